@@ -1,0 +1,16 @@
+/* Writes job->model in other formats, streamed, through io/output.h. */
+#ifndef TSW_IO_EXPORT_EXPORT_H
+#define TSW_IO_EXPORT_EXPORT_H
+
+#include "io/job.h"
+
+tsw_status tsw_export_csv(tsw_job *job, const char *path);
+tsw_status tsw_export_json(tsw_job *job, const char *path);
+tsw_status tsw_export_perfetto(tsw_job *job, const char *path);
+
+/* Appends the table as a JSON array with one object per row. */
+void tsw_put_table_json(tsw_bytes *out, const tsw_model *model, const tsw_table *table);
+/* Appends the root attributes and all of /results and /run as one JSON object. */
+tsw_status tsw_put_results_json(tsw_bytes *out, const tsw_model *model);
+
+#endif

@@ -1,0 +1,22 @@
+/* A model in an HDF5 file. Safe to call from several threads, whatever the HDF5 build. */
+#ifndef TSW_IO_HDF5_STORE_H
+#define TSW_IO_HDF5_STORE_H
+
+#include "io/job.h"
+
+enum { TSW_FORMAT_VERSION = 1 };
+
+/* Whether the file starts like an HDF5 file. */
+bool tsw_store_recognise(const char *path);
+
+/* Collective. Writes job->model through a temporary file; /trace is left out under results_only. */
+tsw_status tsw_store_write(tsw_job *job, const char *path);
+
+/* Fills job->model, which is empty; /trace is not loaded under results_only. The file is not
+ * trusted: a model that loads keeps every promise of io/model/trace_core.h. */
+tsw_status tsw_store_read(tsw_job *job, const char *path);
+
+/* Checks every table against its digest. */
+tsw_status tsw_store_verify(tsw_job *job, const char *path);
+
+#endif

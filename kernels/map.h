@@ -1,0 +1,25 @@
+/* A hash map from any 64-bit key to an index. A zeroed one is empty. One writer at a time; any
+ * number of readers while nobody writes. */
+#ifndef TSW_KERNELS_MAP_H
+#define TSW_KERNELS_MAP_H
+
+#include "kernels/status.h"
+
+typedef struct {
+    struct tsw_map_slot *slots;
+    size_t count;
+    size_t capacity;
+} tsw_map;
+
+/* The key's value, or -1. */
+int64_t tsw_map_get(const tsw_map *map, uint64_t key);
+/* Stores value (0 or more), replacing any earlier one. */
+tsw_status tsw_map_set(tsw_map *map, uint64_t key, int64_t value);
+/* Numbers keys in order of first appearance: a new key gets the old map->count. */
+tsw_status tsw_map_number(tsw_map *map, uint64_t key, int64_t *number);
+void tsw_map_release(tsw_map *map);
+
+/* XXH3, for fingerprints and composite keys. */
+uint64_t tsw_hash(const void *data, size_t size, uint64_t seed);
+
+#endif

@@ -1,0 +1,28 @@
+# Each unit/NAME.c is the cmocka program unit_NAME; each cli/test_NAME.py is the test cli_NAME.
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(CMOCKA_FOUND)
+  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+  foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(unit_${name} ${source})
+    target_link_libraries(unit_${name} PRIVATE tsw_core PkgConfig::CMOCKA)
+    target_compile_definitions(unit_${name} PRIVATE TSW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+    add_test(NAME unit_${name} COMMAND unit_${name})
+    set_tests_properties(unit_${name} PROPERTIES LABELS unit TIMEOUT 300)
+  endforeach()
+endif()
+
+set(TSW_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with h5py, for the command-line tests")
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${cli_sources})
+  get_filename_component(name ${source} NAME_WE)
+  string(REGEX REPLACE "^test_" "cli_" name ${name})
+  add_test(NAME ${name} COMMAND ${TSW_PYTHON} -B ${source})
+  set_tests_properties(${name} PROPERTIES LABELS cli TIMEOUT 600 SKIP_RETURN_CODE 77
+    ENVIRONMENT TSW_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+
+file(GLOB test_parts CONFIGURE_DEPENDS */tests.cmake)
+foreach(part ${test_parts})
+  include(${part})
+endforeach()
