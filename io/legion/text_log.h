@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     TSW_VEC(tsw_transcript) transcripts; /* by node, then in file order */
     struct tsw_spy *spy;                 /* NULL without Spy lines */
+    bool damaged;                        /* profiler lines were lost: its nodes are incomplete */
 } tsw_text_log;
 
 bool tsw_text_log_recognise(const char *head, size_t size);
