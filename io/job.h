@@ -6,6 +6,8 @@
 #include "io/settings.h"
 #include "kernels/comm.h"
 
+#include <pthread.h>
+
 typedef struct {
     tsw_model *model;
     const tsw_settings *settings;
@@ -15,6 +17,7 @@ typedef struct {
     void *progress_context;
 
     /* Kept by job.c. */
+    pthread_mutex_t lock;
     const char *phase;
     int64_t phase_start_ns;
     int64_t done, total;

@@ -8,7 +8,7 @@
 
 typedef struct {
     char *path;      /* where it will appear */
-    char *temporary; /* where to write meanwhile */
+    char *temporary; /* where to write meanwhile; NULL for standard output, a pipe or a device */
     int fd;
     bool open;
     bool force;

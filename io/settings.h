@@ -34,8 +34,10 @@ typedef struct {
     const char *const *labels; /* --label, each KEY=VALUE */
     size_t label_count;
 
-    const char *table; /* export --table */
-    const char *rules; /* compare --rules */
+    const char *table;    /* export --table */
+    const char *rules;    /* compare --rules */
+    int64_t max_items;    /* report --max-items; 0: the default */
+    const char *run_path; /* the run as the user named it, or NULL; the report quotes it */
 } tsw_settings;
 
 static inline bool tsw_node_selected(const tsw_settings *settings, int64_t node) {

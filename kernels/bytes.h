@@ -5,6 +5,8 @@
 
 #include "kernels/status.h"
 
+#include <stdarg.h>
+
 typedef struct {
     char *data;
     size_t size;
@@ -17,6 +19,7 @@ void *tsw_bytes_extend(tsw_bytes *bytes, size_t size);
 void tsw_bytes_append(tsw_bytes *bytes, const void *data, size_t size);
 void tsw_bytes_puts(tsw_bytes *bytes, const char *text);
 void tsw_bytes_printf(tsw_bytes *bytes, const char *format, ...) TSW_PRINTF(2);
+void tsw_bytes_vprintf(tsw_bytes *bytes, const char *format, va_list arguments);
 void tsw_bytes_release(tsw_bytes *bytes);
 
 static inline tsw_status tsw_bytes_status(const tsw_bytes *bytes) {

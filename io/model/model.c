@@ -1,0 +1,85 @@
+#include "io/model/model.h"
+
+#include "kernels/bytes.h"
+#include "kernels/sort.h"
+
+#include <string.h>
+
+// clang-format off
+#define AS_DEFINITION(name, id, COLUMNS, scope, description)                                   \
+    TSW_DEFINE_TABLE(id, COLUMNS, #name, scope, description)
+#define IN_RESULTS(name, id, ...) {offsetof(tsw_model, results.name), tsw_##id##_info},
+#define IN_TRACE(name, id, ...) {offsetof(tsw_model, trace.name), tsw_##id##_info},
+#define IN_RUN(name, id, ...) {offsetof(tsw_model, run.name), tsw_##id##_info},
+
+TSW_ENUMS(TSW_DEFINE_ENUM)
+TSW_RESULT_TABLES(AS_DEFINITION)
+TSW_TRACE_TABLES(AS_DEFINITION)
+TSW_RUN_TABLES(AS_DEFINITION)
+
+typedef struct {
+    size_t offset;
+    const tsw_table_info *(*info)(void);
+} place;
+
+static const place in_results[] = {TSW_RESULT_TABLES(IN_RESULTS)};
+static const place in_trace[] = {TSW_TRACE_TABLES(IN_TRACE)};
+static const place in_run[] = {TSW_RUN_TABLES(IN_RUN)};
+// clang-format on
+
+static const struct {
+    const place *places;
+    size_t count;
+} groups[TSW_GROUP_COUNT] = {{in_results, TSW_COUNT(in_results)},
+                             {in_trace, TSW_COUNT(in_trace)},
+                             {in_run, TSW_COUNT(in_run)}};
+
+const char *const tsw_group_names[TSW_GROUP_COUNT] = {"results", "trace", "run"};
+
+tsw_table *tsw_model_table(const tsw_model *model, tsw_group group, size_t index) {
+    return index < groups[group].count
+               ? (tsw_table *)((char *)model + groups[group].places[index].offset)
+               : NULL;
+}
+
+tsw_table *tsw_model_find(const tsw_model *model, tsw_group group, const char *name) {
+    for (size_t i = 0; i < groups[group].count; i++)
+        if (strcmp(groups[group].places[i].info()->name, name) == 0)
+            return tsw_model_table(model, group, i);
+    return NULL;
+}
+
+tsw_status tsw_model_init(tsw_model *model) {
+    *model = (tsw_model){.complete = true};
+    for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++)
+        for (size_t i = 0; i < groups[group].count; i++)
+            tsw_model_table(model, group, i)->info = groups[group].places[i].info();
+    model->strings = tsw_strings_new();
+    return model->strings ? TSW_OK : TSW_E_MEMORY;
+}
+
+void tsw_model_release(tsw_model *model) {
+    for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++)
+        for (size_t i = 0; i < groups[group].count; i++)
+            tsw_table_release(tsw_model_table(model, group, i));
+    tsw_strings_free(model->strings);
+    model->strings = NULL;
+}
+
+tsw_status tsw_model_fact(tsw_model *model, const char *key, const char *format, ...) {
+    TSW_SCOPED(tsw_bytes) value = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    tsw_bytes_vprintf(&value, format, arguments);
+    va_end(arguments);
+    TSW_TRY(tsw_bytes_status(&value));
+    tsw_facts_row row;
+    TSW_TRY(tsw_intern_string(model->strings, key, &row.key));
+    TSW_TRY(tsw_intern(model->strings, value.data, value.size, &row.value));
+    return tsw_facts_push(&model->run.facts, row);
+}
+
+tsw_rows tsw_track_rows(const int32_t *track_column, size_t rows, size_t track) {
+    return (tsw_rows){tsw_lower_bound32(track_column, rows, (int32_t)track),
+                      tsw_lower_bound32(track_column, rows, (int32_t)track + 1)};
+}

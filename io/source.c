@@ -1,0 +1,190 @@
+#include "io/source.h"
+
+#include "io/file.h"
+#include "kernels/numbers.h"
+#include "kernels/parallel.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* Inflated blocks stay in the cache until they are decoded. HEADROOM takes what the consumer left
+ * of the block before. */
+enum { GZIP_BLOCK = 512 << 10, PLAIN_BLOCK = 4 << 20, HEADROOM = 4 << 10 };
+
+static const tsw_fault_kind gzip_cut = {
+    "gzip_cut", TSW_LOST,
+    "The gzip stream ends early, as when a job is killed; its start was read"};
+static const tsw_fault_kind gzip_corrupt = {
+    "gzip_corrupt", TSW_LOST,
+    "The gzip stream is invalid or fails its checksum; what could be inflated was read"};
+static const tsw_fault_kind gzip_members = {
+    "gzip_members", TSW_REPAIRED, "Further gzip members follow the first; they were read as one"};
+
+typedef struct {
+    tsw_job *job;
+    tsw_file file;
+    tsw_consumer consume;
+    void *context;
+
+    size_t block_bytes;
+    tsw_bytes filling; /* HEADROOM, a block, and slack */
+    size_t filled;
+    tsw_bytes full; /* its bytes from `begin` to `end` are for the consumer */
+    size_t begin, end;
+    bool last;
+} stream;
+
+static void stream_release(stream *s) {
+    tsw_file_release(&s->file);
+    tsw_bytes_release(&s->filling);
+    tsw_bytes_release(&s->full);
+}
+
+static tsw_status fill_block(stream *s) {
+    const size_t position = s->file.position;
+    s->filling.size = 0;
+    if (!tsw_bytes_extend(&s->filling, HEADROOM + s->block_bytes + TSW_SOURCE_SLACK))
+        return TSW_E_MEMORY;
+    TSW_TRY(tsw_file_read(&s->file, s->filling.data + HEADROOM, s->block_bytes, &s->filled));
+    return tsw_job_advance(s->job, (int64_t)(s->file.position - position));
+}
+
+static tsw_status consume_block(stream *s) {
+    size_t used = 0;
+    TSW_TRY(s->consume(s->context, s->full.data + s->begin, s->end - s->begin, s->last, &used));
+    s->begin += used;
+    return TSW_OK;
+}
+
+static tsw_status fill_or_consume(void *context, size_t index) {
+    return index == 0 ? fill_block(context) : consume_block(context);
+}
+
+/* Makes the block just filled the consumer's, after what it left. */
+static tsw_status hand_over(stream *s) {
+    const size_t left = s->end - s->begin;
+    s->last = s->file.ended;
+    if (left > HEADROOM) {
+        memmove(s->full.data, s->full.data + s->begin, left);
+        s->full.size = left;
+        tsw_bytes_append(&s->full, s->filling.data + HEADROOM, s->filled + TSW_SOURCE_SLACK);
+        s->begin = 0;
+    } else {
+        const tsw_bytes emptied = s->full;
+        if (left)
+            memcpy(s->filling.data + HEADROOM - left, emptied.data + s->begin, left);
+        s->full = s->filling;
+        s->filling = emptied;
+        s->begin = HEADROOM - left;
+    }
+    s->end = s->begin + left + s->filled;
+    return tsw_bytes_status(&s->full);
+}
+
+static tsw_status stream_blocks(stream *s, bool overlap) {
+    /* Thousands of small files must not each take large buffers. */
+    s->block_bytes = s->file.gzip
+                         ? (size_t)tsw_min(GZIP_BLOCK, 8 * (int64_t)s->file.size + (32 << 10))
+                         : (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(s->file.size - s->file.position));
+    TSW_TRY(fill_block(s));
+    for (;;) {
+        TSW_TRY(hand_over(s));
+        if (s->last)
+            return consume_block(s);
+        if (s->file.gzip)
+            s->block_bytes = GZIP_BLOCK;
+        if (overlap) {
+            TSW_TRY(tsw_parallel_for(2, fill_or_consume, s));
+        } else {
+            TSW_TRY(consume_block(s));
+            TSW_TRY(fill_block(s));
+        }
+    }
+}
+
+/* Consumes all but the last block in place. That one has no slack behind it, so it is read. */
+static tsw_status stream_mapped(stream *s, const char *data) {
+    tsw_file *file = &s->file;
+    size_t consumed = 0, dropped = 0;
+    while (file->size - file->position >= PLAIN_BLOCK + TSW_SOURCE_SLACK) {
+        size_t used = 0;
+        tsw_file_pass(file, data + file->position, PLAIN_BLOCK);
+        TSW_TRY(s->consume(s->context, data + consumed, file->position - consumed, false, &used));
+        consumed += used;
+        for (; dropped + PLAIN_BLOCK / 4 <= consumed; dropped += PLAIN_BLOCK / 4)
+            madvise((void *)(data + dropped), PLAIN_BLOCK / 4, MADV_DONTNEED);
+        TSW_TRY(tsw_job_advance(s->job, PLAIN_BLOCK));
+    }
+    tsw_bytes_append(&s->full, data + consumed, file->position - consumed);
+    s->end = s->full.size;
+    return tsw_bytes_status(&s->full);
+}
+
+tsw_status tsw_source_stream(tsw_job *job, const tsw_input *input, bool overlap,
+                             tsw_consumer consume, void *context, tsw_source_report *report) {
+    TSW_SCOPED(stream) s = {.job = job, .consume = consume, .context = context};
+    TSW_TRY(tsw_file_open(&s.file, input->path));
+    const char *mapped = tsw_file_map(&s.file, job->settings->access);
+    if (mapped) {
+        const tsw_status status = stream_mapped(&s, mapped);
+        munmap((void *)mapped, s.file.size);
+        TSW_TRY(status);
+    }
+    TSW_TRY(stream_blocks(&s, overlap));
+    *report = s.file.report;
+    return TSW_OK;
+}
+
+tsw_status tsw_source_load(tsw_job *job, const tsw_input *input, tsw_contents *contents) {
+    TSW_SCOPED(tsw_file) file = {0};
+    TSW_TRY(tsw_file_open(&file, input->path));
+    *contents = (tsw_contents){.data = tsw_file_map(&file, job->settings->access)};
+    if (contents->data) {
+        contents->mapped_bytes = file.size;
+        tsw_file_pass(&file, contents->data, file.size);
+        TSW_TRY(tsw_job_advance(job, (int64_t)file.size));
+    }
+    while (!contents->mapped_bytes && !file.ended) {
+        const size_t position = file.position;
+        const size_t block =
+            (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(file.size + contents->owned.size) + 1);
+        char *room = tsw_bytes_extend(&contents->owned, block);
+        size_t got;
+        TSW_TRY(tsw_bytes_status(&contents->owned));
+        TSW_TRY(tsw_file_read(&file, room, block, &got));
+        contents->owned.size -= block - got;
+        contents->data = contents->owned.data;
+        TSW_TRY(tsw_job_advance(job, (int64_t)(file.position - position)));
+    }
+    contents->size = (size_t)file.report.bytes;
+    contents->report = file.report;
+    return TSW_OK;
+}
+
+void tsw_contents_release(tsw_contents *contents) {
+    if (contents->mapped_bytes)
+        munmap((void *)contents->data, contents->mapped_bytes);
+    tsw_bytes_release(&contents->owned);
+    *contents = (tsw_contents){0};
+}
+
+tsw_status tsw_source_peek(const char *path, size_t limit, tsw_bytes *head) {
+    TSW_SCOPED(tsw_file) file = {0};
+    TSW_TRY(tsw_file_open(&file, path));
+    char *room = tsw_bytes_extend(head, limit);
+    size_t got;
+    TSW_TRY(tsw_bytes_status(head));
+    TSW_TRY(tsw_file_read(&file, room, limit, &got));
+    head->size -= limit - got;
+    room[got] = '\0';
+    return TSW_OK;
+}
+
+tsw_status tsw_source_account(tsw_job *job, const tsw_input *input, const tsw_source_report *report,
+                              int64_t records) {
+    TSW_TRY(tsw_job_fault(job, &gzip_cut, input->name, report->cut, report->bytes));
+    TSW_TRY(tsw_job_fault(job, &gzip_corrupt, input->name, report->corrupt, report->bytes));
+    TSW_TRY(tsw_job_fault(job, &gzip_members, input->name, tsw_max(report->members - 1, 0),
+                          report->second_member_offset));
+    return tsw_job_input_read(job, input->path, input->bytes, report->xxh3, records);
+}

@@ -1,0 +1,64 @@
+#include "kernels/map.h"
+
+#include "kernels/memory.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct tsw_map_slot {
+    uint64_t key;
+    uint64_t value_plus_one; /* 0: free */
+};
+
+uint64_t tsw_hash(const void *data, size_t size, uint64_t seed) {
+    return XXH3_64bits_withSeed(data, size, seed);
+}
+
+static struct tsw_map_slot *find(const tsw_map *map, uint64_t key) {
+    const size_t mask = map->capacity - 1;
+    size_t at = XXH3_64bits(&key, sizeof key) & mask;
+    while (map->slots[at].value_plus_one && map->slots[at].key != key)
+        at = (at + 1) & mask;
+    return &map->slots[at];
+}
+
+static tsw_status make_room(tsw_map *map) {
+    if (map->count < map->capacity / 2)
+        return TSW_OK;
+    tsw_map larger = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
+    larger.slots = tsw_alloc(larger.capacity, sizeof *larger.slots);
+    if (!larger.slots)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->slots[i].value_plus_one)
+            *find(&larger, map->slots[i].key) = map->slots[i];
+    tsw_free(map->slots);
+    *map = larger;
+    return TSW_OK;
+}
+
+int64_t tsw_map_get(const tsw_map *map, uint64_t key) {
+    return map->count ? (int64_t)(find(map, key)->value_plus_one - 1) : -1;
+}
+
+tsw_status tsw_map_set(tsw_map *map, uint64_t key, int64_t value) {
+    TSW_TRY(make_room(map));
+    struct tsw_map_slot *slot = find(map, key);
+    map->count += !slot->value_plus_one;
+    *slot = (struct tsw_map_slot){key, (uint64_t)value + 1};
+    return TSW_OK;
+}
+
+tsw_status tsw_map_number(tsw_map *map, uint64_t key, int64_t *number) {
+    TSW_TRY(make_room(map));
+    struct tsw_map_slot *slot = find(map, key);
+    if (!slot->value_plus_one)
+        *slot = (struct tsw_map_slot){key, ++map->count};
+    *number = (int64_t)(slot->value_plus_one - 1);
+    return TSW_OK;
+}
+
+void tsw_map_release(tsw_map *map) {
+    tsw_free(map->slots);
+    *map = (tsw_map){0};
+}
