@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum { MAPPINGS = 2 * CPUS + 1, CHORES = 32, CHATS = 2 * CHORES, TRIGGERS_PER_CHAT = 3 };
-enum { RECORDS_PER_STEP = 459, FIELD_BYTES = 64 << 20, SCRATCH_NS = 100000 };
+enum { RECORDS_PER_STEP = 441, FIELD_BYTES = 64 << 20, SCRATCH_NS = 100000 };
 static const int64_t usual_ns[] = {
     [FLUX] = 4000000, [UPDATE] = 2000000, [NORM] = 400000, [FINISH] = 1000000};
 

@@ -42,45 +42,45 @@ static void put_file(const char *name, const char *text) {
     fclose(file);
 }
 
-static void expect_threads(int threads, const char *source) {
+static void check_threads(int threads, const char *source) {
     const tsw_limit found = tsw_allowance_on(&host, &settings).threads;
     assert_int_equal(found.amount, threads);
     assert_string_equal(found.source, source);
 }
 
-static void expect_memory(int64_t mib, const char *source) {
+static void check_memory(int64_t mib, const char *source) {
     const tsw_limit found = tsw_allowance_on(&host, &settings).memory_bytes;
     assert_int_equal(found.amount, mib * MIB);
     assert_string_equal(found.source, source);
 }
 
 TEST(threads_come_from_the_option_then_openmp_then_the_least_limit) {
-    expect_threads(64, "machine");
+    check_threads(64, "machine");
     host.usable_cpus = 16;
-    expect_threads(16, "affinity");
+    check_threads(16, "affinity");
     setenv("SLURM_CPUS_ON_NODE", "32", 1);
-    expect_threads(16, "affinity");
+    check_threads(16, "affinity");
     setenv("SLURM_CPUS_PER_TASK", "6", 1);
-    expect_threads(6, "slurm");
+    check_threads(6, "slurm");
     setenv("OMP_NUM_THREADS", "24,2", 1);
-    expect_threads(24, "OMP_NUM_THREADS");
+    check_threads(24, "OMP_NUM_THREADS");
     settings.threads = 100;
-    expect_threads(100, "option");
+    check_threads(100, "option");
 }
 
 TEST(memory_keeps_a_reserve_unless_it_is_given) {
     assert_int_equal(tsw_allowance_on(&host, &settings).memory_bytes.amount, 0);
     put_file("proc/meminfo", "MemTotal:       33554432 kB\nMemAvailable:   16777216 kB\n");
-    expect_memory(16384 - 1024 - 32, "machine");
+    check_memory(16384 - 1024 - 32, "machine");
     setenv("SLURM_MEM_PER_NODE", "0", 1);
-    expect_memory(16384 - 1024 - 32, "machine");
+    check_memory(16384 - 1024 - 32, "machine");
     setenv("SLURM_MEM_PER_CPU", "400", 1);
     setenv("SLURM_CPUS_ON_NODE", "4", 1);
-    expect_memory(1600 - 100 - 32, "slurm");
+    check_memory(1600 - 100 - 32, "slurm");
     setenv("SLURM_MEM_PER_NODE", "20", 1);
-    expect_memory(10, "slurm");
+    check_memory(10, "slurm");
     settings.memory_bytes = 4096 * MIB;
-    expect_memory(4096, "option");
+    check_memory(4096, "option");
 }
 
 TEST(cgroup_v2_limits_of_ancestors_bind) {
@@ -93,8 +93,8 @@ TEST(cgroup_v2_limits_of_ancestors_bind) {
     put_file("sys/fs/cgroup/job_7/step_0/memory.max", "4294967296\n");
     put_file("sys/fs/cgroup/job_7/memory.max", "1073741824\n");
     put_file("sys/fs/cgroup/job_8/memory.max", "4096\n");
-    expect_threads(3, "cgroup");
-    expect_memory(1024 - 64 - 32, "cgroup");
+    check_threads(3, "cgroup");
+    check_memory(1024 - 64 - 32, "cgroup");
 }
 
 TEST(cgroup_v1_is_found_where_a_container_mounts_it) {
@@ -107,12 +107,12 @@ TEST(cgroup_v1_is_found_where_a_container_mounts_it) {
     put_file("cg/cpu/cpu.cfs_period_us", "100000\n");
     put_file("cg/cpu/cpu.cfs_quota_us", "-1\n");
     put_file("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
-    expect_threads(64, "machine");
-    expect_memory(16384 - 1024 - 32, "machine");
+    check_threads(64, "machine");
+    check_memory(16384 - 1024 - 32, "machine");
     put_file("cg/cpu/cpu.cfs_quota_us", "400000\n");
     put_file("cg/memory/in/memory.limit_in_bytes", "2147483648\n");
-    expect_threads(4, "cgroup");
-    expect_memory(2048 - 128 - 32, "cgroup");
+    check_threads(4, "cgroup");
+    check_memory(2048 - 128 - 32, "cgroup");
 }
 
 TEST(the_ranks_of_a_host_share_it) {
@@ -121,12 +121,12 @@ TEST(the_ranks_of_a_host_share_it) {
     const int ranks[] = {4, 4, 4, 2, 1, 1};
     for (int node = 0; node < (int)TSW_COUNT(ranks); node++) {
         setenv("SLURM_NODEID", (char[]){(char)('0' + node), '\0'}, 1);
-        expect_threads(64 / ranks[node], "machine");
-        expect_memory(6000 / ranks[node] - 32, "slurm");
+        check_threads(64 / ranks[node], "machine");
+        check_memory(6000 / ranks[node] - 32, "slurm");
     }
     setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "100", 1);
-    expect_threads(1, "machine");
-    expect_memory(32, "slurm");
+    check_threads(1, "machine");
+    check_memory(32, "slurm");
 }
 
 TEST(malformed_values_set_no_limit) {
@@ -137,7 +137,7 @@ TEST(malformed_values_set_no_limit) {
     put_file("proc/self/mountinfo", " - \n2 1 0:9 / /cg rw - cgroup2 none rw\n");
     put_file("cg/a/cpu.max", "5000");
     put_file("cg/a/memory.max", "");
-    expect_threads(64, "machine");
+    check_threads(64, "machine");
     assert_null(tsw_allowance_on(&host, &settings).memory_bytes.source);
 }
 
