@@ -3,10 +3,12 @@
 #define TSW_IO_MODEL_RESULTS_ACTIVITY_H
 
 // clang-format off
-#define TSW_KIND_STATS(C)                                                                      \
+#define TSW_KIND_KEY(C)                                                                        \
     C(ENUM, category, KEY, "", "Sort of work", TSW_LABELS(tsw_category_labels))                \
     C(TEXT, name, KEY, "", "Name of the task kind, call or region")                            \
-    C(TEXT, variant, KEY, "", "Task variant, or empty")                                        \
+    C(TEXT, variant, KEY, "", "Task variant, or empty")
+
+#define TSW_KIND_FIGURES(C)                                                                    \
     C(I64, count, SUM, "", "How often it ran")                                                 \
     C(I64, total_ns, SUM, "ns", "Sum of stop minus start")                                     \
     C(I64, running_ns, SUM, "ns", "The total less waits and nested work")                      \
@@ -17,7 +19,27 @@
     C(I64, p50_ns, ANY, "ns", "Median duration, by nearest rank")                              \
     C(I64, p95_ns, ANY, "ns", "95th percentile, by nearest rank")                              \
     C(I64, p99_ns, ANY, "ns", "99th percentile, by nearest rank")                              \
-    C(I64, delay_ns, SUM, "ns", "Sum of the delays from ready to start")
+    C(I64, delay_ns, SUM, "ns", "Sum of the delays from ready to start")                       \
+    C(I64, running_max_ns, MAX, "ns", "Longest running time of one call")                      \
+    C(F64, running_stddev_ns, ANY, "ns", "Sample standard deviation of the running times")
+
+#define TSW_KIND_STATS(C)                                                                      \
+    TSW_KIND_KEY(C)                                                                            \
+    TSW_KIND_FIGURES(C)                                                                        \
+    C(ENUM, role, ANY, "", "Whose time it is", TSW_LABELS(tsw_role_labels))                    \
+    C(U8, covers_run, MAX, "", "1 if it merely covers the run, as main does")
+
+#define TSW_NODE_KINDS(C)                                                                      \
+    TSW_KIND_KEY(C)                                                                            \
+    C(I32, node, KEY, "", "Node; for a transfer, the target's")                                \
+    TSW_KIND_FIGURES(C)
+
+#define TSW_PROCESSOR_KINDS(C)                                                                 \
+    TSW_KIND_KEY(C)                                                                            \
+    C(I32, node, KEY, "", "Node")                                                              \
+    C(U64, id, KEY, "", "The processor's id")                                                  \
+    C(TEXT, kind, KEY, "", "Sort of processor")                                                \
+    TSW_KIND_FIGURES(C)
 
 #define TSW_PROCESSORS(C)                                                                      \
     C(I32, node, KEY, "", "Node")                                                              \
@@ -27,7 +49,8 @@
     C(F64, utilization, ANY, "fraction", "Busy time over the time that is known")              \
     C(I64, application_ns, SUM, "ns", "The part of busy_ns in application code")               \
     C(I64, meta_ns, SUM, "ns", "The part of busy_ns in the runtime")                           \
-    C(I64, mapper_ns, SUM, "ns", "The part of busy_ns in mapper calls")
+    C(I64, mapper_ns, SUM, "ns", "The part of busy_ns in mapper calls")                        \
+    C(I64, known_ns, SUM, "ns", "The part of the run that its node's log covers")
 
 #define TSW_MEMORIES(C)                                                                        \
     C(I32, node, KEY, "", "Node")                                                              \
@@ -57,10 +80,14 @@
     C(I64, start_ns, KEY, "ns", "Start of the bin")                                            \
     C(I64, stop_ns, ANY, "ns", "End of the bin")                                               \
     C(F64, value, ANY, "fraction", "Mean use within the bin")                                  \
+    C(F64, application, ANY, "fraction", "For processors, the part of value in application code") \
     C(ENUM, type, ANY, "", "What the group consists of", TSW_LABELS(tsw_track_type_labels))
 
 #define TSW_ACTIVITY_RESULT_TABLES(T)                                                          \
     T(kinds, kind_stats, TSW_KIND_STATS, TSW_ROOT, "Statistics for each kind of work")         \
+    T(kinds_by_node, node_kinds, TSW_NODE_KINDS, TSW_ROOT, "Each kind of work on each node")   \
+    T(kinds_by_processor, processor_kinds, TSW_PROCESSOR_KINDS, TSW_ROOT,                      \
+      "Each kind of work on each processor")                                                   \
     T(processors, processors, TSW_PROCESSORS, TSW_ROOT, "Where each processor's time went")    \
     T(memories, memories, TSW_MEMORIES, TSW_ROOT, "How full each memory was")                  \
     T(channels, channels, TSW_CHANNELS, TSW_ROOT, "Traffic between each pair of memories")     \

@@ -2,8 +2,106 @@
 #ifndef TSW_IO_MODEL_RESULTS_COMPARE_H
 #define TSW_IO_MODEL_RESULTS_COMPARE_H
 
+#include "io/model/labels.h"
+
 // clang-format off
-#define TSW_COMPARE_RESULT_TABLES(T)
+#define TSW_VERDICTS(L)                                                                        \
+    L(TSW_NO_REGRESSION, "no_regression") L(TSW_REGRESSION, "regression")                      \
+    L(TSW_IMPROVEMENT, "improvement") L(TSW_NOT_COMPARABLE, "not_comparable")
+
+#define TSW_BASES(L)                                                                           \
+    L(TSW_BASIS_PATH, "critical_path") L(TSW_BASIS_RUNNING, "running_time")                    \
+    L(TSW_BASIS_HEAP, "heap") L(TSW_BASIS_NONE, "none")
+
+#define TSW_TRENDS(L)                                                                          \
+    L(TSW_SAME, "same") L(TSW_HIGHER, "higher") L(TSW_LOWER, "lower")                          \
+    L(TSW_APPEARED, "appeared") L(TSW_VANISHED, "vanished")
+
+#define TSW_COMPARE_ENUMS(E) E(verdict, TSW_VERDICTS) E(basis, TSW_BASES) E(trend, TSW_TRENDS)
+TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
+
+#define TSW_OUTLIERS(C)                                                                        \
+    C(I32, rank, KEY, "", "1 for the one that lost the most time")                             \
+    C(I32, node, ANY, "", "Node")                                                              \
+    C(U64, id, ANY, "", "The processor's id; 0 for a whole node")                              \
+    C(TEXT, kind, ANY, "", "Sort of processor; empty for a whole node")                        \
+    C(ENUM, category, ANY, "", "Sort of work", TSW_LABELS(tsw_category_labels))                \
+    C(TEXT, name, ANY, "", "The work in which it lost the most")                               \
+    C(TEXT, reason, ANY, "", "slower_calls or more_work")                                      \
+    C(F64, ratio, ANY, "", "Its time per call, or its application time, over that of its peers") \
+    C(I64, excess_ns, ANY, "ns", "Time lost against its peers, per processor")                 \
+    C(I64, start_ns, ANY, "ns", "Start of the stretch in which it fell behind")                \
+    C(I64, stop_ns, ANY, "ns", "End of that stretch")                                          \
+    C(U8, in_baseline, ANY, "", "In a comparison, 1 if it fell behind in a baseline too")
+
+#define TSW_COMPARISON(C)                                                                      \
+    C(ENUM, verdict, ANY, "", "The answer", TSW_LABELS(tsw_verdict_labels))                    \
+    C(TEXT, headline, ANY, "", "The answer as a sentence")                                     \
+    C(ENUM, basis, ANY, "", "What the causes were taken from", TSW_LABELS(tsw_basis_labels))   \
+    C(I32, baselines, ANY, "", "Number of baseline runs")                                      \
+    C(TEXT, unit, ANY, "", "ns for run time; bytes for Massif's peak heap")                    \
+    C(I64, baseline, ANY, "", "Mean of the baselines")                                         \
+    C(I64, candidate, ANY, "", "The candidate's figure")                                       \
+    C(I64, delta, ANY, "", "Candidate minus baseline; the causes add up to it")                \
+    C(I64, stalls, ANY, "", "The part of delta that was set aside as stalls")                  \
+    C(I64, threshold, ANY, "", "The least change that is not noise")
+
+#define TSW_CAVEATS(C)                                                                         \
+    C(TEXT, kind, KEY, "", "Name of the caveat")                                               \
+    C(TEXT, text, KEY, "", "What differs, and in which run")                                   \
+    C(U8, blocking, MAX, "", "1 if it makes the runs not comparable")
+
+#define TSW_CAUSES(C)                                                                          \
+    C(I32, rank, KEY, "", "1 for the cause most to blame")                                     \
+    C(ENUM, category, ANY, "", "Sort of work; none for other time and for heap sites",         \
+      TSW_LABELS(tsw_category_labels))                                                         \
+    C(TEXT, name, ANY, "", "The work or allocating function; other parts are in brackets")     \
+    C(I64, baseline_ns, ANY, "ns", "Its part of the baselines' mean run time")                 \
+    C(I64, candidate_ns, ANY, "ns", "Its part of the candidate's run time")                    \
+    C(I64, delta_ns, ANY, "ns", "Candidate minus baseline")                                    \
+    C(I64, more_calls_ns, ANY, "ns", "The part of delta_ns due to the number of calls")        \
+    C(I64, slower_calls_ns, ANY, "ns", "The part of delta_ns due to the time per call")        \
+    C(I64, baseline_bytes, ANY, "bytes", "Massif: its part of the baselines' mean peak")       \
+    C(I64, candidate_bytes, ANY, "bytes", "Massif: its part of the candidate's peak")          \
+    C(I64, delta_bytes, ANY, "bytes", "Massif: candidate minus baseline")                      \
+    C(I32, node, ANY, "", "The one node on which it slowed down, or -1")                       \
+    C(U8, significant, ANY, "", "1 if the work itself changed by more than its noise")         \
+    C(TEXT, detail, ANY, "", "How it changed, in words")
+
+#define TSW_CHANGES(C)                                                                         \
+    C(TEXT, metric, KEY, "", "What was measured")                                              \
+    C(ENUM, category, KEY, "", "Sort of work, or none", TSW_LABELS(tsw_category_labels))       \
+    C(TEXT, name, KEY, "", "What it was measured on")                                          \
+    C(TEXT, unit, ANY, "", "ns, bytes, bytes/s, fraction, or empty for a count")               \
+    C(F64, baseline, ANY, "", "Mean of the baselines")                                         \
+    C(F64, candidate, ANY, "", "The candidate's figure")                                       \
+    C(F64, noise, ANY, "", "Three standard errors of the difference")                          \
+    C(ENUM, trend, ANY, "", "same, unless the change passes the noise and the floors",         \
+      TSW_LABELS(tsw_trend_labels))
+
+#define TSW_CHECKS(C)                                                                          \
+    C(I32, line, KEY, "", "Line in the rules file; 0 for a built-in check")                    \
+    C(TEXT, rule, KEY, "", "The check")                                                        \
+    C(TEXT, name, KEY, "", "What failed it; empty if it concerns the whole rule")              \
+    C(U8, passed, MIN, "", "0 fails the gate")                                                 \
+    C(TEXT, message, ANY, "", "The figures and the limit")
+
+#define TSW_CURVES(C)                                                                          \
+    C(TEXT, run, KEY, "", "baseline (the one of median run time) or candidate")                \
+    C(TEXT, group, KEY, "", "A kind of processor, over all nodes")                             \
+    C(I64, start_ns, KEY, "ns", "Start of the bin, from the start of its run")                 \
+    C(I64, stop_ns, ANY, "ns", "End of the bin")                                               \
+    C(F64, value, ANY, "fraction", "Mean use within the bin")                                  \
+    C(F64, application, ANY, "fraction", "The part of value in application code")
+
+#define TSW_COMPARE_RESULT_TABLES(T)                                                           \
+    T(outliers, outliers, TSW_OUTLIERS, TSW_ROOT, "The nodes and processors that fell behind") \
+    T(comparison, comparison, TSW_COMPARISON, TSW_ROOT, "A comparison's verdict, in one row")  \
+    T(caveats, caveats, TSW_CAVEATS, TSW_ROOT, "How the compared runs differ in kind")         \
+    T(causes, causes, TSW_CAUSES, TSW_ROOT, "The change, split into parts that add up")        \
+    T(changes, changes, TSW_CHANGES, TSW_ROOT, "Every compared figure")                        \
+    T(checks, checks, TSW_CHECKS, TSW_ROOT, "What the gate checked")                           \
+    T(utilization_curves, curves, TSW_CURVES, TSW_ROOT, "Use over time in the compared runs")
 // clang-format on
 
 #endif
