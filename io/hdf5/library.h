@@ -1,0 +1,51 @@
+/* How this folder uses libhdf5: one thread at a time, without its error printing, and on a file
+ * descriptor of our own. */
+#ifndef TSW_IO_HDF5_LIBRARY_H
+#define TSW_IO_HDF5_LIBRARY_H
+
+#include "kernels/table.h"
+
+#include <hdf5.h>
+
+/* Hold a TSW_SCOPED(tsw_h5_turn) around every call to libhdf5. Turns nest. Never start a parallel
+ * loop during one: the thread could pick up a task that waits for another thread's turn. */
+typedef bool tsw_h5_turn;
+tsw_h5_turn tsw_h5_turn_take(void);
+void tsw_h5_turn_release(const tsw_h5_turn *turn);
+#define TSW_H5_TURN __attribute__((unused)) TSW_SCOPED(tsw_h5_turn) turn = tsw_h5_turn_take()
+
+/* Any identifier. Zero and failures are safe to release, and releasing needs no turn. */
+typedef hid_t tsw_h5;
+void tsw_h5_release(tsw_h5 *id);
+
+/* Why the last call failed, in libhdf5's words. Call it before any other call clears that. */
+typedef struct {
+    char text[160];
+} tsw_h5_reason;
+tsw_h5_reason tsw_h5_why(void);
+
+/* The HDF5 type for one of the number types, U8 to F64. */
+hid_t tsw_h5_number_type(tsw_type type);
+/* A new UTF-8 string type of this many bytes, or H5T_VARIABLE. */
+tsw_h5 tsw_h5_text_type(size_t width);
+
+/* An open file. It takes no file locks. A failed write is only noted in `error`, because libhdf5
+ * cannot close a file that it could not flush, and then crashes when the process exits. It must not
+ * move while it is open. A zeroed one is safe to release; the descriptor stays the caller's. */
+typedef struct {
+    const char *path; /* for messages */
+    int fd;
+    int error; /* errno of the first failure */
+    uint64_t bytes;
+    bool check_heaps; /* set while reading text of variable length */
+    tsw_h5 driver;
+    tsw_h5 id;
+} tsw_h5_file;
+
+/* Both need a turn, and return whether they worked. */
+bool tsw_h5_file_create(tsw_h5_file *file, hid_t creation);
+bool tsw_h5_file_open(tsw_h5_file *file);
+/* Closes the file and everything in it. */
+void tsw_h5_file_release(tsw_h5_file *file);
+
+#endif

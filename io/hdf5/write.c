@@ -1,0 +1,172 @@
+/* A write goes in rounds. In each, every rank's threads pack a bounded number of its chunks, while
+ * one thread of rank 0 first stores the chunks of the round before. */
+#include "io/deflate.h"
+#include "io/hdf5/builder.h"
+#include "io/hdf5/shuffle.h"
+#include "io/hdf5/store.h"
+#include "io/output.h"
+#include "kernels/numbers.h"
+#include "kernels/parallel.h"
+
+enum {
+    CHUNKS_PER_THREAD = 24, /* in a round: enough to hide the wait at its end */
+    CHUNKS_PER_ROUND = 512  /* over all ranks, or one for each: bounds what rank 0 holds */
+};
+
+/* Comes before each piece in a mailbox. */
+typedef struct {
+    tsw_piece piece;
+    uint64_t size;
+    uint64_t digest;
+} parcel;
+
+typedef struct {
+    tsw_bytes cells;
+    tsw_bytes planes;
+    tsw_bytes packed; /* in this round */
+    tsw_bytes ready;  /* to be stored, on rank 0 */
+} worker;
+
+typedef struct {
+    tsw_job *job;
+    const char *path;
+    tsw_plan plan;
+    tsw_output output;
+    tsw_builder builder;
+    worker *workers;
+    size_t worker_count;
+    tsw_mail mail;
+    atomic_size_t next_piece;
+    size_t round_end;
+} writer;
+
+static void writer_release(writer *w) {
+    for (size_t i = 0; w->workers && i < w->worker_count; i++) {
+        tsw_bytes_release(&w->workers[i].planes);
+        tsw_bytes_release(&w->workers[i].cells);
+        tsw_bytes_release(&w->workers[i].packed);
+        tsw_bytes_release(&w->workers[i].ready);
+    }
+    tsw_free(w->workers);
+    tsw_mail_release(&w->mail);
+    tsw_builder_release(&w->builder);
+    tsw_output_release(&w->output);
+    tsw_plan_release(&w->plan);
+}
+
+static tsw_status pack_numbers(const tsw_planned *column, const void *cells, worker *self) {
+    self->planes.size = 0;
+    uint8_t *planes = tsw_bytes_extend(&self->planes, column->chunk_rows * column->width);
+    if (!planes)
+        return TSW_E_MEMORY;
+    tsw_shuffle(cells, column->chunk_rows, column->width, planes);
+    return tsw_deflate(planes, self->planes.size, &self->packed);
+}
+
+static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self) {
+    const tsw_planned *column = &plan->columns.items[piece.column];
+    parcel head = {.piece = piece};
+    const void *cells = tsw_plan_chunk(plan, piece, &self->cells, &head.digest);
+    const size_t start = self->packed.size, bytes = column->chunk_rows * column->width;
+    if (!cells || !tsw_bytes_extend(&self->packed, sizeof head))
+        return TSW_E_MEMORY;
+    if (column->form == TSW_FORM_COMPACT)
+        tsw_bytes_append(&self->packed, cells, bytes);
+    else if (column->type == TSW_TYPE_TEXT)
+        TSW_TRY(tsw_deflate(cells, bytes, &self->packed));
+    else
+        TSW_TRY(pack_numbers(column, cells, self));
+    TSW_TRY(tsw_bytes_status(&self->packed));
+    head.size = self->packed.size - start - sizeof head;
+    memcpy(self->packed.data + start, &head, sizeof head);
+    return TSW_OK;
+}
+
+static tsw_status store_parcels(tsw_builder *builder, tsw_bytes *box) {
+    for (size_t at = 0; at < box->size;) {
+        parcel head;
+        memcpy(&head, box->data + at, sizeof head);
+        at += sizeof head;
+        TSW_TRY(tsw_builder_put(builder, head.piece, box->data + at, head.size, head.digest));
+        at += head.size;
+    }
+    box->size = 0;
+    return TSW_OK;
+}
+
+static tsw_status store_ready(writer *w) {
+    if (!w->builder.plan)
+        TSW_TRY(tsw_builder_start(&w->builder, &w->plan, w->path, w->output.fd));
+    for (size_t i = 0; i < w->worker_count; i++)
+        TSW_TRY(store_parcels(&w->builder, &w->workers[i].ready));
+    for (int rank = 0; rank < w->mail.count; rank++)
+        TSW_TRY(store_parcels(&w->builder, &w->mail.of[rank]));
+    return TSW_OK;
+}
+
+static tsw_status work(void *context, size_t index) {
+    writer *w = context;
+    if (index == 0 && w->job->comm->rank == 0)
+        TSW_TRY(store_ready(w));
+    for (size_t next; (next = atomic_fetch_add(&w->next_piece, 1)) < w->round_end;)
+        TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[next], &w->workers[index]));
+    return TSW_OK;
+}
+
+/* Brings the round's parcels to where store_ready finds them. */
+static tsw_status deliver(writer *w) {
+    tsw_comm *comm = w->job->comm;
+    tsw_mail_release(&w->mail);
+    TSW_TRY(tsw_mail_init(&w->mail, comm));
+    for (worker *self = w->workers; self < w->workers + w->worker_count; self++) {
+        const tsw_bytes packed = self->packed;
+        if (comm->rank == 0) {
+            self->packed = self->ready;
+            self->ready = packed;
+        } else if (packed.size > 0) {
+            tsw_bytes_append(&w->mail.of[0], packed.data, packed.size);
+            self->packed.size = 0;
+        }
+    }
+    TSW_TRY(tsw_bytes_status(&w->mail.of[0]));
+    return tsw_comm_exchange(comm, &w->mail);
+}
+
+static tsw_status run_rounds(writer *w) {
+    const size_t pieces = w->plan.pieces.count;
+    const size_t quota = (size_t)tsw_clamp(CHUNKS_PER_ROUND / w->job->comm->size, 1,
+                                           (int64_t)w->worker_count * CHUNKS_PER_THREAD);
+    int64_t rounds = (int64_t)tsw_parts_of(pieces, quota);
+    TSW_TRY(tsw_comm_reduce(w->job->comm, TSW_REDUCE_MAX, &rounds, 1));
+    for (int64_t round = 0; round < rounds; round++) {
+        atomic_store(&w->next_piece, w->round_end);
+        w->round_end = w->round_end + quota < pieces ? w->round_end + quota : pieces;
+        TSW_TRY(tsw_check_cancel());
+        TSW_TRY(tsw_parallel_for(w->worker_count, work, w));
+        TSW_TRY(deliver(w));
+    }
+    return TSW_OK;
+}
+
+static tsw_status write_file(tsw_job *job, const char *path) {
+    TSW_SCOPED(writer) w = {.job = job, .path = path, .worker_count = (size_t)tsw_threads()};
+    if (strcmp(path, "-") == 0)
+        return TSW_FAIL(TSW_E_USAGE, "an HDF5 file cannot go to standard output; give -o a path");
+    if (job->comm->rank == 0)
+        TSW_TRY(tsw_output_open(&w.output, path, job->settings->force));
+    w.workers = tsw_alloc(w.worker_count, sizeof *w.workers);
+    if (!w.workers)
+        return TSW_E_MEMORY;
+    TSW_TRY(tsw_plan_make(&w.plan, job));
+    TSW_TRY(run_rounds(&w));
+    if (job->comm->rank != 0)
+        return TSW_OK;
+    TSW_TRY(store_ready(&w));
+    TSW_TRY(tsw_builder_finish(&w.builder));
+    TSW_TRY(tsw_check_cancel());
+    return tsw_output_commit(&w.output);
+}
+
+tsw_status tsw_store_write(tsw_job *job, const char *path) {
+    return tsw_comm_agree(job->comm, write_file(job, path));
+}
