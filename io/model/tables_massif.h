@@ -135,7 +135,7 @@ TSW_DECLARE_ENUM(frame_kind, TSW_FRAME_KINDS)
     TSW_HEAP_OWNER_COLUMNS(C)                                                                  \
     C(TEXT, file, KEY, "", "Source file, else library, else empty")                            \
     C(I32, line, KEY, "", "Source line, or 0")                                                 \
-    C(TEXT, function, ANY, "", "Its function; of several, the first by name")
+    C(TEXT, function, KEY, "", "The first function met there; without a line, each has a row")
 
 #define TSW_HEAP_LINES(C) TSW_HEAP_LINE_COLUMNS(C) TSW_HEAP_TOTAL_COLUMNS(C)
 
