@@ -1,5 +1,6 @@
 #include "engine/analysis/heap.h"
 
+#include "io/text.h"
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
 
@@ -47,6 +48,23 @@ static tsw_status keep_entries(tsw_heap_entries *entries, const int32_t *new_sam
     return tsw_table_resize(&entries->table, kept);
 }
 
+static tsw_status narrow_window(const tsw_job *job) {
+    const tsw_settings *settings = job->settings;
+    tsw_model *model = job->model;
+    int64_t left = (int64_t)model->trace.heap_samples.rows;
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &left, 1));
+    if (left == 0)
+        return TSW_FAIL(TSW_E_USAGE,
+                        "--start-trim and --stop-trim leave no snapshot of the run, which ends at "
+                        "%s; give times within it, with a unit (a bare number is microseconds)",
+                        tsw_show_time((double)model->stop_ns).text);
+    if (settings->has_start_trim)
+        model->start_ns = tsw_clamp(settings->start_trim_ns, model->start_ns, model->stop_ns);
+    if (settings->has_stop_trim)
+        model->stop_ns = tsw_clamp(settings->stop_trim_ns, model->start_ns, model->stop_ns);
+    return TSW_OK;
+}
+
 tsw_status tsw_heap_trim(tsw_job *job) {
     const tsw_settings *settings = job->settings;
     const bool trims = settings->has_start_trim || settings->has_stop_trim;
@@ -68,5 +86,6 @@ tsw_status tsw_heap_trim(tsw_job *job) {
         new_sample[i] = within_trims(settings, samples->time[i]) ? samples->input[i] : -1;
     }
     TSW_TRY(keep_rows(&samples->table, new_sample));
-    return keep_entries(&job->model->trace.heap_entries, new_sample);
+    TSW_TRY(keep_entries(&job->model->trace.heap_entries, new_sample));
+    return trims ? narrow_window(job) : TSW_OK;
 }
