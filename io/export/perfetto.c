@@ -229,7 +229,8 @@ static tsw_status put_spans(exporter *e) {
     return TSW_OK;
 }
 
-/* A wait is a slice within its span. It leaves out that span's children, so that all of it nests. */
+/* A wait is a slice within its span. It leaves out that span's children, so that all of it nests.
+ */
 static tsw_status put_waits(const exporter *e) {
     const tsw_spans *spans = &e->model->trace.spans;
     const tsw_waits *waits = &e->model->trace.waits;
@@ -331,8 +332,8 @@ static tsw_status put_utilization(const exporter *e) {
     const tsw_utilization *bins = &e->model->results.utilization;
     for (size_t i = 0; i < bins->rows; i++) {
         const char *group = tsw_model_text(e->model, bins->group[i]);
-        TSW_TRY(put_counter(e, bins->node[i], group, "utilization", bins->start_ns[i],
-                            bins->value[i]));
+        TSW_TRY(
+            put_counter(e, bins->node[i], group, "utilization", bins->start_ns[i], bins->value[i]));
         if (i + 1 == bins->rows || bins->start_ns[i + 1] != bins->stop_ns[i])
             TSW_TRY(put_counter(e, bins->node[i], group, "utilization", bins->stop_ns[i], 0));
     }
@@ -421,11 +422,12 @@ static tsw_status produce(const tsw_stream *stream, const void *context) {
     const tsw_model *model = stream->model;
     TSW_SCOPED(exporter) e = {stream, model, stream->text, tsw_max(-model->start_ns, 0)};
     /* Every later event starts with a comma, so the list needs a first one. */
-    tsw_bytes_printf(e.out,
-                     "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"shift_ns\":%lld,\"complete\":%d},"
-                     "\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,"
-                     "\"name\":\"process_sort_index\",\"ts\":0,\"args\":{\"sort_index\":-1}}",
-                     (long long)e.shift_ns, model->complete, PATH_PID, PATH_PID);
+    tsw_bytes_printf(
+        e.out,
+        "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"shift_ns\":%lld,\"complete\":%d},"
+        "\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,"
+        "\"name\":\"process_sort_index\",\"ts\":0,\"args\":{\"sort_index\":-1}}",
+        (long long)e.shift_ns, model->complete, PATH_PID, PATH_PID);
     TSW_TRY(put_processes(&e));
     TSW_TRY(put_threads(&e));
     TSW_TRY(put_spans(&e));

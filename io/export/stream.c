@@ -29,7 +29,8 @@ tsw_status tsw_export_need_trace(const tsw_model *model) {
     if (model->is_diff)
         return TSW_FAIL(TSW_E_INPUT, "a comparison has no trace; export one of its runs instead");
     if (!model->has_trace)
-        return TSW_FAIL(TSW_E_INPUT, "this run was stored without its trace; give the logs instead, "
-                                     "or analyse them again without --results-only");
+        return TSW_FAIL(TSW_E_INPUT,
+                        "this run was stored without its trace; give the logs instead, "
+                        "or analyse them again without --results-only");
     return TSW_OK;
 }
