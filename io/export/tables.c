@@ -122,7 +122,7 @@ static tsw_status no_such_table(const tsw_model *model, const char *name) {
             if (table->rows > 0)
                 tsw_bytes_printf(&names, "%s/%s, ", tsw_group_names[group], table->info->name);
     }
-    tsw_bytes_puts(&names, "and the empty ones that `tracesweep schema` lists");
+    tsw_bytes_puts(&names, "and the empty ones of docs/schema.md");
     TSW_TRY(tsw_bytes_status(&names));
     return TSW_FAIL(TSW_E_USAGE, "there is no table '%.80s'; this run has %s", name, names.data);
 }

@@ -1,7 +1,7 @@
 /* Models go through an HDF5 file and come back the same, from any number of threads and ranks. */
 #include "io/hdf5/store.h"
-#include "io/hdf5/layout.h"
-#include "tests/unit/check.h"
+#include "io/hdf5/stored.h"
+#include "tests/unit/ranks.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@ static char path[64];
 
 /* Tracks have very different numbers of spans, so that one chunk spreads over several ranks. */
 static size_t spans_on(size_t track, size_t scale) {
-    static const size_t weights[TRACKS] = {9, 1, 0, 1, 40, 2, 17};
+    static const size_t weights[TRACKS] = {9, 1, 0, 6, 40, 2, 7};
     return weights[track] * scale;
 }
 
@@ -128,11 +128,47 @@ TEST(one_long_name_does_not_pad_all_the_others) {
     assert_file_holds(&f.model);
 }
 
+static tsw_status write_share(tsw_job *job, void *scale) {
+    TSW_TRY(make_run(job, *(const size_t *)scale));
+    return tsw_store_write(job, path);
+}
+
+/* It covers every cell and attribute of the file. */
+static uint64_t root_digest(void) {
+    TSW_SCOPED(tsw_stored_file) file = {0};
+    TSW_SCOPED(tsw_stored) root = {0};
+    TSW_SCOPED(tsw_stored) run = {0};
+    uint64_t digest = 0;
+    assert_ok(tsw_stored_file_open(&file, path, &root));
+    assert_ok(tsw_stored_open(&root, "run", &run));
+    assert_ok(tsw_stored_integer(&run, TSW_ROOT_DIGEST, TSW_TYPE_U64, &digest));
+    return digest;
+}
+
+TEST(any_number_of_ranks_writes_the_same_file) {
+    /* At the largest, a track ends exactly where a chunk does. */
+    size_t scales[] = {1, 1500, 2048};
+    static const int sizes[] = {2, 3, 7, 11};
+    for (size_t i = 0; i < TSW_COUNT(scales); i++) {
+        TSW_SCOPED(fixture) f = {0};
+        fixture_start(&f, 1);
+        f.settings.force = true;
+        assert_ok(write_share(&f.job, &scales[i]));
+        const uint64_t alone = root_digest();
+        for (size_t s = 0; s < TSW_COUNT(sizes); s++) {
+            assert_ok(run_on_ranks(sizes[s], write_share, &scales[i]));
+            assert_int_equal(root_digest(), alone);
+            assert_file_holds(&f.model);
+        }
+    }
+}
+
 int main(void) {
     (void)snprintf(path, sizeof path, "unit-store-%d.h5", (int)getpid());
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_model_comes_back_at_every_size),
         cmocka_unit_test(one_long_name_does_not_pad_all_the_others),
+        cmocka_unit_test(any_number_of_ranks_writes_the_same_file),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(path);
