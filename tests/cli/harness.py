@@ -25,7 +25,10 @@ def rows(path, table):
             return []
         columns = {name: column[()].tolist() for name, column in file[table].items()}
     return [
-        {name: cell.decode() if isinstance(cell, bytes) else cell for name, cell in zip(columns, cells)}
+        {
+            name: cell.decode() if isinstance(cell, bytes) else cell
+            for name, cell in zip(columns, cells)
+        }
         for cells in zip(*columns.values())
     ]
 

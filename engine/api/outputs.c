@@ -1,0 +1,199 @@
+/* What is made of a run: files and text. */
+#include "engine/api/handles.h"
+#include "engine/products.h"
+#include "engine/render/render.h"
+#include "io/export/export.h"
+#include "io/hdf5/store.h"
+#include "io/massif/massif.h"
+#include "io/otf2/otf2.h"
+#include "io/output.h"
+
+#include <string.h>
+
+typedef tsw_status (*writer)(tsw_job *job, const char *path);
+
+typedef struct {
+    const char *name;
+    writer write;
+    bool of_tables; /* otherwise it is made from the trace */
+} export_format;
+
+static const export_format formats[] = {{"csv", tsw_export_csv, true},
+                                        {"json", tsw_export_json, true},
+                                        {"perfetto", tsw_export_perfetto},
+                                        {"otf2", tsw_export_otf2},
+                                        {"massif-json", tsw_export_massif_json}};
+
+static tsw_status find_format(const char *name, const tsw_options *options,
+                              const export_format **found) {
+    for (*found = formats; *found < formats + TSW_COUNT(formats); ++*found) {
+        if (strcmp((*found)->name, name) != 0)
+            continue;
+        if (!(*found)->of_tables && options && options->settings.table)
+            return TSW_FAIL(TSW_E_USAGE, "--table goes with csv and json, not with %s", name);
+        return TSW_OK;
+    }
+    return TSW_FAIL(TSW_E_USAGE,
+                    "format: expected csv, json, perfetto, otf2 or massif-json, not '%.80s'", name);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Not even "force" lets an output replace what it was made from. */
+static tsw_status spare_inputs(const tsw_run *run, const char *path) {
+    struct stat output, input;
+    if (stat(path, &output) != 0)
+        return TSW_OK;
+    bool is_input = same_file(&output, &run->stored);
+    const tsw_input_files *inputs = &run->model.run.inputs;
+    for (size_t i = 0; i < inputs->rows && !is_input; i++)
+        is_input = stat(tsw_model_text(&run->model, inputs->path[i]), &input) == 0 &&
+                   same_file(&output, &input);
+    if (is_input)
+        return TSW_FAIL(TSW_E_USAGE, "%s: is an input too; name another output", path);
+    return TSW_OK;
+}
+
+static tsw_code write_with(writer write, tsw_run *run, const char *path,
+                           const tsw_options *options) {
+    tsw_call call;
+    tsw_call_begin(&call, options, &run->model);
+    call.settings.run_path = run->path.data;
+    call.settings.results_only |= run->results_only || !run->model.has_trace;
+    tsw_status status = spare_inputs(run, path);
+    if (status == TSW_OK)
+        status = write(&call.job, path);
+    return tsw_call_end(&call, status);
+}
+
+tsw_code tsw_check_output(const char *path, const tsw_options *options) {
+    TSW_REQUIRE(path);
+    tsw_call call;
+    tsw_call_begin(&call, options, NULL);
+    const bool writes = call.job.comm->rank == 0;
+    return tsw_call_end(&call, writes ? tsw_output_check(path, call.settings.force) : TSW_OK);
+}
+
+/* A bare name means the result of that name, if there is one. */
+static bool names_trace_table(const char *name) {
+    name += name[0] == '/';
+    const char *table;
+    for (size_t i = 0; (table = tsw_table_name(i)); i++)
+        if (strcmp(table, name) == 0 || strcmp(strchr(table, '/') + 1, name) == 0)
+            return strncmp(table, "trace/", strlen("trace/")) == 0;
+    return false;
+}
+
+tsw_code tsw_check_export(const char *format, const char *path, const tsw_options *options,
+                          bool *needs_trace) {
+    TSW_REQUIRE(format && path && needs_trace);
+    const export_format *found = NULL;
+    const tsw_status status = find_format(format, options, &found);
+    if (status != TSW_OK)
+        return tsw_code_of(status);
+    const char *table = tsw_options_get(options, "table");
+    *needs_trace = !found->of_tables || (table && names_trace_table(table));
+    /* Some formats fill a folder, and know best whether they may use one that is there. */
+    struct stat there;
+    if (stat(path, &there) == 0 && S_ISDIR(there.st_mode))
+        return TSW_SUCCESS;
+    return tsw_check_output(path, options);
+}
+
+tsw_code tsw_run_save(tsw_run *run, const char *path, const tsw_options *options) {
+    TSW_REQUIRE(run && path);
+    return write_with(tsw_store_write, run, path, options);
+}
+
+tsw_code tsw_run_report(tsw_run *run, const char *path, const tsw_options *options) {
+    TSW_REQUIRE(run && path);
+    return write_with(tsw_report_write, run, path, options);
+}
+
+tsw_code tsw_run_export(tsw_run *run, const char *format, const char *path,
+                        const tsw_options *options) {
+    TSW_REQUIRE(run && format && path);
+    const export_format *found = NULL;
+    const tsw_status status = find_format(format, options, &found);
+    if (status != TSW_OK)
+        return tsw_code_of(status);
+    return write_with(found->write, run, path, options);
+}
+
+static tsw_status render_legacy(const tsw_model *model, tsw_layout layout, bool verbose,
+                                tsw_bytes *out) {
+    if (model->is_diff || model->format != TSW_FORMAT_LEGION)
+        return TSW_FAIL(TSW_E_USAGE, "legion_prof's layouts are for a Legion run; use 'stats'");
+    if (layout == TSW_LAYOUT_LEGION_PROF_PY)
+        return tsw_render_legacy_statistics(model, verbose, out);
+    if (layout == TSW_LAYOUT_LEGION_PROF_RUST)
+        return tsw_render_rust_statistics(model, out);
+    return tsw_render_copy_matrix(model, out);
+}
+
+static tsw_status render_layout(const tsw_model *model, tsw_layout layout, bool verbose,
+                                tsw_bytes *out) {
+    const tsw_detail detail = layout == TSW_LAYOUT_SUMMARY ? TSW_DETAIL_SUMMARY
+                              : verbose                    ? TSW_DETAIL_VERBOSE
+                                                           : TSW_DETAIL_FULL;
+    switch (layout) {
+    case TSW_LAYOUT_SUMMARY:
+    case TSW_LAYOUT_STATS:
+        return (model->is_diff ? tsw_render_diff : tsw_render_run)(model, detail, out);
+    case TSW_LAYOUT_WARNINGS:
+        return tsw_render_warnings(model, out);
+    case TSW_LAYOUT_JSON:
+        return model->is_diff ? tsw_render_diff_json(model, out) : tsw_put_results_json(out, model);
+    case TSW_LAYOUT_JUNIT:
+        if (!model->is_diff)
+            return TSW_FAIL(TSW_E_USAGE, "JUnit is a layout for a comparison, not for one run");
+        return tsw_render_diff_junit(model, out);
+    case TSW_LAYOUT_LEGION_PROF_PY:
+    case TSW_LAYOUT_LEGION_PROF_RUST:
+    case TSW_LAYOUT_COPY_MATRIX:
+        return render_legacy(model, layout, verbose, out);
+    }
+    return TSW_FAIL(TSW_E_USAGE, "unknown layout %d", (int)layout);
+}
+
+/* Fills `out`, which is empty, with whole lines. */
+static tsw_status render(const tsw_job *job, tsw_layout layout, tsw_bytes *out) {
+    TSW_TRY(render_layout(job->model, layout, job->settings->verbose, out));
+    if (out->size && out->data[out->size - 1] != '\n')
+        tsw_bytes_puts(out, "\n");
+    return tsw_bytes_status(out);
+}
+
+tsw_code tsw_run_render(tsw_run *run, tsw_layout layout, const tsw_options *options,
+                        const char **text) {
+    TSW_REQUIRE(run && text);
+    tsw_bytes_release(&run->text);
+    tsw_call call;
+    tsw_call_begin(&call, options, &run->model);
+    /* Rank 0 holds the results. */
+    const tsw_status status = call.job.comm->rank ? TSW_OK : render(&call.job, layout, &run->text);
+    *text = status == TSW_OK && run->text.size ? run->text.data : "";
+    return tsw_call_end(&call, status);
+}
+
+static tsw_status render_file(const tsw_job *job, tsw_layout layout, const char *path) {
+    TSW_SCOPED(tsw_bytes) text = {0};
+    TSW_SCOPED(tsw_output) output = {0};
+    TSW_TRY(render(job, layout, &text));
+    TSW_TRY(tsw_output_open(&output, path, job->settings->force));
+    TSW_TRY(tsw_output_drain(&output, &text));
+    return tsw_output_commit(&output);
+}
+
+tsw_code tsw_run_render_file(tsw_run *run, tsw_layout layout, const char *path,
+                             const tsw_options *options) {
+    TSW_REQUIRE(run && path);
+    tsw_call call;
+    tsw_call_begin(&call, options, &run->model);
+    tsw_status status = spare_inputs(run, path);
+    if (status == TSW_OK)
+        status = render_file(&call.job, layout, path);
+    return tsw_call_end(&call, status);
+}

@@ -1,0 +1,144 @@
+/* Where runs come from: logs, an HDF5 file, or a comparison. */
+#include "engine/api/handles.h"
+#include "engine/pipeline.h"
+#include "engine/products.h"
+#include "io/hdf5/store.h"
+
+static tsw_status refuse_damage(const tsw_model *model, const char *path) {
+    const tsw_faults *faults = &model->results.faults;
+    for (size_t i = 0; i < faults->rows; i++)
+        if (faults->severity[i] != TSW_NOTE)
+            return TSW_FAIL(TSW_E_INPUT,
+                            "%s: its logs were damaged (%s); leave out --strict to use it", path,
+                            tsw_model_text(model, faults->kind[i]));
+    return TSW_OK;
+}
+
+static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
+    tsw_settings *settings = &call->settings;
+    if (call->job.comm->size > 1)
+        return TSW_FAIL(TSW_E_USAGE, "%s: already analysed; give it to the plain tracesweep", path);
+    if (settings->call_threshold_ns || settings->keep_clocks)
+        return TSW_FAIL(TSW_E_USAGE, "%s: already analysed; --%s needs the logs", path,
+                        settings->keep_clocks ? "no-clock-correction" : "call-threshold");
+    const bool restricts = settings->has_start_trim || settings->has_stop_trim ||
+                           settings->node_range_count || settings->alloc_fn_count;
+    settings->results_only &= !restricts;
+    TSW_TRY(tsw_store_read(&call->job, path));
+    if (stat(path, &run->stored) != 0)
+        run->stored = (struct stat){0};
+    if (settings->strict)
+        TSW_TRY(refuse_damage(&run->model, path));
+    if (!restricts)
+        return TSW_OK;
+    if (!run->model.has_trace)
+        return TSW_FAIL(TSW_E_INPUT,
+                        "%s: holds no trace, which trims, --nodes and --alloc-fn need; use the "
+                        "logs, or a file written without --results-only",
+                        path);
+    return tsw_pipeline_restrict(&call->job);
+}
+
+static tsw_status fill_run(tsw_call *call, tsw_run *run, const char *const *paths, size_t count) {
+    const tsw_settings *settings = &call->settings;
+    if (count == 0)
+        return TSW_FAIL(TSW_E_USAGE, "no input; give logs, their folder or an HDF5 file");
+    if (settings->has_stop_trim && settings->stop_trim_ns <= settings->start_trim_ns)
+        return TSW_FAIL(TSW_E_USAGE, "--stop-trim must be later than %s",
+                        settings->has_start_trim ? "--start-trim" : "0");
+    run->results_only = settings->results_only;
+    if (count == 1)
+        tsw_bytes_puts(&run->path, paths[0]);
+    TSW_TRY(tsw_bytes_status(&run->path));
+    if (!tsw_store_recognise(paths[0]))
+        return tsw_pipeline_analyze(&call->job, paths, count);
+    if (count > 1)
+        return TSW_FAIL(TSW_E_USAGE,
+                        "%s: an HDF5 file is a whole run; give it alone, or use 'compare'",
+                        paths[0]);
+    return load_stored(call, run, paths[0]);
+}
+
+static tsw_status start_run(tsw_call *call, tsw_run **run) {
+    *run = tsw_alloc(1, sizeof **run);
+    if (!*run)
+        return TSW_E_MEMORY;
+    call->job.model = &(*run)->model;
+    return tsw_model_init(call->job.model);
+}
+
+static tsw_code finish_run(tsw_call *call, tsw_status status, tsw_run **run) {
+    const tsw_code code = tsw_call_end(call, status);
+    if (code != TSW_SUCCESS) {
+        tsw_run_free(*run);
+        *run = NULL;
+    }
+    return code;
+}
+
+tsw_code tsw_run_open(const char *const *paths, size_t count, const tsw_options *options,
+                      tsw_run **run) {
+    TSW_REQUIRE(run);
+    *run = NULL;
+    for (size_t i = 0; i < count; i++)
+        TSW_REQUIRE(paths && paths[i]);
+    tsw_call call;
+    tsw_call_begin(&call, options, NULL);
+    tsw_status status = start_run(&call, run);
+    if (status == TSW_OK)
+        status = fill_run(&call, *run, paths, count);
+    return finish_run(&call, status, run);
+}
+
+void tsw_run_free(tsw_run *run) {
+    if (!run)
+        return;
+    tsw_model_release(&run->model);
+    tsw_bytes_release(&run->path);
+    tsw_bytes_release(&run->text);
+    tsw_free(run);
+}
+
+static tsw_status compare_runs(tsw_job *job, const tsw_run *const *baselines, size_t count,
+                               const tsw_run *candidate) {
+    if (count == 0)
+        return TSW_FAIL(TSW_E_USAGE, "a comparison needs at least one baseline");
+    TSW_OWNED const tsw_model **models = tsw_alloc(count, sizeof(void *));
+    if (!models)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        models[i] = &baselines[i]->model;
+    return tsw_compare_models(job, models, count, &candidate->model);
+}
+
+tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const tsw_run *candidate,
+                         const tsw_options *options, tsw_run **comparison) {
+    TSW_REQUIRE(comparison);
+    *comparison = NULL;
+    TSW_REQUIRE(candidate);
+    for (size_t i = 0; i < count; i++)
+        TSW_REQUIRE(baselines && baselines[i]);
+    tsw_call call;
+    tsw_call_begin(&call, options, NULL);
+    tsw_status status = start_run(&call, comparison);
+    if (status == TSW_OK) {
+        (*comparison)->results_only = true;
+        status = compare_runs(&call.job, baselines, count, candidate);
+    }
+    return finish_run(&call, status, comparison);
+}
+
+bool tsw_run_fails_gate(const tsw_run *comparison) {
+    return comparison && comparison->model.is_diff && tsw_diff_fails_gate(&comparison->model);
+}
+
+tsw_code tsw_verify(const char *path, const tsw_options *options) {
+    TSW_REQUIRE(path);
+    TSW_SCOPED(tsw_model) model = {0};
+    tsw_call call;
+    tsw_call_begin(&call, options, &model);
+    tsw_status status = tsw_model_init(&model);
+    if (status == TSW_OK)
+        status = tsw_store_verify(&call.job, path);
+    return tsw_call_end(&call, status);
+}

@@ -1,0 +1,21 @@
+/* A run as text for a terminal, from its results alone. Each function appends to `out`. */
+#ifndef TSW_ENGINE_RENDER_RENDER_H
+#define TSW_ENGINE_RENDER_RENDER_H
+
+#include "engine/products.h"
+
+/* A heading, then every section that has something to say. */
+tsw_status tsw_render_run(const tsw_model *model, tsw_detail detail, tsw_bytes *out);
+/* One line for each kind of fault. */
+tsw_status tsw_render_warnings(const tsw_model *model, tsw_bytes *out);
+/* The layout of the Rust tool's `legion_prof statistics`. */
+tsw_status tsw_render_rust_statistics(const tsw_model *model, tsw_bytes *out);
+
+/* The sections that every format shares. */
+tsw_status tsw_render_utilization(const tsw_model *model, tsw_detail detail, tsw_bytes *out);
+tsw_status tsw_render_work(const tsw_model *model, tsw_detail detail, tsw_bytes *out);
+tsw_status tsw_render_critical_path(const tsw_model *model, tsw_detail detail, tsw_bytes *out);
+tsw_status tsw_render_tracks(const tsw_model *model, tsw_detail detail, tsw_bytes *out);
+tsw_status tsw_render_faults(const tsw_model *model, tsw_detail detail, tsw_bytes *out);
+
+#endif
