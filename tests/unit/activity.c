@@ -102,11 +102,15 @@ static void fill_track(tsw_trace *trace, const plan *p, int32_t track) {
     }
 }
 
-static void build(fixture *f, const plan *p, int threads, int first_track, int end_track) {
-    fixture_start(f, threads);
-    describe_machine(&f->model, p);
+static void fill_model(tsw_model *model, const plan *p, int first_track, int end_track) {
+    describe_machine(model, p);
     for (int32_t track = first_track; track < end_track; track++)
-        fill_track(&f->model.trace, p, track);
+        fill_track(&model->trace, p, track);
+}
+
+static void build(fixture *f, const plan *p, int threads, int tracks) {
+    fixture_start(f, threads);
+    fill_model(&f->model, p, 0, tracks);
 }
 
 static tsw_status analyse(tsw_job *job) {
@@ -278,13 +282,13 @@ static void set_window(tsw_settings *settings, const plan *p) {
 
 TEST(results_match_plain_versions) {
     for (uint64_t seed = 0; seed < 30; seed++) {
-        const plan p = {seed, seed < 2 ? 200000 : 200 + 50 * (int64_t)seed};
+        const plan p = {seed, seed < 2 ? 600000 : 200 + 50 * (int64_t)seed};
         TSW_SCOPED(fixture) whole = {0}, f = {0};
-        build(&whole, &p, 1, 0, TRACKS);
-        build(&f, &p, 3, 0, TRACKS);
+        build(&whole, &p, 1, TRACKS);
+        build(&f, &p, 3, TRACKS);
         assert_true(seed >= 2 ||
                     tsw_track_rows(f.model.trace.spans.track, f.model.trace.spans.rows, 0).end >
-                        TSW_GRAIN / 2);
+                        UINT16_MAX);
         set_window(&f.settings, &p);
         assert_ok(analyse(&f.job));
         check_processors(&whole.model.trace, &f.model, &p);
@@ -311,6 +315,26 @@ static void assert_same_results(const tsw_model *a, const tsw_model *b) {
     }
 }
 
+typedef struct {
+    plan plan;
+    const int *cuts; /* the first track of each rank */
+    const tsw_settings *settings;
+    tsw_model *kept; /* receives rank 0's model */
+} split;
+
+static tsw_status analyse_share(tsw_job *job, void *context) {
+    const split *s = context;
+    const int rank = job->comm->rank;
+    fill_model(job->model, &s->plan, s->cuts[rank], s->cuts[rank + 1]);
+    job->settings = s->settings;
+    TSW_TRY(analyse(job));
+    if (rank == 0) {
+        *s->kept = *job->model;
+        *job->model = (tsw_model){0};
+    }
+    return TSW_OK;
+}
+
 TEST(results_do_not_depend_on_the_ranks) {
     /* Ranks that split a node, hold whole nodes, and hold nothing. */
     static const int cuts[][5] = {
@@ -318,64 +342,58 @@ TEST(results_do_not_depend_on_the_ranks) {
     static const tsw_node_range ends[] = {{0, 0}, {2, 2}};
     size_t outliers = 0;
     for (uint64_t seed = 0; seed < 12; seed++) {
-        const plan p = {seed, 3000};
-        fixture ranks[4] = {0};
         TSW_SCOPED(fixture) alone = {0};
-        for (int r = 0; r < 4; r++)
-            build(&ranks[r], &p, 1, cuts[seed % 3][r], cuts[seed % 3][r + 1]);
-        build(&alone, &p, 2, 0, TRACKS);
-        set_window(&alone.settings, &p);
+        TSW_SCOPED(tsw_model) together = {0};
+        split s = {{seed, 3000}, cuts[seed % 3], &alone.settings, &together};
+        build(&alone, &s.plan, 2, TRACKS);
+        set_window(&alone.settings, &s.plan);
         alone.settings.nodes = ends;
         alone.settings.node_range_count = seed < 8 ? 0 : TSW_COUNT(ends);
-        for (int r = 0; r < 4; r++)
-            ranks[r].settings = alone.settings;
         assert_ok(analyse(&alone.job));
-        assert_ok(run_ranks(ranks, 4, analyse));
-        assert_same_results(&alone.model, &ranks[0].model);
-        assert_int_equal(alone.model.results.processors.rows, seed < 8 ? 9 : 6);
-        outliers += alone.model.results.outliers.rows;
-        for (int r = 0; r < 4; r++)
-            fixture_release(&ranks[r]);
+        assert_ok(run_on_ranks(4, analyse_share, &s));
+        assert_same_results(&alone.model, &together);
+        assert_int_equal(together.results.processors.rows, seed < 8 ? 9 : 6);
+        outliers += together.results.outliers.rows;
     }
     assert_true(outliers > 0);
 }
 
-TEST(trimming_renumbers_links_across_ranks_and_keeps_the_path_whole) {
-    const plan p = {1, 100};
+/* Each rank has three spans in a row, each caused by the other rank's previous one. */
+static tsw_status trim_linked_spans(tsw_job *job, __attribute__((unused)) void *context) {
     static const tsw_node_range selected[] = {{0, 1}};
-    fixture ranks[2] = {0};
-    for (int32_t r = 0; r < 2; r++) {
-        build(&ranks[r], &p, 1, 0, 0);
-        ranks[r].settings = (tsw_settings){
-            .has_start_trim = true, .start_trim_ns = 30, .nodes = selected, .node_range_count = 1};
-        uint64_t seed = 0;
-        for (int32_t i = 0; i < 3; i++) {
-            tsw_trace *trace = &ranks[r].model.trace;
-            add_span(trace, &seed, (tsw_spans_row){r * PER_NODE, 3, i * 20, i * 20 + 20, -1});
-            trace->launches.cause_kind[i] = TSW_LINK_FINISHED;
-            trace->launches.cause[i] = (1 - r) * 3 + tsw_max(i - 1, 0);
-        }
+    static const tsw_settings settings = {
+        .has_start_trim = true, .start_trim_ns = 30, .nodes = selected, .node_range_count = 1};
+    static const tsw_critical_path_row segments[] = {{0, 20, 0, .span = 0},
+                                                     {20, 40, 1, .span = 4},
+                                                     {40, 70, 2, .span = -1},
+                                                     {70, 100, 2, .span = -1}};
+    const int64_t rank = job->comm->rank, other = 1 - rank;
+    tsw_launches *launches = &job->model->trace.launches;
+    tsw_critical_path *path = &job->model->results.critical_path;
+    describe_machine(job->model, &(plan){0, 100});
+    for (int64_t i = 0; i < 3; i++) {
+        add_span(&job->model->trace, &(uint64_t){0},
+                 (tsw_spans_row){(int32_t)rank * PER_NODE, 3, i * 20, i * 20 + 20, -1});
+        launches->cause_kind[i] = TSW_LINK_FINISHED;
+        launches->cause[i] = other * 3 + tsw_max(i - 1, 0);
     }
-    const tsw_critical_path_row segments[] = {{0, 20, 0, .span = 0},
-                                              {20, 40, 1, .span = 4},
-                                              {40, 70, 2, .span = -1},
-                                              {70, 100, 2, .span = -1}};
-    tsw_critical_path *path = &ranks[0].model.results.critical_path;
-    for (size_t i = 0; i < TSW_COUNT(segments); i++)
-        assert_ok(tsw_critical_path_push(path, segments[i]));
-    assert_ok(run_ranks(ranks, 2, tsw_trim));
+    for (size_t i = 0; i < TSW_COUNT(segments) && rank == 0; i++)
+        TSW_TRY(tsw_critical_path_push(path, segments[i]));
+    job->settings = &settings;
+    TSW_TRY(tsw_trim(job));
 
-    for (int r = 0; r < 2; r++) {
-        const tsw_launches *launches = &ranks[r].model.trace.launches;
-        assert_int_equal(launches->rows, 2);
-        assert_true(launches->cause[0] == -1 && launches->cause_kind[0] == TSW_LINK_UNKNOWN);
-        assert_int_equal(launches->cause[1], (1 - r) * 2);
-    }
-    assert_int_equal(path->rows, 2);
-    assert_true(path->start_ns[0] == 30 && path->stop_ns[0] == 40 && path->span[0] == 2);
-    assert_true(path->stop_ns[1] == 100 && path->cause[1] == TSW_PATH_UNEXPLAINED);
-    fixture_release(&ranks[0]);
-    fixture_release(&ranks[1]);
+    if (launches->rows != 2 || launches->cause[0] != -1 ||
+        launches->cause_kind[0] != TSW_LINK_UNKNOWN || launches->cause[1] != other * 2)
+        return TSW_FAIL(TSW_E_INPUT, "wrong causes");
+    if (rank == 0 &&
+        (path->rows != 2 || path->start_ns[0] != 30 || path->stop_ns[0] != 40 ||
+         path->span[0] != 2 || path->stop_ns[1] != 100 || path->cause[1] != TSW_PATH_UNEXPLAINED))
+        return TSW_FAIL(TSW_E_INPUT, "wrong path");
+    return TSW_OK;
+}
+
+TEST(trimming_renumbers_links_across_ranks_and_keeps_the_path_whole) {
+    assert_ok(run_on_ranks(2, trim_linked_spans, NULL));
 }
 
 TEST(a_trim_that_leaves_nothing_is_refused) {
@@ -384,7 +402,7 @@ TEST(a_trim_that_leaves_nothing_is_refused) {
                                   {.nodes = absent, .node_range_count = 1}};
     for (size_t i = 0; i < TSW_COUNT(cases); i++) {
         TSW_SCOPED(fixture) f = {0};
-        build(&f, &(plan){0, 500}, 1, 0, TRACKS);
+        build(&f, &(plan){0, 500}, 1, TRACKS);
         f.settings = cases[i];
         assert_int_equal(tsw_trim(&f.job), TSW_E_USAGE);
         assert_non_null(strstr(tsw_message(), i ? "--nodes" : "--start-trim"));
@@ -393,7 +411,7 @@ TEST(a_trim_that_leaves_nothing_is_refused) {
 
 TEST(memories_without_room_are_named_and_measured_against_their_peak) {
     TSW_SCOPED(fixture) f = {0};
-    build(&f, &(plan){0, 1024}, 1, 0, 0);
+    build(&f, &(plan){0, 1024}, 1, 0);
     tsw_trace *trace = &f.model.trace;
     trace->tracks.capacity_bytes[PER_NODE + MEMORY_SLOT] = 0;
     const tsw_allocations_row held[] = {{MEMORY_SLOT, 0, 0, 512, 600},
@@ -420,7 +438,7 @@ TEST(every_allocation_may_fail) {
     tsw_status status = TSW_E_MEMORY;
     for (long nth = 1; status != TSW_OK; nth += 1 + nth / 200) {
         TSW_SCOPED(fixture) f = {0};
-        build(&f, &p, 1, 0, TRACKS);
+        build(&f, &p, 1, TRACKS);
         set_window(&f.settings, &p);
         tsw_memory_fail_at(nth);
         status = analyse(&f.job);
