@@ -27,7 +27,7 @@ TSW_DECLARE_ENUM(dependence_kind, TSW_DEPENDENCE_KINDS)
     C(I32, target_node, ANY, "", "The target's node")                                          \
     C(TEXT, source_kind, ANY, "", "Sort of memory; empty if it is not described")              \
     C(TEXT, target_kind, ANY, "", "Sort of memory; empty if it is not described")              \
-    C(U8, remote, ANY, "", "1 if the nodes differ, or either memory is global")                \
+    C(U8, remote, ANY, "", "1 if the nodes differ")                                            \
     C(I64, count, SUM, "", "Copies, gathers and scatters")                                     \
     C(I64, bytes, SUM, "bytes", "Bytes moved")                                                 \
     C(I64, time_ns, SUM, "ns", "Sum of their durations")                                       \

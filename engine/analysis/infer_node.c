@@ -1,0 +1,377 @@
+/* Guesses from the spans of one node.
+ *
+ * A wait was ended by, in order of preference: a dependence that the log states; application work
+ * that completed just before; the runtime task that was running; whatever finished last.
+ * A span was created by: a task of the same operation, or that operation's parent, running then;
+ * the runtime task that was running; a task known to launch work; whatever ran last. */
+#include "engine/analysis/infer.h"
+#include "kernels/numbers.h"
+#include "kernels/parallel.h"
+#include "kernels/sort.h"
+
+enum {
+    /* Realm takes about this long to find that there is nothing to wait for. */
+    UNDEFERRED_NS = 10 * 1000,
+    /* A task sets its future, and may release its successors, a little before it stops. */
+    EARLY_NS = 20 * 1000,
+    /* A stated dependence is believed over a longer gap than a coincidence. */
+    STATED_CLOSE_NS = 10 * TSW_INFER_CLOSE_NS,
+    QUESTION_GRAIN = 1 << 14
+};
+
+/* Sorted times, each with an index into something else. */
+typedef struct {
+    TSW_VEC(int64_t) times;
+    TSW_VEC(uint32_t) items;
+} timeline;
+
+/* A piece of a span between its waits. */
+typedef struct {
+    int64_t end_ns;
+    int32_t span;
+} stretch;
+
+typedef struct {
+    const tsw_inference *inference;
+    const tsw_trace *trace;
+    tsw_rows spans, waits;
+    int32_t node;
+    timeline completions; /* of application work: spans, by stop */
+    timeline runtime;     /* stretches of runtime tasks, by start */
+    timeline launchers;   /* stretches of tasks that wait or make calls, by start */
+    TSW_VEC(stretch) stretches;
+    tsw_map task_of; /* operation -> span */
+    bool keep_open;
+    tsw_questions *open; /* one for each range of questions */
+    size_t range_count;
+} node_index;
+
+/* Successive questions are close in time, so each search starts where the last one ended. */
+typedef struct {
+    const node_index *index;
+    size_t completions, runtime, launchers;
+} searcher;
+
+static void node_index_release(node_index *index) {
+    timeline *lines[] = {&index->completions, &index->runtime, &index->launchers};
+    for (size_t i = 0; i < TSW_COUNT(lines); i++) {
+        tsw_free(lines[i]->times.items);
+        tsw_free(lines[i]->items.items);
+    }
+    tsw_free(index->stretches.items);
+    tsw_map_release(&index->task_of);
+    for (size_t i = 0; index->open && i < index->range_count; i++)
+        tsw_table_release(&index->open[i].table);
+    tsw_free(index->open);
+}
+
+static tsw_status timeline_add(timeline *line, int64_t time_ns, size_t item) {
+    TSW_TRY(TSW_PUSH(&line->times, time_ns));
+    return TSW_PUSH(&line->items, (uint32_t)item);
+}
+
+static tsw_status timeline_sort(timeline *line) {
+    return tsw_sort_pairs(line->times.items, line->items.items, line->times.count);
+}
+
+/* How many times are below time_ns. Gallops from *hint, and leaves the answer there. */
+static size_t count_before(const timeline *line, int64_t time_ns, size_t *hint) {
+    const int64_t *times = line->times.items;
+    size_t low = *hint, high = *hint;
+    for (size_t step = 1; low > 0 && times[low - 1] >= time_ns; step *= 2) {
+        high = low - 1;
+        low = high > step ? high - step : 0;
+    }
+    for (size_t step = 1; high < line->times.count && times[high] < time_ns; step *= 2) {
+        low = high + 1;
+        high = line->times.count - low > step ? low + step : line->times.count;
+    }
+    *hint = low == high ? low : low + tsw_lower_bound(times + low, high - low, time_ns);
+    return *hint;
+}
+
+static size_t reach_back(size_t from) {
+    return from > TSW_INFER_REACH ? from - TSW_INFER_REACH : 0;
+}
+
+/* The first wait under `root` or a later outermost span. */
+static size_t first_wait(const tsw_trace *trace, size_t root) {
+    size_t low = 0, high = trace->waits.rows;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if ((size_t)tsw_span_root(&trace->spans, trace->waits.span[middle]) < root)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static tsw_status add_stretches(node_index *index, timeline *line, size_t span, tsw_rows waits) {
+    const tsw_trace *trace = index->trace;
+    int64_t begin_ns = trace->spans.start_ns[span];
+    for (size_t wait = waits.begin; wait <= waits.end; wait++) {
+        const bool last = wait == waits.end;
+        const int64_t end_ns = last ? trace->spans.stop_ns[span] : trace->waits.start_ns[wait];
+        TSW_TRY(timeline_add(line, begin_ns, index->stretches.count));
+        TSW_TRY(TSW_PUSH(&index->stretches, (stretch){end_ns, (int32_t)span}));
+        begin_ns = last ? end_ns : trace->waits.stop_ns[wait];
+    }
+    return TSW_OK;
+}
+
+static tsw_status build_index(node_index *index) {
+    const tsw_trace *trace = index->trace;
+    const tsw_spans *spans = &trace->spans;
+    tsw_rows waits = {.end = index->waits.begin};
+    for (size_t span = index->spans.begin; span < index->spans.end; span++) {
+        if (spans->parent[span] >= 0)
+            continue;
+        for (waits.begin = waits.end; waits.end < index->waits.end; waits.end++)
+            if ((size_t)tsw_span_root(spans, trace->waits.span[waits.end]) != span)
+                break;
+        const uint8_t category = trace->kinds.category[spans->kind[span]];
+        if (tsw_is_runtime_work(category))
+            TSW_TRY(add_stretches(index, &index->runtime, span, waits));
+        if (tsw_is_application_work(category))
+            TSW_TRY(timeline_add(&index->completions, spans->stop_ns[span], span));
+        if (category != TSW_TASK)
+            continue;
+        TSW_TRY(tsw_map_set(&index->task_of, trace->launches.op_id[span], (int64_t)span));
+        if (waits.end > waits.begin || (span + 1 < spans->rows && spans->parent[span + 1] >= 0))
+            TSW_TRY(add_stretches(index, &index->launchers, span, waits));
+    }
+    TSW_TRY(timeline_sort(&index->completions));
+    TSW_TRY(timeline_sort(&index->runtime));
+    return timeline_sort(&index->launchers);
+}
+
+/* A span of this rank, and when it acted. */
+typedef struct {
+    int64_t span;
+    int64_t time_ns;
+} guess;
+
+static const guess no_guess = {-1, INT64_MIN};
+
+static guess later(guess a, guess b) {
+    return b.time_ns > a.time_ns ? b : a;
+}
+
+/* The stretch that was running at time_ns, one of `self`'s operation if possible; or else the one
+ * that ended last. */
+static guess last_running(const node_index *index, const timeline *line, size_t *hint,
+                          int64_t time_ns, int32_t self) {
+    const uint64_t *op_ids = index->trace->launches.op_id;
+    const size_t end = count_before(line, time_ns, hint);
+    guess best = no_guess;
+    for (size_t i = end; i-- > reach_back(end);) {
+        const stretch piece = index->stretches.items[line->items.items[i]];
+        if (piece.span == self)
+            continue;
+        if (piece.end_ns >= time_ns && op_ids[piece.span] == op_ids[self])
+            return (guess){piece.span, time_ns};
+        best = later(best, (guess){piece.span, tsw_min(piece.end_ns, time_ns)});
+    }
+    return best;
+}
+
+static uint64_t parent_of(const node_index *index, uint64_t op_id) {
+    const tsw_operation_set *operations = &index->inference->operations;
+    return operations->found.rows ? tsw_operation_set_get(operations, op_id).parent_id : 0;
+}
+
+/* The application work that completed last, unless that of `self`'s own operation, or of a child
+ * of it, did so nearly as late. */
+static guess last_completion(searcher *search, int64_t after_ns, int64_t time_ns, int32_t self) {
+    const node_index *index = search->index;
+    const timeline *line = &index->completions;
+    const uint64_t *op_ids = index->trace->launches.op_id;
+    const size_t end = count_before(line, time_ns + 1, &search->completions);
+    guess best = no_guess;
+    for (size_t i = end; i-- > reach_back(end) && line->times.items[i] > after_ns;) {
+        const guess next = {line->items.items[i], line->times.items[i]};
+        const uint64_t op_id = op_ids[next.span];
+        if (next.span == self || index->trace->spans.start_ns[next.span] >= time_ns)
+            continue;
+        best = later(best, next);
+        if (time_ns - next.time_ns > TSW_INFER_CLOSE_NS)
+            break;
+        if (op_id == op_ids[self] || (op_ids[self] && parent_of(index, op_id) == op_ids[self]))
+            return next;
+    }
+    if (best.time_ns >= time_ns - TSW_INFER_CLOSE_NS || end == line->times.count)
+        return best;
+    const int64_t ending = line->items.items[end];
+    const bool early = line->times.items[end] - time_ns <= EARLY_NS && ending != self &&
+                       index->trace->spans.start_ns[ending] < time_ns - EARLY_NS;
+    return early ? (guess){ending, time_ns} : best;
+}
+
+/* The last to finish of what the log says that the operation depends on. The span is counted over
+ * all ranks. */
+static guess last_stated(const tsw_inference *inference, uint64_t op_id,
+                         const tsw_questions_row *question) {
+    const tsw_dependences *edges = &inference->trace->dependences;
+    size_t row = 0;
+    for (size_t high = edges->rows; row < high;) {
+        const size_t middle = row + (high - row) / 2;
+        if (edges->target[middle] < op_id)
+            row = middle + 1;
+        else
+            high = middle;
+    }
+    guess best = no_guess;
+    for (; row < edges->rows && edges->target[row] == op_id; row++) {
+        const int64_t source = tsw_map_get(&inference->finish_of, edges->source[row]);
+        const struct tsw_finish *finish = source < 0 ? NULL : &inference->finishes.items[source];
+        if (finish && finish->stop_ns > question->after_ns && finish->stop_ns <= question->time_ns)
+            best = later(best, (guess){finish->span, finish->stop_ns});
+    }
+    return best;
+}
+
+static void answer(const node_index *index, guess local, tsw_questions_row *question) {
+    question->span = local.span < 0 ? -1 : index->inference->first_span + local.span;
+    question->span_ns = local.time_ns;
+}
+
+/* True if no other node need be asked. */
+static bool guess_cause(searcher *search, int32_t self, tsw_questions_row *question) {
+    const node_index *index = search->index;
+    const tsw_inference *inference = index->inference;
+    const int64_t time_ns = question->time_ns;
+    if (inference->finishes.count && question->ask == TSW_ASK_LAUNCH_CAUSE) {
+        const uint64_t op_id = index->trace->launches.op_id[self];
+        const uint64_t owner = tsw_operation_set_get(&inference->operations, op_id).owner_id;
+        const guess stated =
+            later(last_stated(inference, op_id, question), last_stated(inference, owner, question));
+        question->span = stated.span;
+        question->span_ns = stated.time_ns;
+        if (stated.time_ns >= time_ns - STATED_CLOSE_NS)
+            return true;
+    }
+    guess best = last_completion(search, question->after_ns, time_ns, self);
+    const bool close = best.time_ns >= time_ns - TSW_INFER_CLOSE_NS;
+    if (!close)
+        best = later(best, last_running(index, &index->runtime, &search->runtime, time_ns, self));
+    if (best.time_ns < time_ns - TSW_INFER_CLOSE_NS)
+        best =
+            later(best, last_running(index, &index->launchers, &search->launchers, time_ns, self));
+    answer(index, best.time_ns > question->after_ns ? best : no_guess, question);
+    return close || best.time_ns == time_ns;
+}
+
+/* The operation's task, if it was running at time_ns or had only just stopped. */
+static guess task_near(const node_index *index, uint64_t op_id, int64_t time_ns, int32_t self) {
+    const tsw_spans *spans = &index->trace->spans;
+    const int64_t task = op_id ? tsw_map_get(&index->task_of, op_id) : -1;
+    if (task < 0 || task == self || spans->start_ns[task] >= time_ns ||
+        spans->stop_ns[task] < time_ns - TSW_INFER_CLOSE_NS)
+        return no_guess;
+    return (guess){task, tsw_min(spans->stop_ns[task], time_ns)};
+}
+
+static bool guess_creator(searcher *search, int32_t self, tsw_questions_row *question) {
+    const node_index *index = search->index;
+    const tsw_trace *trace = index->trace;
+    const uint64_t op_id = trace->launches.op_id[self];
+    const int64_t time_ns = question->time_ns;
+    question->span = -1;
+    if (index->keep_open && trace->kinds.category[trace->spans.kind[self]] == TSW_MESSAGE)
+        return false;
+    guess best = last_running(index, &index->runtime, &search->runtime, time_ns, self);
+    if (best.time_ns < time_ns || trace->launches.op_id[best.span] != op_id) {
+        const guess own = task_near(index, op_id, time_ns, self);
+        if (own.span >= 0) {
+            answer(index, own, question);
+            return true;
+        }
+    }
+    if (best.time_ns < time_ns) {
+        const guess launcher =
+            last_running(index, &index->launchers, &search->launchers, time_ns, self);
+        const guess parent = task_near(index, parent_of(index, op_id), time_ns, self);
+        /* A parent among the launchers is there with its waits, which task_near does not see. */
+        best = later(best, launcher);
+        if (parent.span != launcher.span)
+            best = later(best, parent);
+    }
+    if (best.time_ns < time_ns)
+        best = later(best, last_completion(search, INT64_MIN, time_ns, self));
+    answer(index, best, question);
+    return best.time_ns == time_ns;
+}
+
+static tsw_status ask(searcher *search, tsw_questions *open, int32_t self,
+                      tsw_questions_row question) {
+    const node_index *index = search->index;
+    const bool settled = question.ask == TSW_ASK_CREATOR ? guess_creator(search, self, &question)
+                                                         : guess_cause(search, self, &question);
+    tsw_infer_record(index->inference->trace, &question);
+    if (settled || !index->keep_open)
+        return TSW_OK;
+    question.node = index->node;
+    if (question.span >= 0)
+        question.after_ns = question.span_ns;
+    return tsw_questions_push(open, question);
+}
+
+static tsw_status ask_of_span(searcher *search, tsw_questions *open, int32_t span) {
+    const tsw_trace *trace = search->index->trace;
+    const tsw_launches *launches = &trace->launches;
+    const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
+    if (trace->spans.parent[span] >= 0 || launches->flags[span] & TSW_FLAG_IMPLICIT ||
+        !(tsw_is_application_work(category) || tsw_is_runtime_work(category)))
+        return TSW_OK;
+    if (launches->creator[span] < 0)
+        TSW_TRY(ask(search, open, span,
+                    (tsw_questions_row){TSW_ASK_CREATOR, span, .after_ns = INT64_MIN,
+                                        .time_ns = launches->spawn_ns[span]}));
+    if (launches->cause_kind[span] != TSW_LINK_UNKNOWN ||
+        launches->ready_ns[span] - launches->create_ns[span] <= UNDEFERRED_NS)
+        return TSW_OK;
+    return ask(search, open, span,
+               (tsw_questions_row){TSW_ASK_LAUNCH_CAUSE, span,
+                                   .after_ns = launches->create_ns[span],
+                                   .time_ns = launches->ready_ns[span]});
+}
+
+/* The node's spans are numbered first, then its waits. */
+static tsw_status ask_range(void *context, size_t begin, size_t end) {
+    const node_index *index = context;
+    const tsw_waits *waits = &index->trace->waits;
+    const size_t span_count = index->spans.end - index->spans.begin;
+    tsw_questions *open = &index->open[begin / QUESTION_GRAIN];
+    searcher search = {index};
+    for (size_t i = begin; i < end && i < span_count; i++)
+        TSW_TRY(ask_of_span(&search, open, (int32_t)(index->spans.begin + i)));
+    for (size_t i = begin > span_count ? begin : span_count; i < end; i++) {
+        const size_t wait = index->waits.begin + i - span_count;
+        if (waits->cause_kind[wait] == TSW_LINK_UNKNOWN)
+            TSW_TRY(ask(&search, open, tsw_span_root(&index->trace->spans, waits->span[wait]),
+                        (tsw_questions_row){TSW_ASK_WAIT_CAUSE, (int32_t)wait,
+                                            .after_ns = waits->start_ns[wait],
+                                            .time_ns = waits->ready_ns[wait]}));
+    }
+    return TSW_OK;
+}
+
+tsw_status tsw_infer_on_node(const tsw_inference *inference, tsw_rows spans, tsw_questions *open) {
+    const tsw_trace *trace = inference->trace;
+    TSW_SCOPED(node_index) index = {inference, trace, spans, .keep_open = open != NULL};
+    index.waits = (tsw_rows){first_wait(trace, spans.begin), first_wait(trace, spans.end)};
+    index.node = trace->tracks.node[trace->spans.track[spans.begin]];
+    TSW_TRY(build_index(&index));
+
+    const size_t count = spans.end - spans.begin + index.waits.end - index.waits.begin;
+    index.range_count = (count + QUESTION_GRAIN - 1) / QUESTION_GRAIN;
+    if (!(index.open = tsw_alloc(index.range_count, sizeof *index.open)))
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < index.range_count; i++)
+        index.open[i] = TSW_EMPTY_TABLE(questions);
+    TSW_TRY(tsw_parallel_ranges(count, QUESTION_GRAIN, ask_range, &index));
+    for (size_t i = 0; open && i < index.range_count; i++)
+        TSW_TRY(tsw_table_append(&open->table, &index.open[i].table));
+    return TSW_OK;
+}

@@ -1,0 +1,124 @@
+/* Guesses from the other nodes' completions. Each rank takes a slice of the run's time, and gets
+ * the completions and the questions that fall in it, so none holds the whole run. */
+#include "engine/analysis/infer.h"
+#include "kernels/exchange.h"
+#include "kernels/numbers.h"
+#include "kernels/parallel.h"
+#include "kernels/sort.h"
+
+#define COMPLETIONS(C)           \
+    C(I64, stop_ns, ANY, "", "") \
+    C(I64, span, ANY, "", "")    \
+    C(I32, node, ANY, "", "")    \
+    C(U8, application, ANY, "", "")
+TSW_PRIVATE_TABLE(completions, COMPLETIONS)
+
+/* Many of the latest completions may be the asking node's own. */
+enum { REMOTE_REACH = 4 * TSW_INFER_REACH };
+
+static tsw_status route_by_time(tsw_job *job, tsw_table *table, const int64_t *times) {
+    const tsw_model *model = job->model;
+    const int64_t ranks = job->comm->size;
+    if (ranks == 1)
+        return TSW_OK;
+    const int64_t slice_ns = tsw_max(model->stop_ns - model->start_ns, 0) / ranks + 1;
+    TSW_OWNED int32_t *rank_of_row = tsw_alloc(table->rows, sizeof *rank_of_row);
+    if (!rank_of_row)
+        return TSW_E_MEMORY;
+    for (size_t row = 0; row < table->rows; row++)
+        rank_of_row[row] =
+            (int32_t)tsw_clamp((times[row] - model->start_ns) / slice_ns, 0, ranks - 1);
+    return tsw_table_route(table, model->strings, job->comm, rank_of_row);
+}
+
+static tsw_status sort_by_stop(tsw_completions *done) {
+    TSW_OWNED int64_t *keys = tsw_alloc(done->rows, sizeof *keys);
+    TSW_OWNED uint32_t *order = tsw_alloc(done->rows, sizeof *order);
+    if (!keys || !order)
+        return TSW_E_MEMORY;
+    for (size_t row = 0; row < done->rows; row++) {
+        keys[row] = done->stop_ns[row];
+        order[row] = (uint32_t)row;
+    }
+    TSW_TRY(tsw_sort_pairs(keys, order, done->rows));
+    return tsw_table_take(&done->table, order, done->rows);
+}
+
+/* A search that starts in this rank's slice must see as far back as it would with one rank. */
+static tsw_status add_earlier_slices(tsw_job *job, tsw_completions *done) {
+    if (job->comm->size == 1)
+        return TSW_OK;
+    TSW_LOCAL_TABLE(completions, tails);
+    for (size_t row = done->rows > REMOTE_REACH ? done->rows - REMOTE_REACH : 0; row < done->rows;
+         row++)
+        TSW_TRY(tsw_completions_push(&tails, tsw_completions_get(done, row)));
+    TSW_TRY(tsw_table_allgather(&tails.table, job->model->strings, job->comm));
+    if (done->rows > 0)
+        TSW_TRY(tsw_table_resize(&tails.table,
+                                 tsw_lower_bound(tails.stop_ns, tails.rows, done->stop_ns[0])));
+    TSW_TRY(tsw_table_append(&tails.table, &done->table));
+    tsw_table_swap(&tails.table, &done->table);
+    return TSW_OK;
+}
+
+static tsw_status find_completions(tsw_job *job, int64_t first_span, tsw_completions *done) {
+    const tsw_trace *trace = &job->model->trace;
+    const tsw_spans *spans = &trace->spans;
+    for (size_t span = 0; span < spans->rows; span++) {
+        const uint8_t category = trace->kinds.category[spans->kind[span]];
+        const bool application = tsw_is_application_work(category);
+        if (spans->parent[span] < 0 && (application || tsw_is_runtime_work(category)))
+            TSW_TRY(tsw_completions_push(
+                done, (tsw_completions_row){spans->stop_ns[span], first_span + (int64_t)span,
+                                            trace->tracks.node[spans->track[span]], application}));
+    }
+    TSW_TRY(route_by_time(job, &done->table, done->stop_ns));
+    TSW_TRY(sort_by_stop(done));
+    return add_earlier_slices(job, done);
+}
+
+typedef struct {
+    const tsw_completions *done;
+    tsw_questions *open;
+} remote_search;
+
+/* The last completion on another node; for a cause, that of application work if one is close. */
+static tsw_status answer_range(void *context, size_t begin, size_t end) {
+    const tsw_completions *done = ((const remote_search *)context)->done;
+    tsw_questions *open = ((const remote_search *)context)->open;
+    for (size_t row = begin; row < end; row++) {
+        const int64_t time_ns = open->time_ns[row];
+        const size_t before = tsw_lower_bound(done->stop_ns, done->rows, time_ns);
+        open->span[row] = -1;
+        for (size_t i = before; i-- > 0 && before - i <= REMOTE_REACH;) {
+            const bool first = open->span[row] < 0;
+            if (first ? done->stop_ns[i] <= open->after_ns[row]
+                      : done->stop_ns[i] < time_ns - TSW_INFER_CLOSE_NS ||
+                            done->stop_ns[i] <= open->after_ns[row])
+                break;
+            if (done->node[i] == open->node[row] || !(first || done->application[i]))
+                continue;
+            open->span[row] = done->span[i];
+            open->span_ns[row] = done->stop_ns[i];
+            if (done->application[i] || open->ask[row] == TSW_ASK_CREATOR)
+                break;
+        }
+    }
+    return TSW_OK;
+}
+
+tsw_status tsw_infer_across_nodes(tsw_job *job, int64_t first_span, tsw_questions *open) {
+    TSW_LOCAL_TABLE(completions, done);
+    TSW_TRY(find_completions(job, first_span, &done));
+    for (size_t row = 0; row < open->rows; row++)
+        open->rank[row] = job->comm->rank;
+    TSW_TRY(route_by_time(job, &open->table, open->time_ns));
+    remote_search search = {&done, open};
+    TSW_TRY(tsw_parallel_ranges(open->rows, TSW_GRAIN / 8, answer_range, &search));
+    TSW_TRY(tsw_table_route(&open->table, job->model->strings, job->comm, open->rank));
+    for (size_t row = 0; row < open->rows; row++) {
+        const tsw_questions_row question = tsw_questions_get(open, row);
+        tsw_infer_record(&job->model->trace, &question);
+    }
+    return TSW_OK;
+}

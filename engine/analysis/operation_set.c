@@ -1,0 +1,80 @@
+#include "engine/analysis/operation_set.h"
+
+#include "kernels/exchange.h"
+#include "kernels/memory.h"
+
+#define REQUESTS(C)            \
+    C(U64, op_id, ANY, "", "") \
+    C(I32, rank, ANY, "", "Who asks")
+TSW_PRIVATE_TABLE(operation_requests, REQUESTS)
+
+tsw_status tsw_operation_set_add(tsw_operation_set *set, uint64_t op_id) {
+    int64_t row;
+    TSW_TRY(tsw_map_number(&set->row_of, op_id, &row));
+    if ((size_t)row < set->found.rows)
+        return TSW_OK;
+    return tsw_operations_push(&set->found, (tsw_operations_row){.op_id = op_id});
+}
+
+tsw_operations_row tsw_operation_set_get(const tsw_operation_set *set, uint64_t op_id) {
+    const int64_t row = tsw_map_get(&set->row_of, op_id);
+    return row < 0 ? (tsw_operations_row){0} : tsw_operations_get(&set->found, (size_t)row);
+}
+
+void tsw_operation_set_release(tsw_operation_set *set) {
+    tsw_table_release(&set->found.table);
+    tsw_map_release(&set->row_of);
+}
+
+static void fill_from(tsw_operation_set *set, const tsw_operations *known) {
+    tsw_operations *found = &set->found;
+    for (size_t i = 0; found->rows > 0 && i < known->rows; i++) {
+        const int64_t row = tsw_map_get(&set->row_of, known->op_id[i]);
+        if (row < 0)
+            continue;
+#define FILL(type, name, ...) \
+    if (!found->name[row])    \
+        found->name[row] = known->name[i];
+        TSW_OPERATIONS(FILL)
+#undef FILL
+    }
+}
+
+/* Sends each row to the rank that its id hashes to. */
+static tsw_status route_home(tsw_job *job, tsw_table *table, const uint64_t *op_ids) {
+    TSW_OWNED int32_t *homes = tsw_alloc(table->rows, sizeof *homes);
+    if (!homes)
+        return TSW_E_MEMORY;
+    for (size_t row = 0; row < table->rows; row++)
+        homes[row] =
+            (int32_t)(tsw_hash(&op_ids[row], sizeof *op_ids, 0) % (uint64_t)job->comm->size);
+    return tsw_table_route(table, job->model->strings, job->comm, homes);
+}
+
+tsw_status tsw_operation_set_fill(tsw_operation_set *set, tsw_job *job,
+                                  const tsw_operations *known) {
+    if (job->comm->size == 1) {
+        fill_from(set, known);
+        return TSW_OK;
+    }
+    TSW_LOCAL_TABLE(operation_requests, requests);
+    for (size_t row = 0; row < set->found.rows; row++)
+        TSW_TRY(tsw_operation_requests_push(
+            &requests, (tsw_operation_requests_row){set->found.op_id[row], job->comm->rank}));
+    TSW_TRY(route_home(job, &requests.table, requests.op_id));
+
+    TSW_LOCAL_TABLE(operations, rows);
+    TSW_TRY(tsw_table_append(&rows.table, &known->table));
+    TSW_TRY(route_home(job, &rows.table, rows.op_id));
+    TSW_SCOPED(tsw_operation_set) asked = TSW_EMPTY_OPERATION_SET;
+    for (size_t row = 0; row < requests.rows; row++)
+        TSW_TRY(tsw_operation_set_add(&asked, requests.op_id[row]));
+    fill_from(&asked, &rows);
+
+    tsw_table_release(&rows.table);
+    for (size_t row = 0; row < requests.rows; row++)
+        TSW_TRY(tsw_operations_push(&rows, tsw_operation_set_get(&asked, requests.op_id[row])));
+    TSW_TRY(tsw_table_route(&rows.table, job->model->strings, job->comm, requests.rank));
+    fill_from(set, &rows);
+    return TSW_OK;
+}
