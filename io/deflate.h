@@ -7,7 +7,13 @@
 /* Appends one stream. It favours speed over size. */
 tsw_status tsw_deflate(const void *data, size_t size, tsw_bytes *out);
 
-/* Whether `packed` is a sound stream of exactly `size` bytes, which are then in `out`. */
+/* The same for `count` planes of `plane_bytes` each, such as the byte planes of some integers. Each
+ * plane is coded in the way that suits it. `scratch` is working memory, kept between calls. */
+tsw_status tsw_deflate_planes(const void *planes, size_t plane_bytes, size_t count,
+                              tsw_bytes *scratch, tsw_bytes *out);
+
+/* Whether `packed` is a sound stream of exactly `size` bytes, which are then in `out`. Both sizes
+ * are under 4 GiB. */
 bool tsw_undeflate(const void *packed, size_t packed_size, void *out, size_t size);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     tsw_bytes cells;
     tsw_bytes planes;
+    tsw_bytes scratch;
     tsw_bytes packed; /* in this round */
     tsw_bytes ready;  /* to be stored, on rank 0 */
 } worker;
@@ -43,6 +44,7 @@ typedef struct {
 static void writer_release(writer *w) {
     for (size_t i = 0; w->workers && i < w->worker_count; i++) {
         tsw_bytes_release(&w->workers[i].planes);
+        tsw_bytes_release(&w->workers[i].scratch);
         tsw_bytes_release(&w->workers[i].cells);
         tsw_bytes_release(&w->workers[i].packed);
         tsw_bytes_release(&w->workers[i].ready);
@@ -60,7 +62,8 @@ static tsw_status pack_numbers(const tsw_planned *column, const void *cells, wor
     if (!planes)
         return TSW_E_MEMORY;
     tsw_shuffle(cells, column->chunk_rows, column->width, planes);
-    return tsw_deflate(planes, self->planes.size, &self->packed);
+    return tsw_deflate_planes(planes, column->chunk_rows, column->width, &self->scratch,
+                              &self->packed);
 }
 
 static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self) {
@@ -73,7 +76,7 @@ static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self
     if (column->form == TSW_FORM_COMPACT)
         tsw_bytes_append(&self->packed, cells, bytes);
     else if (column->type == TSW_TYPE_TEXT)
-        TSW_TRY(tsw_deflate(cells, bytes, &self->packed));
+        TSW_TRY(tsw_deflate_planes(cells, bytes, 1, &self->scratch, &self->packed));
     else
         TSW_TRY(pack_numbers(column, cells, self));
     TSW_TRY(tsw_bytes_status(&self->packed));
