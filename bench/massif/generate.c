@@ -1,5 +1,5 @@
 /* Generates Massif files of any size, shaped like those of a large C++ program: deep trees in which
- * most entries have one caller, and lines of about 90 bytes. */
+ * most entries have one caller, and lines of about 80 bytes. */
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -16,7 +16,7 @@ static const char usage[] = "usage: generate-massif [OPTION...] FOLDER\n"
                             "  --names N       distinct call sites, at most (2000)\n"
                             "  --seed N        (1)\n";
 
-enum { LINE_BYTES = 90, MAX_DEPTH = 30 };
+enum { LINE_BYTES = 78, MAX_DEPTH = 30 };
 
 typedef struct {
     double processes, megabytes, snapshots, names, seed;
