@@ -107,7 +107,9 @@ class Heap(Case):
         stored = self.analyze(MASSIF / "wrapper")
         self.assertIn("xmalloc", self.column(stored, "heap_growth", "function"))
         run = self.analyze(MASSIF / "wrapper", "--alloc-fn", "xmalloc")
-        self.assertEqual(self.column(run, "heap_growth", "function", "final_bytes"), [("leak", 120000)])
+        self.assertEqual(
+            self.column(run, "heap_growth", "function", "final_bytes"), [("leak", 120000)]
+        )
         later = self.tsw("stats", stored, "--alloc-fn", "xmalloc").stdout
         self.assertRegex(later, r"117\S* KiB  ->leak \(g.c:4\)")
 
