@@ -78,8 +78,8 @@ typedef struct {
     int64_t tree;  /* the last tree that showed it, counting from 1 */
     int64_t bytes, self_bytes; /* in that tree */
     int64_t earlier_bytes;     /* in the tree before that one; -1 if it was not there */
-    int64_t first_tree, first_bytes, rises, falls;
-    bool reported;
+    int64_t first_tree, first_bytes, rises, last_rise, falls;
+    bool growing, explained; /* explained: it calls a line that grows */
     tsw_heap_functions_row totals;
 } tally;
 
@@ -89,6 +89,7 @@ typedef struct {
     const grouping *by;
     int64_t trees;
     tsw_map tally_of_group;
+    int32_t *tally_of_frame; /* one more than it, once known; NULL if that would be mostly unused */
     TSW_VEC(tally) tallies;
     TSW_VEC(int32_t) shown; /* the tallies that the current tree has touched */
     TSW_VEC(int32_t) path;  /* the tally of each open entry, or -1 */
@@ -96,23 +97,33 @@ typedef struct {
 
 static void counter_release(counter *c) {
     tsw_map_release(&c->tally_of_group);
+    tsw_free(c->tally_of_frame);
     tsw_free(c->tallies.items);
     tsw_free(c->shown.items);
     tsw_free(c->path.items);
 }
 
-static bool counts(const tsw_trace *trace, size_t entry) {
+static inline bool counts(const tsw_trace *trace, size_t entry) {
     const tsw_heap_entries *entries = &trace->heap_entries;
     return entries->bytes[entry] > 0 && entries->depth[entry] > 0 &&
            trace->heap_frames.kind[entries->frame[entry]] == TSW_FRAME_CODE;
 }
 
+static tsw_status find_tally(counter *c, int32_t frame, int64_t *index) {
+    TSW_TRY(tsw_map_number(&c->tally_of_group, (uint64_t)c->by->of_frame[frame], index));
+    if (c->tally_of_frame)
+        c->tally_of_frame[frame] = (int32_t)*index + 1;
+    if ((size_t)*index < c->tallies.count)
+        return TSW_OK;
+    return TSW_PUSH(&c->tallies, (tally){.frame = frame, .first_tree = c->trees});
+}
+
 static tsw_status count_entry(counter *c, size_t entry, int64_t *index) {
     const tsw_heap_entries *entries = &c->model->trace.heap_entries;
     const int32_t frame = entries->frame[entry];
-    TSW_TRY(tsw_map_number(&c->tally_of_group, (uint64_t)c->by->of_frame[frame], index));
-    if ((size_t)*index == c->tallies.count)
-        TSW_TRY(TSW_PUSH(&c->tallies, (tally){.frame = frame, .first_tree = c->trees}));
+    *index = c->tally_of_frame ? c->tally_of_frame[frame] - 1 : -1;
+    if (*index < 0)
+        TSW_TRY(find_tally(c, frame, index));
     tally *group = &c->tallies.items[*index];
     if (group->tree != c->trees) {
         group->earlier_bytes = group->tree == c->trees - 1 ? group->bytes : -1;
@@ -141,12 +152,14 @@ static bool is_xtree(const tsw_heap_process *process) {
 
 static void settle(const counter *c, tally *group, int64_t sample) {
     tsw_heap_functions_row *totals = &group->totals;
-    if (group->tree == group->first_tree)
+    if (group->tree == group->first_tree) {
         group->first_bytes = group->bytes;
-    else if (group->earlier_bytes < 0 || group->bytes < group->earlier_bytes)
+    } else if (group->earlier_bytes < 0 || group->bytes < group->earlier_bytes) {
         group->falls++;
-    else
-        group->rises += group->bytes > group->earlier_bytes;
+    } else if (group->bytes > group->earlier_bytes) {
+        group->rises++;
+        group->last_rise = group->tree;
+    }
     if (sample == c->process->final_sites) {
         totals->final_bytes = group->bytes;
         totals->final_self_bytes = group->self_bytes;
@@ -180,13 +193,16 @@ static tsw_status count_tree(counter *c, int64_t sample) {
     return TSW_OK;
 }
 
-/* It rose at least twice and in half of the steps, fell in at most a tenth of them, and ends above
- * where it began and within a tenth of its most. */
+/* Massif often takes several trees in one turn of a program's loop, so a leak does not rise at
+ * every step. Asking for a late rise tells it from a structure that fills up at the start. */
 static bool grows(const counter *c, const tally *group) {
     const int64_t steps = c->trees - group->first_tree;
     const int64_t most = group->totals.max_bytes;
-    return group->rises >= 2 && 2 * group->rises >= steps && 10 * group->falls <= steps &&
-           group->bytes > group->first_bytes && group->bytes >= most - most / 10;
+    const bool lasting = 3 * steps >= c->trees - 1 && 3 * (c->trees - group->last_rise) <= steps;
+    const bool steady =
+        group->rises >= 2 && 4 * group->rises >= steps && 10 * group->falls <= steps;
+    return lasting && steady && group->bytes > group->first_bytes &&
+           group->bytes >= most - most / 10;
 }
 
 /* The callers of a growing line grow with it, so only the innermost one of a chain is reported. */
@@ -196,15 +212,15 @@ static void mark_growth(counter *c) {
     const tsw_rows rows = tsw_heap_tree(trace, (size_t)c->process->final_sites);
     int covered_below = TSW_HEAP_MAX_DEPTH;
     for (size_t i = rows.begin; i < rows.end; i++) {
-        if (entries->depth[i] > covered_below)
-            continue;
-        covered_below = TSW_HEAP_MAX_DEPTH;
+        const bool covered = entries->depth[i] > covered_below;
+        covered_below = covered ? covered_below : TSW_HEAP_MAX_DEPTH;
         if (!counts(trace, i))
             continue;
         const uint64_t key = (uint64_t)c->by->of_frame[entries->frame[i]];
         tally *group = &c->tallies.items[tsw_map_get(&c->tally_of_group, key)];
-        if (grows(c, group)) {
-            group->reported = true;
+        group->explained |= covered;
+        if (!covered && grows(c, group)) {
+            group->growing = true;
             covered_below = entries->depth[i];
         }
     }
@@ -228,7 +244,7 @@ static tsw_status add_line(const counter *c, const tally *group, process_rows *r
     TSW_TRY(tsw_heap_lines_push(
         &rows->lines, (tsw_heap_lines_row){owner->node, owner->input, frame.file, frame.line,
                                            frame.function, TSW_HEAP_TOTAL_COLUMNS(AS_COPY)}));
-    if (!group->reported)
+    if (!group->growing || (group->explained && group->self_bytes == 0))
         return TSW_OK;
     return tsw_heap_growth_push(
         &rows->growth,
@@ -257,9 +273,17 @@ static tsw_status total_process(void *context, size_t task) {
     const bool by_line = task % 2;
     const tsw_heap_process *process = &t->processes[task / 2];
     TSW_SCOPED(counter) c = {.model = t->model, .process = process, .by = &t->by[by_line]};
+    const tsw_trace *trace = &t->model->trace;
+    const size_t entries = tsw_heap_tree(trace, process->samples.end - 1).end -
+                           tsw_heap_tree(trace, process->samples.begin).begin;
+    if (trace->heap_frames.rows <= entries) {
+        c.tally_of_frame = tsw_alloc(trace->heap_frames.rows, sizeof *c.tally_of_frame);
+        if (!c.tally_of_frame)
+            return TSW_E_MEMORY;
+    }
     for (int64_t i = (int64_t)process->samples.begin; i < (int64_t)process->samples.end; i++)
         if (is_xtree(process) ? i == process->sites || i == process->final_sites
-                              : t->model->trace.heap_samples.detailed[i])
+                              : trace->heap_samples.detailed[i])
             TSW_TRY(count_tree(&c, i));
     if (by_line && c.trees > 0 && !is_xtree(process))
         mark_growth(&c);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { USUAL_LINE_BYTES = 64 };
+
 /* What the next line should be. The fields of a snapshot come in this order. */
 typedef enum {
     AT_TIME,
@@ -32,6 +34,11 @@ static const char *const expectations[] = {
 };
 
 typedef struct {
+    tsw_slice text;    /* as logged */
+    size_t next_entry; /* the one after its latest use */
+} known_label;
+
+typedef struct {
     tsw_piece *piece;
     tsw_strings *strings;
     parser_state state;
@@ -39,14 +46,15 @@ typedef struct {
     int16_t fraction;
     size_t root;           /* where its entries start */
     TSW_VEC(int64_t) open; /* for each ancestor, the children still to come */
-    tsw_map label_of_hash; /* an index into both `logged` and piece->labels */
-    TSW_VEC(tsw_slice) logged;
+    tsw_map label_of_hash; /* an index into both `known` and piece->labels */
+    TSW_VEC(known_label) known;
+    size_t echo;           /* the earlier entry that the next one is likely to repeat */
     const char *separator; /* a "#-----" line that nothing has followed yet */
 } parser;
 
 static void parser_release(parser *p) {
     tsw_free(p->open.items);
-    tsw_free(p->logged.items);
+    tsw_free(p->known.items);
     tsw_map_release(&p->label_of_hash);
 }
 
@@ -54,7 +62,7 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t' || c == '\r';
 }
 
-static tsw_slice skip_blanks(tsw_slice text) {
+static inline tsw_slice skip_blanks(tsw_slice text) {
     size_t i = 0;
     /* Trees are indented by their depth, which makes this a good part of a file. */
     while (i + 8 <= text.size && memcmp(text.data + i, "        ", 8) == 0)
@@ -108,26 +116,34 @@ static bool in_snapshot(const parser *p) {
     return p->state <= IN_TREE;
 }
 
-static tsw_status find_label(parser *p, tsw_slice text, int32_t *label) {
-    const uint64_t hash = tsw_hash(text.data, text.size, 0);
-    const int64_t known = tsw_map_get(&p->label_of_hash, hash);
-    if (known >= 0 && p->logged.items[known].size == text.size &&
-        memcmp(p->logged.items[known].data, text.data, text.size) == 0) {
-        *label = (int32_t)known;
-        return TSW_OK;
-    }
+static bool same_text(tsw_slice a, tsw_slice b) {
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+static tsw_status add_label(parser *p, tsw_slice text, uint64_t hash) {
     if (!tsw_utf8_valid(text.data, text.size))
         note(p, TSW_TROUBLE_BAD_TEXT, text.data, "UTF-8");
     tsw_text id;
     TSW_TRY(tsw_intern(p->strings, text.data, text.size, &id));
-    *label = (int32_t)p->logged.count;
-    TSW_TRY(TSW_PUSH(&p->logged, text));
-    TSW_TRY(TSW_PUSH(&p->piece->labels, id));
-    return tsw_map_set(&p->label_of_hash, hash, *label);
+    TSW_TRY(tsw_map_set(&p->label_of_hash, hash, (int64_t)p->known.count));
+    TSW_TRY(TSW_PUSH(&p->known, (known_label){text, SIZE_MAX}));
+    return TSW_PUSH(&p->piece->labels, id);
+}
+
+static tsw_status find_label(parser *p, tsw_slice text, int32_t *label) {
+    const uint64_t hash = tsw_hash(text.data, text.size, 0);
+    int64_t found = tsw_map_get(&p->label_of_hash, hash);
+    if (found < 0 || !same_text(p->known.items[found].text, text)) {
+        found = (int64_t)p->known.count;
+        TSW_TRY(add_label(p, text, hash));
+    }
+    *label = (int32_t)found;
+    p->echo = p->known.items[found].next_entry;
+    return TSW_OK;
 }
 
 /* Removes "nCHILDREN: BYTES ", leaving the label. */
-static bool take_entry(tsw_slice *line, int64_t *children, int64_t *bytes) {
+static inline bool take_entry(tsw_slice *line, int64_t *children, int64_t *bytes) {
     if (!tsw_slice_take(line, "n") || !tsw_slice_number(line, TSW_HEAP_MAX_VALUE, children) ||
         !tsw_slice_take(line, ":"))
         return false;
@@ -140,17 +156,14 @@ static bool take_entry(tsw_slice *line, int64_t *children, int64_t *bytes) {
 }
 
 /* The counts of children give the shape, as for ms_print; nothing is allocated on their word. */
-static tsw_status add_entry(parser *p, tsw_slice label, int64_t children, int64_t bytes) {
+static inline tsw_status add_entry(parser *p, int32_t frame, int64_t children, int64_t bytes) {
     tsw_piece *piece = p->piece;
     const size_t depth = p->open.count;
-    if (depth > TSW_HEAP_MAX_DEPTH) {
-        note(p, TSW_TROUBLE_TOO_DEEP, label.data, NULL);
-        return damaged(p, label.data);
-    }
-    tsw_heap_entries_row entry = {
-        .sample = (int32_t)piece->samples.rows, .depth = (uint16_t)depth, .bytes = bytes};
-    TSW_TRY(find_label(p, label, &entry.frame));
-    TSW_TRY(tsw_heap_entries_push(&piece->entries, entry));
+    const tsw_slice label = p->known.items[frame].text;
+    TSW_TRY(tsw_heap_entries_push(
+        &piece->entries,
+        (tsw_heap_entries_row){(int32_t)piece->samples.rows, (uint16_t)depth, frame, bytes}));
+    p->known.items[frame].next_entry = piece->entries.rows;
     if (depth > 0)
         p->open.items[depth - 1]--;
     else
@@ -160,6 +173,36 @@ static tsw_status add_entry(parser *p, tsw_slice label, int64_t children, int64_
     while (p->open.count > 0 && p->open.items[p->open.count - 1] == 0)
         p->open.count--;
     return p->open.count == 0 ? finish_sample(p, AFTER_TREE) : TSW_OK;
+}
+
+static tsw_status read_entry(parser *p, tsw_slice label, int64_t children, int64_t bytes) {
+    if (p->open.count > TSW_HEAP_MAX_DEPTH) {
+        note(p, TSW_TROUBLE_TOO_DEEP, label.data, NULL);
+        return damaged(p, label.data);
+    }
+    int32_t frame;
+    TSW_TRY(find_label(p, label, &frame));
+    return add_entry(p, frame, children, bytes);
+}
+
+/* The fast path. Call chains repeat within a tree and from one tree to the next, so a label is
+ * mostly the one that came next last time. Such lines need no search for their end and no hash. */
+static tsw_status read_echoes(parser *p, tsw_slice *text) {
+    const tsw_heap_entries *entries = &p->piece->entries;
+    while (p->state == IN_TREE && p->echo < entries->rows && p->open.count <= TSW_HEAP_MAX_DEPTH) {
+        const int32_t frame = entries->frame[p->echo];
+        const tsw_slice label = p->known.items[frame].text;
+        tsw_slice rest = skip_blanks(*text);
+        int64_t children;
+        int64_t bytes;
+        if (!take_entry(&rest, &children, &bytes) || rest.size <= label.size ||
+            rest.data[label.size] != '\n' || memcmp(rest.data, label.data, label.size) != 0)
+            break;
+        *text = (tsw_slice){rest.data + label.size + 1, rest.size - label.size - 1};
+        p->echo++;
+        TSW_TRY(add_entry(p, frame, children, bytes));
+    }
+    return TSW_OK;
 }
 
 static bool take_field(tsw_slice *line, const char *key, int64_t *value) {
@@ -273,7 +316,7 @@ static tsw_status read_line(parser *p, tsw_slice line) {
     int64_t bytes = 0;
     const bool entry = take_entry(&label, &children, &bytes);
     if (entry && p->state == IN_TREE)
-        return add_entry(p, label, children, bytes);
+        return read_entry(p, label, children, bytes);
 
     const bool snapshot = tsw_slice_starts(line, "snapshot=");
     if (snapshot || is_header(line)) {
@@ -319,6 +362,7 @@ tsw_status tsw_piece_parse(tsw_piece *piece, tsw_strings *strings) {
     TSW_SCOPED(parser) p = {.piece = piece, .strings = strings, .state = BETWEEN};
     piece->samples = TSW_EMPTY_TABLE(heap_samples);
     piece->entries = TSW_EMPTY_TABLE(heap_entries);
+    TSW_TRY(tsw_table_reserve(&piece->entries.table, piece->text.size / USUAL_LINE_BYTES));
     tsw_slice rest = piece->text;
     while (rest.size > 0) {
         const tsw_slice line = tsw_piece_line(&rest);
@@ -332,6 +376,7 @@ tsw_status tsw_piece_parse(tsw_piece *piece, tsw_strings *strings) {
             return TSW_OK;
         } else {
             TSW_TRY(read_line(&p, line));
+            TSW_TRY(read_echoes(&p, &rest));
         }
     }
     if (piece->last && (in_snapshot(&p) || p.separator))

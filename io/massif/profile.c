@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Each piece looks its labels up anew, so smaller pieces would cost more in all. */
-enum { PIECE_BYTES = 2 << 20 };
-
 typedef struct {
     tsw_job *job;
     const tsw_input *input;
@@ -25,11 +22,12 @@ static void reading_release(reading *r) {
 
 static tsw_status cut_pieces(tsw_slice text, tsw_profile *profile) {
     static const char start[] = "\nsnapshot=";
+    /* Each piece looks its labels up anew, so small pieces cost more in all. */
+    const size_t least = (size_t)tsw_clamp((int64_t)text.size / 8, 1 << 20, 8 << 20);
     do {
-        const char *next =
-            text.size > PIECE_BYTES
-                ? memmem(text.data + PIECE_BYTES, text.size - PIECE_BYTES, start, sizeof start - 1)
-                : NULL;
+        const char *next = text.size > least ? memmem(text.data + least, text.size - least, start,
+                                                      sizeof start - 1)
+                                             : NULL;
         const size_t size = next ? (size_t)(next + 1 - text.data) : text.size;
         TSW_TRY(TSW_PUSH(&profile->pieces, (tsw_piece){.text = {text.data, size}, .last = !next}));
         text = (tsw_slice){text.data + size, text.size - size};

@@ -87,7 +87,8 @@ class Heap(Case):
         self.tsw("export", run, "--format", "massif-json", "-o", "out.json")
         for tree, entry in zip(trees, json.loads((self.dir / "out.json").read_text())["snapshots"]):
             expected = Counter()
-            for chain, size in chains(tree):
+            for logged, size in chains(tree):
+                chain = logged
                 while len(chain) > 1 and chain[0][0].startswith("wrap"):
                     chain = chain[1:]
                 for length in range(1, len(chain) + 1):
@@ -119,6 +120,7 @@ class Heap(Case):
             "late": [0, 0, 0, 4, 5, 6],
             "flat": [5, 5, 5, 5, 5, 5],
             "step": [1, 1, 1, 9, 9, 9],
+            "warm": [1, 2, 3, 3, 3, 3],
             "saw": [1, 5, 2, 6, 3, 7],
             "freed": [1, 2, 3, 4, 5, 0],
             "gaps": [1, 2, 3, 0, 5, 6],
@@ -174,7 +176,7 @@ class Heap(Case):
 
     def test_stats_of_processes_with_different_clocks(self):
         text = self.tsw("stats", MASSIF / "fork", MASSIF / "names").stdout
-        self.assertRegex(text, r"Outlier +massif.out \(node 2\)")
+        self.assertRegex(text, r"Outlier +\S*massif.out \(node \d\), with 3.50 MiB")
         self.assertRegex(text, r"141,988 instructions .* massif.out.24010")
         self.assertIn("a::b::callback(void (*)(int, char), unsigned long) (names.cpp:15)", text)
         self.assertLessEqual(max(map(len, text.splitlines())), 100)

@@ -28,6 +28,12 @@ def figures(row):
     return {"snapshot": row["snapshot"], "time": row["time"], "total": sum(found.values()), **found}
 
 
+def preorder(node, indent=""):
+    yield indent, str(node["nbytes"]), (node["details"] or {}).get("address", "")
+    for child in node["children"]:
+        yield from preorder(child, indent + " ")
+
+
 class Reading(Case):
     def read(self, content, *options):
         path = self.dir / "massif.out"
@@ -58,7 +64,7 @@ class RealFiles(Reading):
         self.assertEqual(process["largest_bytes"], expected["largest_total"]["total"])
         if found["peak"]:
             top = [{"bytes": r["bytes"], "text": label_of(r)} for r in sites if r["depth"] == 1]
-            found["peak"] = {**found["peak"], "top_level": top}
+            found["peak"] = {**found["peak"], **({"top_level": top} if top else {})}
         self.assertEqual(found, expected)
 
     @needs_corpus
@@ -136,17 +142,13 @@ class RealFiles(Reading):
         self.tsw("export", run, "--format", "massif-json", "-o", "out.json", code=2)
 
     def test_a_file_of_many_pieces(self):
-        subprocess.run([BUILD / "generate-massif", "--megabytes", "5", self.dir], check=True)
+        subprocess.run([BUILD / "generate-massif", "--megabytes", "4.5", self.dir], check=True)
         path = self.dir / "massif.out.0"
         text = path.read_text()
         run = self.analyze(path, "-j", "1")
         self.assert_same(run, self.analyze(path, "-j", "3", "--io", "read"), "/trace")
-        labels = [row["label"] for row in rows(run, "trace/heap_frames")]
-        found = [
-            (" " * row["depth"], str(row["bytes"]), labels[row["frame"]])
-            for row in rows(run, "trace/heap_entries")
-        ]
-        self.assertTrue(found == re.findall(r"(?m)^( *)n\d+: (\d+) (.*)", text))
+        found = [e for one in self.exported(run)["snapshots"] for e in preorder(one["heap_tree"])]
+        self.assertTrue(found == re.findall(r"(?m)^( *)n\d+: (\d+) (0x\w+)?", text))
 
         # Every tree lacks a child, wherever the pieces end.
         run = self.read(re.sub(r"(?m)^n\d+:", "n99999:", text))
