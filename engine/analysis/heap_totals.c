@@ -73,9 +73,10 @@ static tsw_status group_frames(void *context, size_t by_line) {
 
 /* One group in one process. */
 typedef struct {
-    int32_t frame; /* the first one met */
-    int32_t open;  /* its entries on the path from the root, so that recursion counts once */
-    int64_t tree;  /* the last tree that showed it, counting from 1 */
+    int32_t frame;             /* the first one met */
+    uint32_t entry;            /* one more than its latest outermost entry */
+    uint16_t depth;            /* of that entry */
+    int64_t tree;              /* the last tree that showed it, counting from 1 */
     int64_t bytes, self_bytes; /* in that tree */
     int64_t earlier_bytes;     /* in the tree before that one; -1 if it was not there */
     int64_t first_tree, first_bytes, rises, last_rise, falls;
@@ -92,7 +93,6 @@ typedef struct {
     int32_t *tally_of_frame; /* one more than it, once known; NULL if that would be mostly unused */
     TSW_VEC(tally) tallies;
     TSW_VEC(int32_t) shown; /* the tallies that the current tree has touched */
-    TSW_VEC(int32_t) path;  /* the tally of each open entry, or -1 */
 } counter;
 
 static void counter_release(counter *c) {
@@ -100,7 +100,6 @@ static void counter_release(counter *c) {
     tsw_free(c->tally_of_frame);
     tsw_free(c->tallies.items);
     tsw_free(c->shown.items);
-    tsw_free(c->path.items);
 }
 
 static inline bool counts(const tsw_trace *trace, size_t entry) {
@@ -118,32 +117,28 @@ static tsw_status find_tally(counter *c, int32_t frame, int64_t *index) {
     return TSW_PUSH(&c->tallies, (tally){.frame = frame, .first_tree = c->trees});
 }
 
-static tsw_status count_entry(counter *c, size_t entry, int64_t *index) {
+/* path[d] is one more than the entry's ancestor of depth d. */
+static tsw_status count_entry(counter *c, size_t entry, const uint32_t *path) {
     const tsw_heap_entries *entries = &c->model->trace.heap_entries;
     const int32_t frame = entries->frame[entry];
-    *index = c->tally_of_frame ? c->tally_of_frame[frame] - 1 : -1;
-    if (*index < 0)
-        TSW_TRY(find_tally(c, frame, index));
-    tally *group = &c->tallies.items[*index];
+    int64_t index = c->tally_of_frame ? c->tally_of_frame[frame] - 1 : -1;
+    if (index < 0)
+        TSW_TRY(find_tally(c, frame, &index));
+    tally *group = &c->tallies.items[index];
     if (group->tree != c->trees) {
         group->earlier_bytes = group->tree == c->trees - 1 ? group->bytes : -1;
         group->tree = c->trees;
         group->bytes = group->self_bytes = 0;
-        TSW_TRY(TSW_PUSH(&c->shown, (int32_t)*index));
+        TSW_TRY(TSW_PUSH(&c->shown, (int32_t)index));
     }
-    if (group->open++ == 0)
-        group->bytes = tsw_add(group->bytes, entries->bytes[entry]);
+    if (group->depth < entries->depth[entry] && path[group->depth] == group->entry)
+        return TSW_OK; /* recursion counts once */
+    group->entry = (uint32_t)entry + 1;
+    group->depth = entries->depth[entry];
+    group->bytes = tsw_add(group->bytes, entries->bytes[entry]);
     if (entries->depth[entry] == 1)
         group->self_bytes = tsw_add(group->self_bytes, entries->bytes[entry]);
     return TSW_OK;
-}
-
-static void close_path(counter *c, size_t depth) {
-    while (c->path.count > depth) {
-        const int32_t index = c->path.items[--c->path.count];
-        if (index >= 0)
-            c->tallies.items[index].open--;
-    }
 }
 
 static bool is_xtree(const tsw_heap_process *process) {
@@ -180,14 +175,12 @@ static tsw_status count_tree(counter *c, int64_t sample) {
     const tsw_rows rows = tsw_heap_tree(trace, (size_t)sample);
     c->trees++;
     c->shown.count = 0;
+    uint32_t path[TSW_HEAP_MAX_DEPTH + 1];
     for (size_t i = rows.begin; i < rows.end; i++) {
-        close_path(c, trace->heap_entries.depth[i]);
-        int64_t index = -1;
+        path[trace->heap_entries.depth[i]] = (uint32_t)i + 1;
         if (counts(trace, i))
-            TSW_TRY(count_entry(c, i, &index));
-        TSW_TRY(TSW_PUSH(&c->path, (int32_t)index));
+            TSW_TRY(count_entry(c, i, path));
     }
-    close_path(c, 0);
     for (size_t i = 0; i < c->shown.count; i++)
         settle(c, &c->tallies.items[c->shown.items[i]], sample);
     return TSW_OK;
