@@ -1,0 +1,165 @@
+// What is drawn over the rows: the critical path, the selection and its arrows.
+
+import { clamp, lowerBound } from "./blocks.js";
+import { box, put } from "./charts.js";
+import { ACCENT, CAUSE_COLOURS, INK, NEUTRAL, WORSE, colourOf } from "./colours.js";
+import { showTime } from "./format.js";
+import { selectedRelations } from "./relations.js";
+import {
+  AXIS_HEIGHT,
+  GUTTER,
+  STRIP_HEIGHT,
+  itemBand,
+  pixelTime,
+  rowY,
+  stage,
+  timeX,
+} from "./rows.js";
+import { view } from "./state.js";
+import { isItem, isStep, timesOf, trace } from "./trace.js";
+
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+const MOST_STEPS_BY_DEFAULT = 1500;
+
+export function isPathShown() {
+  return view.path ? view.path === "on" : trace.path.rows <= MOST_STEPS_BY_DEFAULT;
+}
+
+/** @param {number} step */
+export function stepTimes(step) {
+  const start = trace.path.numbers("start_ns")[step];
+  return [start, start + trace.path.numbers("length_ns")[step]];
+}
+
+/** The step under way at a time, or -1. @param {number} time */
+export function stepAt(time) {
+  return lowerBound(trace.path.numbers("start_ns"), Math.floor(time) + 1) - 1;
+}
+
+/** Far outside the canvas, coordinates lose their precision. @param {number} time */
+const nearX = (time) => clamp(timeX(time), -1e4, stage.width + 1e4);
+
+/**
+ * Visits the steps in view; of those within one pixel, only the longest.
+ * @param {(step: number, left: number, right: number) => void} visit
+ */
+function eachVisibleStep(visit) {
+  const [start, length] = [trace.path.numbers("start_ns"), trace.path.numbers("length_ns")];
+  const end = Math.min(stepAt(view.to) + 2, trace.path.rows);
+  const pixel = pixelTime();
+  for (let begin = Math.max(stepAt(view.from) - 1, 0), next; begin < end; begin = next) {
+    let longest = begin;
+    for (next = begin + 1; next < end && start[next] + length[next] - start[begin] <= pixel; next++)
+      if (length[next] > length[longest]) longest = next;
+    visit(longest, nearX(start[begin]), nearX(start[next - 1] + length[next - 1]));
+  }
+}
+
+/** @param {number} step */
+const isWorking = (step) => ["running", "copying"].includes(trace.path.text("cause", step));
+
+/** The path as a row of its own, under the axis. @param {Pen} pen */
+export function drawPathStrip(pen) {
+  const top = AXIS_HEIGHT + 1;
+  eachVisibleStep((step, left, right) => {
+    const [name, cause] = [trace.path.text("name", step), trace.path.text("cause", step)];
+    const [x, working] = [Math.max(left, GUTTER), isWorking(step)];
+    const wide = Math.min(right, stage.width) - x;
+    if (wide < 0) return;
+    const colour = working ? colourOf(name) : (CAUSE_COLOURS.get(cause) ?? NEUTRAL);
+    if (working) box(pen, colour, x, top, wide > 4 ? wide - 1 : wide, STRIP_HEIGHT - 3);
+    else box(pen, colour, x, top + STRIP_HEIGHT - 7, wide, 4);
+    if (wide > 30)
+      put(pen, working ? name : cause, x + 3, top + (working ? 8 : 5), {
+        colour: INK,
+        width: wide - 6,
+      });
+  });
+}
+
+/** The line of pixels that a step runs along; NaN if it has no place. @param {number} step */
+function stepY(step) {
+  const item = trace.path.numbers("item")[step];
+  const heading = stage.rowOfNode.get(trace.path.numbers("node")[step]);
+  if (!isItem(item)) return heading ? rowY(heading) + heading.height / 2 : NaN;
+  const [top, height] = itemBand(item);
+  return height > 16 ? top + height / 2 : top + height;
+}
+
+/** Solid where work ran, and thin where it was held up or moved to another row. @param {Pen} pen */
+export function drawPath(pen) {
+  let before = NaN;
+  eachVisibleStep((step, left, right) => {
+    const own = stepY(step);
+    const y = Math.round(Number.isNaN(own) ? before : own);
+    pen.globalAlpha = right - left < 3 ? 0.3 : 0.7;
+    if (y !== before) box(pen, WORSE, Math.floor(left), before, 1, y - before);
+    pen.globalAlpha = 1;
+    const thick = isWorking(step) ? 3 : 1;
+    box(pen, WORSE, left, y - (thick >> 1), Math.max(right - left, 1), thick);
+    before = y;
+  });
+}
+
+/** @param {Pen} pen @param {string} colour @param {number[]} from @param {number[]} to */
+function drawArrow(pen, colour, [x0, y0], [x1, y1]) {
+  const bend = clamp(Math.abs(x1 - x0) / 2, 14, 60);
+  pen.strokeStyle = pen.fillStyle = colour;
+  pen.lineWidth = 1.2;
+  pen.beginPath();
+  pen.moveTo(x0, y0);
+  pen.bezierCurveTo(x0 + bend, y0, x1 - bend - 6, y1, x1 - 6, y1);
+  pen.stroke();
+  pen.beginPath();
+  pen.arc(x0, y0, 2.2, 0, 2 * Math.PI);
+  pen.moveTo(x1, y1);
+  pen.lineTo(x1 - 7, y1 - 3.5);
+  pen.lineTo(x1 - 7, y1 + 3.5);
+  pen.fill();
+}
+
+/** @param {Pen} pen @param {number} item */
+export function drawSelection(pen, item) {
+  /** @param {import("./relations.js").End} end */
+  const point = (end) => {
+    const [y, tall] = itemBand(end.item);
+    return [nearX(end.time), y + tall / 2];
+  };
+  for (const { colour, links, title } of selectedRelations(item)) {
+    // Nesting is plain to see without arrows.
+    if (title === "Contains" || title === "Nested in") continue;
+    pen.globalAlpha = links.length > 8 ? 0.5 : 0.9;
+    for (const { from, to } of links) drawArrow(pen, colour, point(from), point(to));
+  }
+  pen.globalAlpha = 1;
+  const [top, height] = itemBand(item);
+  const { start, stop } = timesOf(item);
+  pen.strokeStyle = INK;
+  pen.lineWidth = 2;
+  pen.strokeRect(nearX(start), top, Math.max(nearX(stop) - nearX(start), 1), height);
+}
+
+/** Shades the measured stretch and the current step. @param {Pen} pen */
+export function drawHighlights(pen) {
+  /** @param {string} colour @param {number[]} times */
+  const shade = (colour, times) => {
+    const [left, right] = times.map(nearX);
+    pen.globalAlpha = 0.08;
+    box(pen, colour, left, AXIS_HEIGHT, right - left, stage.height);
+    pen.globalAlpha = 0.6;
+    for (const x of [left, right]) box(pen, colour, x - 0.5, AXIS_HEIGHT, 1, stage.height);
+    pen.globalAlpha = 1;
+    return [left, right];
+  };
+  if (isStep(view.step)) shade(WORSE, stepTimes(view.step));
+  if (view.stretchTo <= view.stretchFrom) return;
+  const [left, right] = shade(ACCENT, [view.stretchFrom, view.stretchTo]);
+  box(pen, ACCENT, left, 3, right - left, AXIS_HEIGHT - 4);
+  const middle = (Math.max(left, GUTTER) + Math.min(right, stage.width)) / 2;
+  if (right - left > 54)
+    put(pen, showTime(view.stretchTo - view.stretchFrom), middle, AXIS_HEIGHT / 2 + 1, {
+      colour: "white",
+      align: "center",
+    });
+}

@@ -1,0 +1,140 @@
+// Paints one frame of the timeline.
+
+import { maxOf } from "./blocks.js";
+import { box, penFor, put } from "./charts.js";
+import { FAINT, INK, NEUTRAL, RULE } from "./colours.js";
+import { TIME, showBytes, showShare, showTime, ticksBetween } from "./format.js";
+import { drawHighlights, drawPath, drawPathStrip, drawSelection, isPathShown } from "./overlay.js";
+import { Raster } from "./raster.js";
+import {
+  AXIS_HEIGHT,
+  GUTTER,
+  STRIP_HEIGHT,
+  plotWidth,
+  rowY,
+  stage,
+  timeAt,
+  timeX,
+  visibleRows,
+} from "./rows.js";
+import { view } from "./state.js";
+import { isItem, trace } from "./trace.js";
+
+/**
+ * @typedef {CanvasRenderingContext2D} Pen
+ * @typedef {import("./rows.js").Row} Row
+ * @typedef {import("./curves.js").Series} Series
+ */
+
+const HEADING_GROUND = "#f1f4f8";
+const GRAPH_STEP = 2;
+const MOST_CAPTIONS = 600;
+
+/** @type {Raster | undefined} */
+let raster;
+
+/** @param {Series} series */
+const curveOf = (series) => series.exact ?? series.binned;
+
+/** A series' mean over a stretch, as text. @param {Series} series @param {number} from @param {number} to */
+export function showMean(series, from, to) {
+  const mean = curveOf(series).mean(from, to);
+  return series.type === "memory" && series.exact ? showBytes(mean) : showShare(mean);
+}
+
+/** Memories are mostly far from full, so their graph is scaled to its peak. @param {Pen} pen @param {Row} row @param {Series[]} all */
+function drawGraph(pen, row, all) {
+  const bottom = rowY(row) + row.height - 1;
+  const full = all[0]?.type === "memory" ? maxOf(all, (series) => curveOf(series).peak) : 1;
+  for (const series of all.filter((one) => curveOf(one).peak > 0)) {
+    const curve = curveOf(series);
+    const area = new Path2D();
+    const outline = new Path2D();
+    area.moveTo(GUTTER, bottom);
+    for (let x = GUTTER; x < stage.width + GRAPH_STEP; x += GRAPH_STEP) {
+      const mean = curve.mean(timeAt(x - GRAPH_STEP / 2), timeAt(x + GRAPH_STEP / 2)) || 0;
+      const y = bottom - Math.min(mean / full, 1) * (row.height - 4);
+      area.lineTo(x, y);
+      outline.lineTo(x, y);
+    }
+    area.lineTo(stage.width + GRAPH_STEP, bottom);
+    pen.fillStyle = pen.strokeStyle = series.colour;
+    pen.globalAlpha = 0.14;
+    pen.fill(area);
+    pen.globalAlpha = 1;
+    pen.lineWidth = 1 / devicePixelRatio;
+    pen.stroke(outline);
+  }
+}
+
+/** @param {Pen} pen @param {Row} row */
+function drawRowLabel(pen, row) {
+  const [x, y] = [20 + row.indent * 12, rowY(row) + Math.min(row.height / 2, 12)];
+  if (row.key) put(pen, row.open ? "▾" : "▸", x - 12, y, { colour: row.track ? NEUTRAL : FAINT });
+  const font = pen.font;
+  if (row.series && row.indent === 0) pen.font = `600 ${font}`;
+  put(pen, row.label, x, y, { colour: INK, width: GUTTER - x - 6 });
+  pen.font = font;
+  let at = x;
+  for (const { label, colour } of row.height > 30 ? (row.series ?? []) : []) {
+    if (at > GUTTER - 24) break;
+    put(pen, label, at, y + 16, { colour, width: GUTTER - at - 4 });
+    at += pen.measureText(label).width + 8;
+  }
+}
+
+/** @param {Pen} pen @param {import("./format.js").Tick[]} ticks */
+function drawHeader(pen, ticks) {
+  box(pen, "white", 0, 0, stage.width, stage.header);
+  for (const { value, label } of ticks) {
+    box(pen, NEUTRAL, Math.round(timeX(value)), AXIS_HEIGHT - 16, 1, 16);
+    put(pen, label, timeX(value) + 4, AXIS_HEIGHT / 2 + 1);
+  }
+  put(pen, `${showTime(view.to - view.from)} in view`, 8, AXIS_HEIGHT / 2 + 1);
+  if (trace.path.rows) {
+    put(pen, "Critical path", 8, AXIS_HEIGHT + STRIP_HEIGHT / 2, { colour: INK });
+    drawPathStrip(pen);
+  }
+  box(pen, NEUTRAL, 0, stage.header - 1, stage.width, 1);
+}
+
+/** Runs `draw` with everything left of the plot and above `top` protected. @param {Pen} pen @param {number} top @param {() => void} draw */
+function clipped(pen, top, draw) {
+  pen.save();
+  pen.beginPath();
+  pen.rect(GUTTER, top, stage.width, stage.height);
+  pen.clip();
+  draw();
+  pen.restore();
+}
+
+/** @param {HTMLCanvasElement} canvas */
+export function paintTimeline(canvas) {
+  const pen = penFor(canvas, stage.width, stage.height);
+  if (raster?.image.width !== canvas.width || raster.image.height !== canvas.height)
+    raster = new Raster(canvas.width, canvas.height);
+  const rows = visibleRows();
+  const ticks = ticksBetween(view.from, view.to, plotWidth() / 110, TIME);
+  raster.clear(ticks.map(({ value }) => timeX(value)));
+  for (const row of rows) if (row.track) raster.drawTrack(row, row.track);
+  pen.putImageData(raster.image, 0, 0);
+
+  const captions = raster.captions.sort((a, b) => b.width - a.width).slice(0, MOST_CAPTIONS);
+  for (const { text, x, y, width, dimmed } of captions)
+    put(pen, text, x + 3, y, { colour: dimmed ? NEUTRAL : INK, width: width - 6 });
+  for (const row of rows) {
+    if (row.series) {
+      box(pen, row.indent ? "#f8f9fb" : HEADING_GROUND, 0, rowY(row), stage.width, row.height);
+      drawGraph(pen, row, row.series);
+    }
+    box(pen, row.indent ? RULE : NEUTRAL, 0, rowY(row) - 1, stage.width, 1);
+    drawRowLabel(pen, row);
+  }
+  box(pen, RULE, GUTTER - 1, 0, 1, stage.height);
+  clipped(pen, stage.header, () => {
+    if (isPathShown()) drawPath(pen);
+    if (isItem(view.item)) drawSelection(pen, view.item);
+  });
+  drawHeader(pen, ticks);
+  clipped(pen, 0, () => drawHighlights(pen));
+}

@@ -1,0 +1,190 @@
+// Draws the items straight into pixels. A million rectangles cost a canvas seconds; here the cost
+// is one pass over the items in view and one over the pixels.
+
+import { GUTTER, levelOffset, plotWidth, rowY } from "./rows.js";
+import { found } from "./search.js";
+import { view } from "./state.js";
+import { tierFor, trace } from "./trace.js";
+
+/**
+ * @typedef {import("./trace.js").Tier} Tier
+ * @typedef {import("./trace.js").Lane} Lane
+ * @typedef {{text: string, x: number, y: number, width: number, dimmed: boolean}} Caption
+ */
+
+// How much of its colour a part loses. The legend in report.css shows the same shades.
+const WAITING_FADE = 0.8;
+const READY_FADE = 0.45;
+const UNMATCHED_FADE = 0.86;
+/** The strength of a pixel that an item barely touches: nothing is too small to see. */
+const LEAST_STRENGTH = 0.4;
+/** More lanes than this on one line of pixels would not change it much. */
+const MOST_LANES_PER_LINE = 24;
+const MATCH_WEIGHT = 4;
+const OPAQUE = 0xff000000;
+
+/** One line of pixels, while the items of a level are added up in it. */
+class Scanline {
+  /** @param {number} width In device pixels. */
+  constructor(width) {
+    this.width = width;
+    this.cover = new Float32Array(width);
+    this.fade = new Float32Array(width);
+    /** The item that covers most of a pixel gives it its colour. */
+    this.lead = new Float32Array(width);
+    this.colour = new Uint32Array(width);
+    this.low = width;
+    this.high = 0;
+  }
+
+  /** @param {number} left @param {number} right @param {number} density @param {number} colour @param {number} bonus */
+  addWork(left, right, density, colour, bonus) {
+    const first = Math.min(Math.floor(left), this.width - 1);
+    const end = Math.max(Math.ceil(right), first + 1);
+    for (let x = first; x < end; x++) {
+      const share = (Math.min(right, x + 1) - Math.max(left, x)) * density + 1e-6;
+      this.cover[x] += share;
+      if (share + bonus > this.lead[x]) {
+        this.lead[x] = share + bonus;
+        this.colour[x] = colour;
+      }
+    }
+    if (first < this.low) this.low = first;
+    if (end > this.high) this.high = end;
+  }
+
+  /** @param {number} left @param {number} right @param {number} amount */
+  addFade(left, right, amount) {
+    const end = Math.min(Math.ceil(right), this.high);
+    for (let x = Math.max(Math.floor(left), this.low); x < end; x++)
+      this.fade[x] += (Math.min(right, x + 1) - Math.max(left, x)) * amount;
+  }
+
+  /** Writes the line at `offset` and empties it. @param {Uint32Array} pixels @param {number} offset @param {boolean} searching */
+  flush(pixels, offset, searching) {
+    for (let x = this.low; x < this.high; x++) {
+      const cover = this.cover[x];
+      if (cover === 0) continue;
+      const solid = LEAST_STRENGTH + (1 - LEAST_STRENGTH) * Math.min(cover, 1);
+      let strength = solid * (1 - Math.min(this.fade[x] / cover, WAITING_FADE));
+      if (searching) strength *= this.lead[x] > MATCH_WEIGHT ? 1 / solid : 1 - UNMATCHED_FADE;
+      const [ink, scale] = [~this.colour[x], Math.round(strength * 256)];
+      const redBlue = (((ink & 0xff00ff) * scale) >>> 8) & 0xff00ff;
+      pixels[offset + x] = OPAQUE | ~(redBlue | ((((ink & 0xff00) * scale) >>> 8) & 0xff00));
+    }
+    for (const sums of [this.cover, this.fade, this.lead]) sums.fill(0, this.low, this.high);
+    this.low = this.width;
+    this.high = 0;
+  }
+}
+
+/** The pixels of the whole canvas. */
+export class Raster {
+  /** @param {number} width @param {number} height Both in device pixels. */
+  constructor(width, height) {
+    this.image = new ImageData(width, height);
+    this.pixels = new Uint32Array(this.image.data.buffer);
+    this.left = Math.min(Math.round(GUTTER * devicePixelRatio), width - 1);
+    this.line = new Scanline(width - this.left);
+    /** @type {Caption[]} */
+    this.captions = [];
+  }
+
+  /** Clears to white, with a grid line at each x. @param {number[]} grid */
+  clear(grid) {
+    const { width, height } = this.image;
+    this.captions = [];
+    this.pixels.fill(0xffffffff, 0, width);
+    for (const x of grid)
+      this.pixels[Math.min(Math.round(x * devicePixelRatio), width - 1)] = 0xfff4f0ed;
+    for (let y = 1; y < height; y *= 2) this.pixels.copyWithin(y * width, 0, y * width);
+  }
+
+  /** @param {Tier} tier @param {Lane} lane @param {number} captionY NaN if the lane is too thin. */
+  addWorkLane(tier, lane, captionY) {
+    const { line } = this;
+    const { from, to } = view;
+    const scale = line.width / (to - from);
+    const [begin, end] = tier.within(lane, from, to);
+    for (let i = begin; i < end; i++) {
+      const left = Math.max((tier.start[i] - from) * scale, 0);
+      let right = Math.min((tier.start[i] + tier.length[i] - from) * scale, line.width);
+      if (right < left) continue;
+      const matched = found.marks !== null && found.marks[i] === 1;
+      const wide = (right - left) / devicePixelRatio;
+      if (wide > 4 && right < line.width) right = Math.round(right) - 1;
+      const density = tier.count[i] === 1 ? 1 : tier.density(i);
+      line.addWork(left, right, density, tier.colours[tier.name[i]], matched ? MATCH_WEIGHT : 0);
+      if (wide > 26 && !Number.isNaN(captionY)) {
+        const text = tier.count[i] > 1 ? `${tier.count[i]} merged` : tier.label(i);
+        const dimmed = found.marks !== null && !matched;
+        this.captions.push({
+          text,
+          x: GUTTER + left / devicePixelRatio,
+          y: captionY,
+          width: wide,
+          dimmed,
+        });
+      }
+    }
+  }
+
+  /** @param {Tier} tier @param {Lane} lane */
+  addWaitLane(tier, lane) {
+    const scale = this.line.width / (view.to - view.from);
+    const [begin, end] = tier.within(lane, view.from, view.to);
+    for (let i = begin; i < end; i++) {
+      const left = (tier.start[i] - view.from) * scale;
+      const right = left + tier.length[i] * scale;
+      if (tier.count[i] === 1) {
+        const ready = right - tier.ready[i] * scale;
+        this.line.addFade(left, ready, WAITING_FADE);
+        this.line.addFade(ready, right, READY_FADE);
+      } else if (tier.length[i] > 0) {
+        const readyShare = tier.ready[i] / tier.length[i];
+        this.line.addFade(
+          left,
+          right,
+          (tier.density(i) - readyShare) * WAITING_FADE + readyShare * READY_FADE,
+        );
+      }
+    }
+  }
+
+  /** Writes the scanline into the lines from `top` to `bottom`. @param {number} top @param {number} bottom */
+  stamp(top, bottom) {
+    const { width, height } = this.image;
+    const { low, high } = this.line;
+    const first = Math.max(top, 0) * width + this.left;
+    this.line.flush(this.pixels, first, found.marks !== null);
+    for (let y = Math.max(top, 0) + 1; y < Math.min(bottom, height) && low < high; y++)
+      this.pixels.copyWithin(y * width + this.left + low, first + low, first + high);
+  }
+
+  /** @param {import("./rows.js").Row} row @param {import("./blocks.js").Cells} track */
+  drawTrack(row, track) {
+    // Only the finest tier knows which items match.
+    const tier = found.marks ? trace.items : tierFor((view.to - view.from) / plotWidth());
+    /** @param {number} level */
+    const levelY = (level) => rowY(row) + levelOffset(track, row.open, level);
+    let band = [0, 0];
+    let lanesInBand = 0;
+    for (const lane of tier.lanes.get(track.track) ?? []) {
+      const [above, below] = [levelY(lane.lane >> 1), levelY((lane.lane >> 1) + 1)];
+      const top = Math.floor(above * devicePixelRatio);
+      const bottom = Math.max(
+        Math.floor((below - (below - above >= 4 ? 1 : 0)) * devicePixelRatio),
+        top + 1,
+      );
+      if (bottom <= 0 || top >= this.image.height) continue;
+      if (top !== band[0] || lanesInBand === 0) {
+        this.stamp(band[0], band[1]);
+        [band, lanesInBand] = [[top, bottom], 0];
+      }
+      if (++lanesInBand > MOST_LANES_PER_LINE) continue;
+      if (lane.lane & 1) this.addWaitLane(tier, lane);
+      else this.addWorkLane(tier, lane, below - above >= 12 ? (above + below) / 2 : NaN);
+    }
+    this.stamp(band[0], band[1]);
+  }
+}

@@ -1,0 +1,166 @@
+// The items that a selected one is tied to.
+
+import { clamp } from "./blocks.js";
+import { ACCENT, INK } from "./colours.js";
+import { SPAN, STALL, WAIT, lineageOf, timesOf, trace } from "./trace.js";
+
+/**
+ * @typedef {{item: number, time: number}} End
+ * @typedef {{from: End, to: End, other: number}} Link
+ * @typedef {{title: string, colour: string, links: Link[], count: number}} Relation
+ */
+
+const MOST_LINKS = 60;
+const LAUNCH_COLOUR = "#1f9d6b";
+const FAMILY_COLOUR = "#8e55c9";
+const INFERRED_CREATOR = 4;
+
+/** @param {(item: number) => boolean} test */
+function itemsWhere(test) {
+  const items = [];
+  for (let i = 0; i < trace.items.rows; i++) if (test(i)) items.push(i);
+  return items;
+}
+
+/** Whether an item is its operation, rather than work on the operation's behalf. */
+function ownerTest() {
+  const { category, table, type } = trace.items;
+  const own = table.words("category").map((word) => word === "task" || word === "gpu_kernel");
+  return (/** @type {number} */ item) => type[item] === SPAN && own[category[item]];
+}
+
+/** @param {number} id */
+function parentOperation(id) {
+  return lineageOf(id)
+    .map((row) => trace.operations.numbers("parent_id")[row])
+    .find(Boolean);
+}
+
+/** An operation's id, and those of the slice and launch that it is part of. @param {number} id */
+function lineageIds(id) {
+  return [id, ...lineageOf(id).map((row) => trace.operations.numbers("op_id")[row])];
+}
+
+/**
+ * The items of the operations at the far end of Legion Spy's edges, through any barrier.
+ * @param {number} id @param {"source" | "target"} near @param {"source" | "target"} far
+ */
+function spyNeighbours(id, near, far) {
+  const edges = trace.dependences;
+  if (edges.rows === 0 || id < 0) return [];
+  const toBarrier = far === "source" ? "barrier_wait" : "barrier_arrival";
+  const fromBarrier = far === "source" ? "barrier_arrival" : "barrier_wait";
+  const own = new Set(lineageIds(id).map(BigInt));
+  const barriers = new Set();
+  const reached = new Set();
+  edges.ids(near).forEach((end, i) => {
+    const kind = own.has(end) ? edges.text("kind", i) : fromBarrier;
+    if (kind === toBarrier) barriers.add(edges.ids(far)[i]);
+    else if (kind !== fromBarrier) reached.add(Number(edges.ids(far)[i]));
+  });
+  edges.ids(near).forEach((end, i) => {
+    if (barriers.has(end) && edges.text("kind", i) === fromBarrier)
+      reached.add(Number(edges.ids(far)[i]));
+  });
+  const [isOwner, operation] = [ownerTest(), trace.details.numbers("op_id")];
+  return itemsWhere((i) => isOwner(i) && lineageIds(operation[i]).some((one) => reached.has(one)));
+}
+
+/**
+ * An arrow that leaves `source` as near to the moment `when` of `target` as it can. A wait stands
+ * for the span that waited.
+ * @param {number} source @param {number} target @param {"create" | "ready" | "start"} when
+ * @param {boolean} inward Whether the selected item is the target.
+ * @returns {Link}
+ */
+function linkBetween(source, target, when, inward) {
+  const { items, details } = trace;
+  const waited = items.type[target] === WAIT || items.type[target] === STALL;
+  const arrival = waited ? items.stop(target) - items.ready[target] : items.start[target];
+  const time = clamp(
+    waited ? arrival : timesOf(target)[when],
+    items.start[source],
+    items.stop(source),
+  );
+  const item = waited ? details.numbers("parent")[target] : target;
+  return {
+    from: { item: source, time },
+    to: { item, time: arrival },
+    other: inward ? source : item,
+  };
+}
+
+/** @param {number} item @returns {Relation[]} */
+function relationsOf(item) {
+  const { items, details } = trace;
+  const [parent, creator, cause, operation] = ["parent", "creator", "cause", "op_id"].map((name) =>
+    details.numbers(name),
+  );
+  const id = operation[item];
+  const isOwner = ownerTest();
+  const owns = isOwner(item) && id >= 0;
+  /** @param {number} [wanted] */
+  const tasksOf = (wanted = -1) =>
+    wanted < 0 ? [] : itemsWhere((i) => operation[i] === wanted && isOwner(i));
+  const isWait = (/** @type {number} */ i) => items.type[i] === WAIT || items.type[i] === STALL;
+
+  /** @type {Relation[]} */
+  const relations = [];
+  /** @param {string} title @param {string} colour @param {number[]} others @param {(other: number) => Link} link */
+  function add(title, colour, others, link) {
+    const known = others.filter((other) => other >= 0 && other !== item);
+    known.sort((a, b) => items.start[a] - items.start[b]);
+    const links = known.slice(0, MOST_LINKS).map(link);
+    if (links.length > 0) relations.push({ title, colour, links, count: known.length });
+  }
+  /** @param {"create" | "ready" | "start"} when */
+  const into = (when) => (/** @type {number} */ other) => linkBetween(other, item, when, true);
+  /** @param {"create" | "ready" | "start"} when */
+  const outOf = (when) => (/** @type {number} */ other) => linkBetween(item, other, when, false);
+
+  const guessed = details.text("cause_kind", item) === "inferred" ? " (inferred)" : "";
+  add(`Last dependence${guessed}`, INK, [cause[item]], into("ready"));
+  add("Depends on", INK, spyNeighbours(id, "target", "source"), into("ready"));
+  const waits = itemsWhere((i) => parent[i] === item && isWait(i) && cause[i] >= 0);
+  add("Waited for", INK, waits, (wait) => linkBetween(cause[wait], wait, "ready", true));
+  const inferred = details.numbers("flags")[item] & INFERRED_CREATOR ? " (inferred)" : "";
+  add(`Launched by${inferred}`, LAUNCH_COLOUR, [creator[item]], into("create"));
+  add("Initiator", FAMILY_COLOUR, owns ? [] : tasksOf(id), into("create"));
+  add("Parent", FAMILY_COLOUR, tasksOf(parentOperation(id)), into("create"));
+  add("Nested in", FAMILY_COLOUR, [parent[item]], into("start"));
+
+  const released = itemsWhere((i) => cause[i] === item && items.type[i] <= STALL);
+  const dependents = new Set([...released, ...spyNeighbours(id, "source", "target")]);
+  add("Needed by", ACCENT, [...dependents], outOf("ready"));
+  add(
+    "Launched",
+    LAUNCH_COLOUR,
+    itemsWhere((i) => creator[i] === item),
+    outOf("create"),
+  );
+  if (owns) {
+    const children = itemsWhere((i) => isOwner(i) && parentOperation(operation[i]) === id);
+    add("Children", FAMILY_COLOUR, children, outOf("create"));
+    add(
+      "Initiated",
+      FAMILY_COLOUR,
+      itemsWhere((i) => operation[i] === id && !isOwner(i)),
+      outOf("create"),
+    );
+  }
+  add(
+    "Contains",
+    FAMILY_COLOUR,
+    itemsWhere((i) => parent[i] === item && items.type[i] === SPAN),
+    outOf("start"),
+  );
+  return relations;
+}
+
+let remembered = { item: -1, relations: /** @type {Relation[]} */ ([]) };
+
+/** The same, computed once for each selection. @param {number} item */
+export function selectedRelations(item) {
+  if (remembered.item !== item) remembered = { item, relations: relationsOf(item) };
+  return remembered.relations;
+}

@@ -1,0 +1,77 @@
+// What the reader is looking at. It lives in the URL, so that a link or a reload restores it.
+
+import { run } from "./blocks.js";
+
+const DEFAULTS = {
+  tab: "overview",
+  from: run.start,
+  to: Math.max(run.stop, run.start + 1),
+  scroll: 0,
+  item: -1,
+  step: -1,
+  /** "on" or "off"; by default the path is drawn unless it is a thicket. */
+  path: "",
+  search: "",
+  stretchFrom: 0,
+  stretchTo: 0,
+  /** "open" or "shut" after Expand all or Collapse all. */
+  groups: "",
+  /** The keys of the rows that were folded, unfolded or enlarged since, between commas. */
+  toggled: "",
+  process: -1,
+  snapshot: -1,
+};
+
+/** @typedef {typeof DEFAULTS} View */
+
+export const view = { ...DEFAULTS };
+export const WHOLE_RUN = { from: DEFAULTS.from, to: DEFAULTS.to };
+
+/** @type {{keys: string[], listener: () => void}[]} */
+const watchers = [];
+let saving = 0;
+
+/** Calls `listener` after any of these change. @param {(keyof View)[]} keys @param {() => void} listener */
+export function watch(keys, listener) {
+  watchers.push({ keys, listener });
+}
+
+/** @param {Partial<View>} a @param {Record<string, unknown>} b */
+function differing(a, b) {
+  return Object.entries(a).filter(([key, value]) => value !== b[key]);
+}
+
+function viewHash() {
+  const pairs = differing(view, DEFAULTS).map(([key, value]) => [key, String(value)]);
+  return `#${new URLSearchParams(pairs)}`;
+}
+
+/** @param {Partial<View>} changes */
+export function update(changes) {
+  const changed = differing(changes, view).map(([key]) => key);
+  Object.assign(view, changes);
+  for (const { keys, listener } of watchers)
+    if (keys.some((key) => changed.includes(key))) listener();
+  // Browsers refuse to rewrite the URL at the rate at which a mouse moves.
+  clearTimeout(saving);
+  saving = setTimeout(() => history.replaceState(null, "", viewHash()), 120);
+}
+
+/** The same, as a place that the Back button returns from. @param {Partial<View>} changes */
+export function navigate(changes) {
+  history.replaceState(null, "", viewHash());
+  update(changes);
+  history.pushState(null, "", viewHash());
+}
+
+/** Takes what makes sense from the URL, and the defaults for the rest. */
+export function readUrl() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const pairs = Object.entries(DEFAULTS).map(([key, usual]) => {
+    const text = given.get(key);
+    if (typeof usual === "string") return [key, text ?? usual];
+    return [key, text && Number.isFinite(Number(text)) ? Math.round(Number(text)) : usual];
+  });
+  const wanted = /** @type {View} */ (Object.fromEntries(pairs));
+  update(wanted.to > wanted.from ? wanted : { ...wanted, ...WHOLE_RUN });
+}
