@@ -36,7 +36,6 @@ const tsw_line_layout tsw_line_layouts[] = {
     {"Prof Message Desc", "MessageDesc", "kind s:name"},
     {"Prof Mapper Call Desc", "MapperCallDesc", "kind s:name"},
     {"Prof Runtime Call Desc", "RuntimeCallDesc", "kind s:name"},
-    {"Prof Mapper Name", "MapperName", "mapper_id p:mapper_proc s:name"},
     {"Prof Task Kind", "TaskKind", "task_id n:name overwrite"},
     {"Prof Task Variant", "TaskVariant", "task_id variant_id s:name"},
 
@@ -127,11 +126,6 @@ const tsw_line_layout tsw_line_layouts[] = {
     {"Physical Inst Layout Desc", "PhysicalInstLayoutDesc",
      "x:inst_uid field_id fspace_id has_align eqk align_desc"},
     {"Field Name Desc", "FieldDesc", "unique_id field_id size s:name"},
-    {"Field Space Name Desc", "FieldSpaceDesc", "unique_id s:name"},
-    {"Index Part Name Desc", "PartDesc", "unique_id s:name"},
-    {"Index Space Name Desc", "IndexSpaceDesc", "unique_id s:name"},
-    {"Index Sub Space Desc", "IndexSubSpaceDesc", "parent_id unique_id"},
-    {"Index Partition Desc", "IndexPartitionDesc", "parent_id unique_id disjoint point0"},
     {"Logical Region Desc", "LogicalRegionDesc", "ispace_id fspace_id tree_id s:name"},
 
     {"Prof Event Merger Info", "EventMergerInfo", INPUTS},
@@ -151,7 +145,9 @@ const tsw_line_layout tsw_line_layouts[] = {
     UNUSED("Index Space Empty Desc"), UNUSED("Index Space Size Desc"),
     UNUSED("Physical Inst Dim Order Desc"), UNUSED("Physical Inst Usage"),
     UNUSED("Physical Inst Piece"), UNUSED("Prof Partition Inst Info"),
-    UNUSED("Prof Backtrace Desc"), UNUSED("Prof Event Wait Info"),
+    UNUSED("Prof Backtrace Desc"), UNUSED("Prof Event Wait Info"), UNUSED("Prof Mapper Name"),
+    UNUSED("Field Space Name Desc"), UNUSED("Index Part Name Desc"),
+    UNUSED("Index Space Name Desc"), UNUSED("Index Sub Space Desc"), UNUSED("Index Partition Desc"),
 
     SPY("Individual Task", CHILD, "context _: task *:"),
     SPY("Index Task", CHILD, "context _: task *:"),

@@ -4,7 +4,6 @@
  *   e  an event id, or 0              w  a string of one word
  *   m  a memory id, or 0              n  a string, up to the last word
  *   u  decimal, with a stray "u"      k  any word, hashed
- *   p  16 hexadecimal digits, with no space after them
  *   _  any word, dropped              *  the rest of the line, dropped
  *   E  two values: the last event id of the line, and the word before it
  *
@@ -129,7 +128,7 @@ static bool match(tsw_line_parser *parser, size_t layout, const char *at, const 
         if (*shape == 'd') {
             at = scan_decimal(at, value);
             parser->value_count++;
-        } else if (*shape == 'x' || *shape == 'e' || *shape == 'm' || *shape == 'p') {
+        } else if (*shape == 'x' || *shape == 'e' || *shape == 'm') {
             at = scan_hex(at, value);
             parser->value_count++;
             if (*value &&
@@ -142,7 +141,7 @@ static bool match(tsw_line_parser *parser, size_t layout, const char *at, const 
             return false;
         if (*at == ' ')
             at++;
-        else if (at != end && *shape != 'p')
+        else if (at != end)
             return false;
     }
     while (*at == ' ')
