@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifdef TSW_HAVE_INIH
 #include <ini.h>
+#endif
 
 /* inih's behaviour is fixed when it is built, and differs between distributions. So the reader
  * hands it only bare `key = value` lines, and keeps the line number and the section itself. */
@@ -153,6 +155,24 @@ static int take_entry(void *user, const char *section, const char *key, const ch
     return p->status == TSW_OK;
 }
 
+#ifdef TSW_HAVE_INIH
+static bool parse(parser *p) {
+    return ini_parse_stream(feed_line, p, take_entry, p) >= 0;
+}
+#else
+/* For a conda environment, which may have no inih. */
+static bool parse(parser *p) {
+    for (char line[TSW_INI_LINE_BYTES + 1]; feed_line(line, sizeof line, p);) {
+        char *separator = strpbrk(line, "=:");
+        if (separator) {
+            *separator = '\0';
+            take_entry(p, "", trim(line), trim(separator + 1));
+        }
+    }
+    return true;
+}
+#endif
+
 tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context) {
     TSW_SCOPED(tsw_bytes) text = {0};
     TSW_TRY(read_file(path, &text));
@@ -164,7 +184,7 @@ tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context)
     blank_out(text.data, "\xc2\xa0");
 
     parser p = {.next = text.data, .entry.section = "", .handle = handle, .context = context};
-    if (ini_parse_stream(feed_line, &p, take_entry, &p) < 0)
+    if (!parse(&p))
         return TSW_FAIL(TSW_E_MEMORY, "%s: out of memory", path);
     if (p.status != TSW_OK)
         return TSW_FAIL(p.status, "%s:%d: %s", path, p.entry.line, tsw_message());

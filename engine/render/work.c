@@ -5,8 +5,6 @@
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
 
-#include <string.h>
-
 static size_t name_width(tsw_detail detail, size_t room) {
     return detail == TSW_DETAIL_VERBOSE ? 0 : room;
 }
@@ -21,20 +19,13 @@ static void put_kind_name(tsw_grid *grid, const tsw_model *model, size_t row, si
     grid->cells.failed |= name.failed;
 }
 
-/* Legion logs a thread outside the runtime as a task that runs from start to end. */
-static bool only_covers_the_run(const tsw_model *model, size_t row) {
-    const tsw_kind_stats *kinds = &model->results.kinds;
-    return kinds->category[row] == TSW_TASK &&
-           strcmp(tsw_model_text(model, kinds->name[row]), "External Thread") == 0;
-}
-
 static tsw_status put_top_work(const tsw_model *model, const uint32_t *order, tsw_bytes *out) {
     const tsw_kind_stats *kinds = &model->results.kinds;
     TSW_SCOPED(tsw_grid) grid = {"Running|Count|Mean|Max|<Category|<Name"};
     size_t left = tsw_rows_shown(kinds->rows, TSW_DETAIL_SUMMARY);
     for (size_t i = 0; i < kinds->rows && left; i++) {
         const size_t row = order[i];
-        if (only_covers_the_run(model, row))
+        if (kinds->covers_run[row])
             continue;
         left--;
         tsw_grid_time(&grid, (double)kinds->running_ns[row]);
