@@ -12,7 +12,19 @@ if(CMOCKA_FOUND)
   endforeach()
 endif()
 
-set(TSW_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with h5py, for the command-line tests")
+# The first Python on the PATH need not be the one that has the system's packages.
+if(NOT TSW_PYTHON)
+  foreach(python python3 /usr/bin/python3)
+    execute_process(COMMAND ${python} -c "import h5py, pandas, sys; print(sys.executable, end='')"
+      OUTPUT_VARIABLE found RESULT_VARIABLE failed ERROR_QUIET)
+    if(NOT failed)
+      set(TSW_PYTHON ${found} CACHE FILEPATH "A Python with h5py and pandas, for the tests" FORCE)
+    endif()
+  endforeach()
+endif()
+if(NOT TSW_PYTHON)
+  set(TSW_PYTHON python3) # so that those tests fail by naming the missing module
+endif()
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_sources})
   get_filename_component(name ${source} NAME_WE)
