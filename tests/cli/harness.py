@@ -18,6 +18,11 @@ CORPUS = Path(os.environ.get("TSW_CORPUS", ROOT.parent / "shared" / "corpus"))
 needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus; set TSW_CORPUS")
 
 
+def built_with(part):
+    """Whether the build has an optional library: "otf2" or "isal"."""
+    return f"-DTSW_HAVE_{part.upper()}" in (BUILD / "compile_commands.json").read_text()
+
+
 def rows(path, table):
     """A table of an HDF5 file, such as "results/kinds", as a list of dicts; [] if it is absent."""
     with h5py.File(path) as file:
