@@ -5,6 +5,8 @@
 
 #include "io/model/model.h"
 
+enum { TSW_MOST_OUTLIERS = 100 }; /* the worst are kept */
+
 // clang-format off
 #define TSW_LAGGARDS(C)                                                                        \
     C(I64, minus_excess_ns, KEY, "ns", "Time lost per processor, negated to put the worst first") \

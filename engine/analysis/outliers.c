@@ -11,12 +11,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_OUTLIERS = 100 };
-
 typedef struct {
     const tsw_trace *trace;
     const tsw_laggards *laggards;
-    int64_t start_ns[MOST_OUTLIERS], stop_ns[MOST_OUTLIERS];
+    int64_t start_ns[TSW_MOST_OUTLIERS], stop_ns[TSW_MOST_OUTLIERS];
 } stretches;
 
 /* Widens the stretch by the track's run of consecutive calls that loses the most time, if that is a
@@ -88,8 +86,8 @@ tsw_status tsw_find_outliers(tsw_job *job) {
         return TSW_OK;
     TSW_LOCAL_TABLE(laggards, laggards);
     TSW_TRY(tsw_find_laggards(model, &laggards));
-    if (laggards.rows > MOST_OUTLIERS)
-        TSW_TRY(tsw_table_resize(&laggards.table, MOST_OUTLIERS));
+    if (laggards.rows > TSW_MOST_OUTLIERS)
+        TSW_TRY(tsw_table_resize(&laggards.table, TSW_MOST_OUTLIERS));
     TSW_TRY(tsw_table_allgather(&laggards.table, model->strings, job->comm));
 
     stretches s = {&model->trace, &laggards};
