@@ -278,7 +278,7 @@ static tsw_status total_process(void *context, size_t task) {
         if (is_xtree(process) ? i == process->sites || i == process->final_sites
                               : trace->heap_samples.detailed[i])
             TSW_TRY(count_tree(&c, i));
-    if (by_line && c.trees > 0 && !is_xtree(process))
+    if (by_line && c.tallies.items && !is_xtree(process))
         mark_growth(&c);
     return add_rows(&c, by_line, &t->rows[task / 2]);
 }
