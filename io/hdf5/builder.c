@@ -132,10 +132,7 @@ static bool create_group(const tsw_builder *builder, hid_t parent, const char *n
 
 static bool create_table(tsw_builder *builder, const tsw_planned *column, tsw_built *table) {
     const tsw_table_info *info = column->table->info;
-    tsw_built *group = &builder->groups[column->group];
-    return (group->id ||
-            create_group(builder, builder->file.id, tsw_group_names[column->group], group)) &&
-           create_group(builder, group->id, info->name, table) &&
+    return create_group(builder, builder->groups[column->group].id, info->name, table) &&
            put_text(builder, table, "description", info->description);
 }
 
@@ -155,6 +152,10 @@ tsw_status tsw_builder_start(tsw_builder *builder, const tsw_plan *plan, const c
     TSW_TRY(outcome(builder, choose_group_storage(builder->group_creation) &&
                                  choose_group_storage(creation) &&
                                  tsw_h5_file_create(&builder->file, creation)));
+    for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++)
+        if (group != TSW_GROUP_TRACE || plan->with_trace)
+            TSW_TRY(outcome(builder, create_group(builder, builder->file.id, tsw_group_names[group],
+                                                  &builder->groups[group])));
     for (size_t i = 0; i < plan->columns.count; i++) {
         const tsw_planned *column = &plan->columns.items[i];
         tsw_built *table = &builder->tables[i - column->index];

@@ -81,6 +81,30 @@ static void choose_form(const tsw_plan *plan, tsw_planned *column) {
     column->chunk_rows = least(column->chunk_rows, column->rows ? column->rows : 1);
 }
 
+/* Whether a table is written even without rows, so that a script finds its columns. An empty column
+ * costs as much as a small one, so other formats' own tables are left out. */
+static bool is_expected(const tsw_model *model, const tsw_table *table) {
+    const tsw_results *results = &model->results;
+    const bool run = !model->is_diff;
+#define IS(name, ...) table == &results->name.table ||
+    // clang-format off
+    if (IS(kinds) IS(processors) IS(memories) IS(channels) IS(utilization) IS(critical_path)
+        IS(critical_profile) IS(messages) IS(wait_states) IS(heap_snapshots) IS(heap_sites)
+        IS(faults) false)
+        return true;
+    // clang-format on
+    if (TSW_LEGION_RESULT_TABLES(IS) false)
+        return run && model->format == TSW_FORMAT_LEGION;
+    if (TSW_OTF2_RESULT_TABLES(IS) false)
+        return run && model->format == TSW_FORMAT_OTF2;
+    if (TSW_MASSIF_RESULT_TABLES(IS) false)
+        return run && model->format == TSW_FORMAT_MASSIF;
+    if (TSW_COMPARE_RESULT_TABLES(IS) false)
+        return !run || (table == &results->outliers.table && model->format != TSW_FORMAT_MASSIF);
+#undef IS
+    return run && model->format != TSW_FORMAT_MASSIF;
+}
+
 static tsw_status plan_table(tsw_plan *plan, tsw_job *job, tsw_group group, tsw_table *table) {
     const bool spelled = group != TSW_GROUP_TRACE || table == &plan->dictionary.table;
     tsw_planned column = {.group = group, .table = table};
@@ -88,6 +112,8 @@ static tsw_status plan_table(tsw_plan *plan, tsw_job *job, tsw_group group, tsw_
         if (table->info->scope == TSW_SPLIT)
             TSW_TRY(tsw_table_gather(table, job->model->strings, job->comm));
         column.rows = column.own_rows = own_rows(table, job->comm);
+        if (column.rows == 0 && group == TSW_GROUP_RESULTS && !is_expected(job->model, table))
+            return TSW_OK;
     } else {
         TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
         if (!starts)
@@ -104,6 +130,13 @@ static tsw_status plan_table(tsw_plan *plan, tsw_job *job, tsw_group group, tsw_
         choose_form(plan, &column);
         TSW_TRY(TSW_PUSH(&plan->columns, column));
     }
+    return TSW_OK;
+}
+
+static tsw_status plan_group(tsw_plan *plan, tsw_job *job, tsw_group group) {
+    tsw_table *table;
+    for (size_t t = 0; (table = tsw_model_table(job->model, group, t)); t++)
+        TSW_TRY(plan_table(plan, job, group, table));
     return TSW_OK;
 }
 
@@ -203,17 +236,13 @@ tsw_status tsw_plan_make(tsw_plan *plan, tsw_job *job) {
     plan->model = job->model;
     plan->with_trace = job->model->has_trace && !job->settings->results_only;
     plan->dictionary = TSW_EMPTY_TABLE(dictionary);
-    for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++) {
-        if (group == TSW_GROUP_TRACE && !plan->with_trace)
-            continue;
-        tsw_table *table;
-        for (size_t t = 0; (table = tsw_model_table(job->model, group, t)); t++)
-            TSW_TRY(plan_table(plan, job, group, table));
-        if (group == TSW_GROUP_TRACE) {
-            TSW_TRY(make_dictionary(plan, job));
-            TSW_TRY(plan_table(plan, job, group, &plan->dictionary.table));
-        }
+    if (plan->with_trace) {
+        TSW_TRY(plan_group(plan, job, TSW_GROUP_TRACE));
+        TSW_TRY(make_dictionary(plan, job));
+        TSW_TRY(plan_table(plan, job, TSW_GROUP_TRACE, &plan->dictionary.table));
     }
+    TSW_TRY(plan_group(plan, job, TSW_GROUP_RESULTS));
+    TSW_TRY(plan_group(plan, job, TSW_GROUP_RUN));
     for (size_t i = 0; i < plan->columns.count; i++)
         plan_references(plan, &plan->columns.items[i]);
     for (uint32_t i = 0; i < plan->columns.count; i++) {

@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     const tsw_model *model;
     bool with_trace;
-    TSW_VEC(tsw_planned) columns; /* the same on every rank, table by table */
+    TSW_VEC(tsw_planned) columns; /* table by table; /trace is first, and alike on all ranks */
     TSW_VEC(tsw_piece) pieces;    /* this rank's */
     tsw_dictionary dictionary;
     int32_t *row_of_text; /* in the dictionary, by id */

@@ -87,9 +87,9 @@ static tsw_status open_member(const tsw_stored *group, const char *name, bool is
     TSW_TRY(tsw_stored_outcome(group, H5Gget_info(group->id, &info) >= 0));
     if (info.nlinks >= written)
         return TSW_OK;
-    /* Empty tables are left out of /trace, so there the missing one may be another. */
-    return strcmp(group->path, "/trace") == 0 ? tsw_stored_refuse(group, "has lost a table")
-                                              : tsw_stored_refuse(member, "is missing");
+    /* Empty tables may be left out, so the one that was removed may be another. */
+    return is_group ? tsw_stored_refuse(group, "has lost a table")
+                    : tsw_stored_refuse(member, "is missing");
 }
 
 static tsw_status open_column(const loader *load, const tsw_stored *group, size_t c) {
