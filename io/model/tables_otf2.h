@@ -116,7 +116,8 @@ TSW_DECLARE_ENUM(metric_mode, TSW_METRIC_MODES)
     C(U64, word, ANY, "", "A field, an array element, or part of an attribute")
 
 #define TSW_OTF2_STREAMS(C)                                                                    \
-    TSW_LOCATION_COLUMNS(C)                                                                    \
+    C(I32, process, KEY, "", "Its node")                                                       \
+    C(U64, location, KEY, "", "The location's id")                                             \
     C(I64, events, ANY, "", "Its rows of otf2_events")                                         \
     C(I64, words, ANY, "", "Its rows of otf2_event_words")                                     \
     C(U64, origin, ANY, "ticks", "The timestamp that is 0 ns, before the node's offset_ns")
@@ -163,7 +164,7 @@ typedef enum {
     C(I32, node, ANY, "", "The caller")                                                        \
     C(I32, peer, ANY, "", "The other end, or the root; -1 if there is none")                   \
     C(I32, communicator, ANY, "", "The row of communicators")                                  \
-    C(I32, tag, ANY, "", "A message's tag; a collective's number on its communicator")         \
+    C(I32, tag, ANY, "", "A message's tag; 1 for a collective that cannot end before its input")\
     C(LINK, span, ANY, "", "The region round the event", .target = "spans")                    \
     C(I64, enter_ns, ANY, "ns", "That region's start")                                         \
     C(I64, leave_ns, ANY, "ns", "That region's stop")                                          \

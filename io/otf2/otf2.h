@@ -1,11 +1,27 @@
-/* OTF2 archives, through libotf2. In a build without it, both directions say so. */
+/* OTF2 archives, through libotf2. In a build without it, both directions say so. libotf2 has one
+ * error handler for the whole process, which the first call here replaces with a silent one. */
 #ifndef TSW_IO_OTF2_OTF2_H
 #define TSW_IO_OTF2_OTF2_H
 
 #include "io/reader.h"
 
+#define TSW_OTF2_ABSENT                                                                            \
+    "this build has no OTF2 support; install libotf2 (libopen-trace-format2-dev), then configure " \
+    "and build again"
+
+/* Leaves each location's rows in the results messages, metrics and io, to be merged. */
 extern const tsw_reader tsw_otf2_reader;
 
+/* Collective. Sets the run's start and stop from otf2_extents; start is the greater if it is empty.
+ */
+tsw_status tsw_otf2_bound_run(tsw_job *job);
+
+/* Collective. Cuts the stored events down to the run's nodes and, if the settings have a trim, to
+ * its start and stop. Where that changes them, or they were emptied, it fills the results
+ * messages, metrics and io as the reader does. */
+tsw_status tsw_otf2_trim(tsw_job *job);
+
+/* `path` is a folder, which gets traces.otf2, or an anchor file whose name ends in .otf2. */
 tsw_status tsw_export_otf2(tsw_job *job, const char *path);
 
 #endif

@@ -72,13 +72,13 @@ void tsw_otf2_log_release(tsw_otf2_log *log) {
     }
 }
 
-tsw_status tsw_otf2_logs_join(tsw_trace *trace, tsw_otf2_log *logs, size_t count) {
+tsw_status tsw_otf2_logs_join(tsw_trace *trace, tsw_otf2_log *const *logs, size_t count) {
     TSW_OWNED tsw_table **parts = tsw_alloc(2 * count, sizeof(tsw_table *));
     if (!parts)
         return TSW_E_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        parts[i] = &logs[i].events.table;
-        parts[count + i] = &logs[i].words.table;
+        parts[i] = &logs[i]->events.table;
+        parts[count + i] = &logs[i]->words.table;
     }
     TSW_TRY(tsw_table_concat(&trace->otf2_events.table, parts, count));
     return tsw_table_concat(&trace->otf2_event_words.table, parts + count, count);

@@ -59,7 +59,7 @@ tsw_otf2_log tsw_otf2_log_empty(void);
 tsw_status tsw_otf2_log_add(tsw_otf2_log *log, const tsw_otf2_event *event);
 void tsw_otf2_log_release(tsw_otf2_log *log);
 /* Appends the logs to the trace's events, in order, and releases them. */
-tsw_status tsw_otf2_logs_join(tsw_trace *trace, tsw_otf2_log *logs, size_t count);
+tsw_status tsw_otf2_logs_join(tsw_trace *trace, tsw_otf2_log *const *logs, size_t count);
 
 /* Runs through the stored events of one location. */
 typedef struct {
@@ -75,9 +75,6 @@ tsw_status tsw_otf2_replay(tsw_otf2_cursor cursor, tsw_otf2_visitor visit, void 
 
 tsw_status tsw_otf2_define(tsw_trace *trace, tsw_otf2_definition_kind kind, tsw_text text,
                            const uint64_t *fields, size_t count);
-#define TSW_DEFINE(trace, name, ...)                                           \
-    tsw_otf2_define(trace, TSW_DEF_##name, 0, (const uint64_t[]){__VA_ARGS__}, \
-                    sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
 
 /* The failure for stored tables that do not fit together. */
 tsw_status tsw_otf2_inconsistent(void);

@@ -1,0 +1,69 @@
+/* What an archive's definitions mean in our model: which node each location belongs to, whom a rank
+ * of a communicator names, and what sort of region each one is. Read-only once built. */
+#ifndef TSW_IO_OTF2_LAYOUT_H
+#define TSW_IO_OTF2_LAYOUT_H
+
+#include "io/otf2/catalog.h"
+
+/* What entering a region says about threads, for tracers that log nothing else about them. */
+typedef enum {
+    TSW_ACTS_PLAIN,
+    TSW_ACTS_PARALLEL,
+    TSW_ACTS_IMPLICIT_TASK,
+    TSW_ACTS_OMP_BARRIER,
+    TSW_ACTS_THREAD_BARRIER,
+    TSW_ACTS_LOCK,
+    TSW_ACTS_UNLOCK,
+    TSW_ACTS_CREATE,
+    TSW_ACTS_JOIN
+} tsw_otf2_behaviour;
+
+typedef struct {
+    int32_t kind; /* the row of `kinds` */
+    uint8_t behaviour;
+    bool defined;
+} tsw_otf2_region;
+
+typedef struct {
+    tsw_otf2_catalog catalog;
+    /* By definition: a location's node, a communicator's number, a calling context's depth. */
+    int32_t *numbers;
+    tsw_otf2_region *regions; /* by definition */
+    tsw_otf2_region *by_id;   /* the same for small ids, which most archives use */
+    size_t small_ids;
+    tsw_otf2_region undefined;
+    int32_t node_count;
+    tsw_kinds kinds;
+    tsw_communicators communicators;
+} tsw_otf2_layout;
+
+tsw_status tsw_otf2_layout_build(tsw_otf2_layout *layout, const tsw_model *model);
+void tsw_otf2_layout_release(tsw_otf2_layout *layout);
+
+/* The id's entry in `numbers`, or -1. */
+static inline int32_t tsw_otf2_number(const tsw_otf2_layout *layout, tsw_otf2_field sort,
+                                      uint64_t id) {
+    const int64_t row = tsw_map_get(&layout->catalog.rows[sort], id);
+    return row < 0 ? -1 : layout->numbers[row];
+}
+
+static inline tsw_otf2_region tsw_otf2_region_of(const tsw_otf2_layout *layout, uint64_t id) {
+    if (id < layout->small_ids)
+        return layout->by_id[id];
+    const int64_t row = tsw_map_get(&layout->catalog.rows[TSW_FIELD_Region], id);
+    return row < 0 ? layout->undefined : layout->regions[row];
+}
+
+/* A communicator as one node sees it. A zeroed one with `layout` and `node` set is ready. */
+typedef struct {
+    const tsw_otf2_layout *layout;
+    int32_t node;
+    tsw_map groups; /* communicator to the first word of the group that its ranks count in */
+} tsw_otf2_viewpoint;
+
+/* Sets *peer to the node of a rank of a communicator, or to -1. */
+tsw_status tsw_otf2_peer(tsw_otf2_viewpoint *view, uint64_t communicator, uint64_t rank,
+                         int32_t *peer);
+void tsw_otf2_viewpoint_release(tsw_otf2_viewpoint *view);
+
+#endif
