@@ -50,7 +50,11 @@ tsw_status tsw_output_check(const char *path, bool force) {
     return access(folder, W_OK | X_OK) == 0 ? TSW_OK : cannot_write(path);
 }
 
-static tsw_status create_temporary(tsw_output *output) {
+/* Gives the file a name beside its place: by creating it, or by linking it if it is open. */
+static tsw_status name_temporary(tsw_output *output) {
+    char open_file[32];
+    (void)snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", output->fd);
+    int result;
     static atomic_uint serial;
     TSW_SCOPED(tsw_bytes) name = {0};
     do {
@@ -58,13 +62,25 @@ static tsw_status create_temporary(tsw_output *output) {
         tsw_bytes_printf(&name, "%.*s.tracesweep-%ld-%u.tmp", folder_length(output->path),
                          output->path, (long)getpid(), serial++);
         TSW_TRY(tsw_bytes_status(&name));
-        output->fd = open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (output->fd < 0 && errno == EEXIST);
-    if (output->fd < 0)
+        if (output->open)
+            result = linkat(AT_FDCWD, open_file, AT_FDCWD, name.data, AT_SYMLINK_FOLLOW);
+        else
+            result = output->fd = open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (result < 0 && errno == EEXIST);
+    if (result < 0)
         return cannot_write(output->path);
     output->temporary = name.data;
     name = (tsw_bytes){0};
     return TSW_OK;
+}
+
+/* A file without a name vanishes even if the process is killed. Not all file systems have them. */
+static tsw_status create_temporary(tsw_output *output) {
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", folder_length(output->path), output->path);
+    output->fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666) : -1;
+    output->unnamed = output->fd >= 0;
+    return output->unnamed ? TSW_OK : name_temporary(output);
 }
 
 tsw_status tsw_output_open(tsw_output *output, const char *path, bool force) {
@@ -115,6 +131,8 @@ static tsw_status put_in_place(const tsw_output *output) {
 
 tsw_status tsw_output_commit(tsw_output *output) {
     TSW_TRY(tsw_check_cancel());
+    if (output->unnamed)
+        TSW_TRY(name_temporary(output));
     output->open = false;
     /* Network file systems report a full disk only now. */
     if (close(output->fd) != 0)

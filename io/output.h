@@ -8,9 +8,10 @@
 
 typedef struct {
     char *path;      /* where it will appear */
-    char *temporary; /* where to write meanwhile; NULL for standard output, a pipe or a device */
+    char *temporary; /* its name meanwhile, if it has one */
     int fd;
     bool open;
+    bool unnamed;
     bool force;
 } tsw_output;
 

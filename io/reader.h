@@ -17,6 +17,8 @@ typedef struct {
     tsw_status (*load)(tsw_job *job, const tsw_input *inputs, size_t count);
 } tsw_reader;
 
+extern const tsw_fault_kind tsw_duplicate_input;
+
 /* This rank's contiguous share of `count` shards, balanced by their sizes. It may be empty. */
 tsw_rows tsw_share(const tsw_comm *comm, const int64_t *sizes, size_t count);
 

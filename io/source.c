@@ -31,7 +31,7 @@ typedef struct {
     size_t filled;
     tsw_bytes full; /* its bytes from `begin` to `end` are for the consumer */
     size_t begin, end;
-    bool last;
+    bool last, stopped;
 } stream;
 
 static void stream_release(stream *s) {
@@ -52,7 +52,8 @@ static tsw_status fill_block(stream *s) {
 static tsw_status consume_block(stream *s) {
     size_t used = 0;
     TSW_TRY(s->consume(s->context, s->full.data + s->begin, s->end - s->begin, s->last, &used));
-    s->begin += used;
+    s->stopped = used == TSW_SOURCE_STOP;
+    s->begin = s->stopped ? s->end : s->begin + used;
     return TSW_OK;
 }
 
@@ -87,7 +88,7 @@ static tsw_status stream_blocks(stream *s, bool overlap) {
                          ? (size_t)tsw_min(GZIP_BLOCK, 8 * (int64_t)s->file.size + (32 << 10))
                          : (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(s->file.size - s->file.position));
     TSW_TRY(fill_block(s));
-    for (;;) {
+    while (!s->stopped) {
         TSW_TRY(hand_over(s));
         if (s->last)
             return consume_block(s);
@@ -100,6 +101,7 @@ static tsw_status stream_blocks(stream *s, bool overlap) {
             TSW_TRY(fill_block(s));
         }
     }
+    return TSW_OK;
 }
 
 /* Consumes all but the last block in place. That one has no slack behind it, so it is read. */
@@ -110,6 +112,9 @@ static tsw_status stream_mapped(stream *s, const char *data) {
         size_t used = 0;
         tsw_file_pass(file, data + file->position, PLAIN_BLOCK);
         TSW_TRY(s->consume(s->context, data + consumed, file->position - consumed, false, &used));
+        s->stopped = used == TSW_SOURCE_STOP;
+        if (s->stopped)
+            return TSW_OK;
         consumed += used;
         for (; dropped + PLAIN_BLOCK / 4 <= consumed; dropped += PLAIN_BLOCK / 4)
             madvise((void *)(data + dropped), PLAIN_BLOCK / 4, MADV_DONTNEED);

@@ -28,7 +28,7 @@ typedef struct {
     size_t lead; /* from the start of the mapping to the caller's bytes; 0 if from malloc */
 } header;
 
-static atomic_size_t held, peak;
+static atomic_size_t held, peak, refused;
 static atomic_long countdown;
 
 size_t tsw_memory_held(void) {
@@ -37,6 +37,10 @@ size_t tsw_memory_held(void) {
 
 size_t tsw_memory_peak(void) {
     return peak;
+}
+
+size_t tsw_memory_wanted(void) {
+    return refused > peak ? refused : peak;
 }
 
 long tsw_memory_fail_at(long nth) {
@@ -56,6 +60,7 @@ static bool charge(size_t bytes) {
     const size_t now = atomic_fetch_add(&held, bytes) + bytes;
     if (budget && budget->memory_bytes && now > budget->memory_bytes) {
         held -= bytes;
+        refused = now;
         tsw_message_set("out of memory: %zu MiB would pass the limit of %zu MiB", (now >> 20) + 1,
                         budget->memory_bytes >> 20);
         return false;

@@ -15,6 +15,8 @@ void tsw_free(void *block);
 /* Bytes held by the library in this process, now and at most. */
 size_t tsw_memory_held(void);
 size_t tsw_memory_peak(void);
+/* The peak, or what would have been held had the last request past a limit been granted. */
+size_t tsw_memory_wanted(void);
 
 /* For tests: the nth allocation from now fails (1 is the next; 0 turns this off). Returns what was
  * left of the previous countdown. */

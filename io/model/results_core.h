@@ -10,8 +10,9 @@
     C(ENUM, category, ANY, "", "Sort of work", TSW_LABELS(tsw_category_labels))                \
     C(TEXT, name, ANY, "", "The work that ran, or that was held up")                           \
     C(ENUM, cause, ANY, "", "Why the time passed", TSW_LABELS(tsw_path_cause_labels))          \
-    C(U8, inferred, ANY, "", "1 if the step from this segment to the next is a guess")         \
-    C(LINK, span, ANY, "", "The work's row in /trace/spans", .target = "spans")
+    C(U8, inferred, ANY, "", "1 if the link from this work to the next on the path is a guess")\
+    C(LINK, span, ANY, "", "The work's row in /trace/spans", .target = "spans")           \
+    C(U8, worked, ANY, "", "1 if the work named was running; 0 if it was held up, or none is named")
 
 #define TSW_CRITICAL_PROFILE(C)                                                                \
     C(ENUM, category, KEY, "", "Sort of work; none for time in which no work ran",             \

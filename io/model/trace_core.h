@@ -9,14 +9,16 @@
  *   - waits lie within their span, and are sorted by their span's outermost ancestor, then start;
  *     those under one such ancestor do not overlap;
  *   - launches is empty, or has one row for each span, in the same order;
- *   - allocations are sorted by track, then ready time; transfers by span. */
+ *   - allocations are sorted by track, then ready time; transfers by span.
+ * A reader leaves the creator's finish event in launches.creator; tsw_find_event_causes links it. */
 #ifndef TSW_IO_MODEL_TRACE_CORE_H
 #define TSW_IO_MODEL_TRACE_CORE_H
 
 enum {
     TSW_FLAG_IMPLICIT = 1,        /* an outside thread or an implicit top-level task */
     TSW_FLAG_REPEAT = 2,          /* the same copy again on a further channel; count it once */
-    TSW_FLAG_INFERRED_CREATOR = 4 /* `creator` is a guess */
+    TSW_FLAG_INFERRED_CREATOR = 4, /* `creator` is a guess */
+    TSW_FLAG_OUTSIDE = 8 /* only stands for a thread that the runtime did not start */
 };
 
 // clang-format off
@@ -63,7 +65,8 @@ enum {
     C(I64, ready_ns, ANY, "ns", "When its preconditions were met; start_ns if not logged")     \
     C(U16, origin, ANY, "", "The node that launched it: a message's sender")                   \
     C(U8, flags, ANY, "",                                                                      \
-      "1: implicit task; 2: repeats a copy on a further channel; 4: the creator is inferred")  \
+      "1: implicit task; 2: repeats a copy on a further channel; 4: the creator is inferred; " \
+      "8: an outside thread")                                                                  \
     C(U64, event, ANY, "", "Its finish event, or 0")                                           \
     C(U64, precondition, ANY, "", "The event that it waited for, or 0")                        \
     C(LINK, creator, ANY, "", "The span that launched it", .target = "spans")                  \
@@ -129,7 +132,7 @@ enum {
     T(allocations, allocations, TSW_ALLOCATIONS, TSW_SPLIT, "Instances in memories")           \
     T(operations, operations, TSW_OPERATIONS, TSW_SPLIT,                                       \
       "Legion operations, as each node logged them; an id may appear on several nodes")        \
-    T(events, events, TSW_EVENTS, TSW_SPLIT, "Legion's event graph, in the order logged")
+    T(events, events, TSW_EVENTS, TSW_SPLIT, "Legion's event graph, by the node that owns each event")
 // clang-format on
 
 #endif

@@ -1,0 +1,166 @@
+/* Turns the records of one log into a shard. records_*.c take one record at a time; builder.c joins
+ * those that refer to each other when the log ends. */
+#ifndef TSW_IO_LEGION_BUILDER_H
+#define TSW_IO_LEGION_BUILDER_H
+
+#include "io/legion/preamble.h"
+#include "io/legion/shard.h"
+#include "io/model/event_id.h"
+#include "kernels/numbers.h"
+
+/* Numbers 64-bit keys in order of first appearance, with a small cache before the map. */
+typedef struct {
+    tsw_map map;
+    struct {
+        uint64_t key;
+        uint32_t number_plus_one;
+    } recent[256];
+} tsw_numbering;
+
+/* A wait that did not directly follow its task. */
+typedef struct {
+    tsw_raw_wait wait;
+    uint64_t owner;
+    int64_t offset;
+} tsw_stray_wait;
+
+/* One row of CopyInstInfo or FillInstInfo, or the channel of an older copy. */
+typedef struct {
+    uint64_t fevent, source, target, source_instance, target_instance;
+    int64_t move; /* -1 until it is joined */
+    int32_t fields;
+    bool indirect, has_memories;
+} tsw_move_detail;
+
+typedef struct {
+    uint64_t fevent;
+    int64_t spawn_ns;
+} tsw_spawn;
+
+/* A zeroed one is safe to release. */
+typedef struct {
+    tsw_shard shard;
+    tsw_job *job;
+    const tsw_preamble *preamble;
+    int64_t name_order; /* the place of this log's names among all logs' */
+    int64_t offset;     /* of the current record */
+    uint64_t max_dim;
+    bool unwanted; /* --nodes leaves this node out */
+    bool has_config, has_shutdown;
+
+    tsw_numbering tracks, kinds, senders;
+    tsw_map instance_of_key;
+    uint64_t last_owner; /* what a wait must match to belong to last_task */
+    size_t last_task;
+    TSW_VEC(tsw_name_rows_row) names;
+    TSW_VEC(tsw_stray_wait) stray_waits;
+    TSW_VEC(tsw_move_detail) details;
+    TSW_VEC(tsw_spawn) spawns;
+} tsw_builder;
+
+/* Takes `count` records of one layout, which lie end to end from `first`. */
+typedef tsw_status (*tsw_handler)(tsw_builder *builder, tsw_record first, size_t count);
+
+/* Each returns NULL for a type that is not its own. */
+tsw_handler tsw_description_handler(tsw_record_type type);
+tsw_handler tsw_work_handler(tsw_record_type type);
+tsw_handler tsw_data_handler(tsw_record_type type);
+tsw_handler tsw_event_handler(tsw_record_type type);
+
+/* Makes the handler NAME_run of a function NAME(builder, record), which the loop inlines. */
+#define TSW_HANDLER(name)                                                                \
+    static tsw_status name##_run(tsw_builder *builder, tsw_record record, size_t count) { \
+        const size_t bytes = record.plan->fixed_bytes;                                   \
+        for (; count; count--, record.data += bytes, builder->offset += (int64_t)bytes)  \
+            TSW_TRY(name(builder, record));                                              \
+        return TSW_OK;                                                                   \
+    }
+
+/* Joins what is left to join, and gives the names to the pool. */
+tsw_status tsw_builder_finish(tsw_builder *builder, tsw_names *names);
+tsw_status tsw_builder_join_moves(tsw_builder *builder);
+tsw_status tsw_builder_join_instances(tsw_builder *builder);
+void tsw_builder_release(tsw_builder *builder);
+
+void tsw_builder_set_node(tsw_builder *builder, uint64_t node);
+tsw_status tsw_builder_text(tsw_builder *builder, const char *text, tsw_text *id);
+tsw_status tsw_builder_event(tsw_builder *builder, tsw_event_kind kind, tsw_raw_event row);
+
+static inline void tsw_builder_fault(tsw_builder *builder, tsw_legion_fault fault) {
+    tsw_tally_add(&builder->shard.faults, fault, builder->offset);
+}
+
+/* Tells apart any two triples that a real log holds. */
+static inline uint64_t tsw_mix(uint64_t a, uint64_t b, uint64_t sort) {
+    const unsigned __int128 product = (unsigned __int128)(b << 4 ^ b >> 60 ^ sort) * UINT64_C(0x9e3779b97f4a7c15);
+    return a ^ (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key);
+
+static inline tsw_status tsw_number(tsw_numbering *numbering, uint64_t key, uint32_t *number) {
+    const size_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+    if (numbering->recent[slot].key != key || !numbering->recent[slot].number_plus_one)
+        TSW_TRY(tsw_number_slowly(numbering, slot, key));
+    *number = numbering->recent[slot].number_plus_one - 1;
+    return TSW_OK;
+}
+
+static inline tsw_status tsw_builder_track(tsw_builder *builder, tsw_track_key key, uint32_t *track) {
+    TSW_TRY(tsw_number(&builder->tracks, tsw_mix(key.id, key.source, key.place), track));
+    return *track < builder->shard.tracks.count ? TSW_OK : TSW_PUSH(&builder->shard.tracks, key);
+}
+
+tsw_status tsw_builder_new_kind(tsw_builder *builder, tsw_kind_key key);
+
+static inline tsw_status tsw_builder_kind(tsw_builder *builder, tsw_kind_key key, tsw_work *work) {
+    uint32_t kind;
+    TSW_TRY(tsw_number(&builder->kinds, tsw_mix(key.a, key.b, key.sort), &kind));
+    work->kind = kind % TSW_MAX_KINDS;
+    return kind < builder->shard.kinds.count ? TSW_OK : tsw_builder_new_kind(builder, key);
+}
+
+/* A quarter of the model's limit, which leaves room for clock corrections. */
+static inline bool tsw_time_valid(int64_t ns) {
+    return (uint64_t)ns < TSW_TIME_LIMIT / 4;
+}
+
+/* Returns false if the work must be dropped. */
+bool tsw_builder_repair_times(tsw_builder *builder, tsw_work *work);
+
+static inline bool tsw_builder_check_times(tsw_builder *builder, tsw_work *work) {
+    const bool sound = work->create_ns >= 0 && work->create_ns <= work->ready_ns &&
+                       work->ready_ns <= work->start_ns && work->start_ns <= work->stop_ns &&
+                       tsw_time_valid(work->stop_ns) && tsw_time_valid(work->spawn_ns);
+    if (!sound && !tsw_builder_repair_times(builder, work))
+        return false;
+    builder->shard.last_ns = tsw_max(builder->shard.last_ns, work->stop_ns);
+    return true;
+}
+
+/* The times and events that tasks, copies and calls share; what a record lacks is its start. */
+static inline tsw_work tsw_read_work(tsw_record record) {
+    tsw_work work = {.start_ns = (int64_t)TSW_GET(record, start),
+                     .stop_ns = (int64_t)TSW_GET(record, stop),
+                     .op_id = TSW_GET(record, op_id),
+                     .creator = TSW_GET(record, creator),
+                     .critical = TSW_GET(record, critical),
+                     .fevent = TSW_GET(record, fevent)};
+    work.ready_ns = TSW_HAS(record, ready) ? (int64_t)TSW_GET(record, ready) : work.start_ns;
+    work.create_ns = TSW_HAS(record, create) ? (int64_t)TSW_GET(record, create) : work.ready_ns;
+    work.spawn_ns = TSW_HAS(record, spawn) ? (int64_t)TSW_GET(record, spawn) : work.create_ns;
+    return work;
+}
+
+/* What a wait and its owner both know. Tasks and meta tasks of one operation do not match. */
+static inline uint64_t tsw_owner_key(uint64_t op_id, tsw_kind_key kind) {
+    const bool meta = kind.sort == TSW_WORK_META || kind.sort == TSW_WORK_MESSAGE;
+    return tsw_mix(op_id, meta ? kind.a : kind.b, meta ? 1 : 2);
+}
+
+/* Notes how long a message from another node took. */
+tsw_status tsw_builder_delay(tsw_builder *builder, const tsw_work *message);
+/* Cuts the wait to fit its owner, and keeps it. */
+tsw_status tsw_builder_wait(tsw_builder *builder, tsw_raw_wait wait, const tsw_work *owner);
+
+#endif

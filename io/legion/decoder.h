@@ -1,0 +1,33 @@
+/* Finds the records in the bytes of a binary log. They have no lengths and no marks between them,
+ * so this goes in order; each run of records of one layout goes to its handler in one call. */
+#ifndef TSW_IO_LEGION_DECODER_H
+#define TSW_IO_LEGION_DECODER_H
+
+#include "io/legion/builder.h"
+
+/* Set the first five members and zero the rest. */
+typedef struct {
+    tsw_job *job;
+    tsw_names *names;
+    const tsw_input *input;
+    size_t input_index; /* among the inputs of all ranks */
+    tsw_shards *shards; /* receives one for each log */
+
+    int32_t text_node_plus_one; /* set for a text log's transcript */
+    int64_t records;            /* in the logs that have ended */
+    bool stopped;               /* --nodes leaves this file out */
+
+    tsw_preamble preamble;
+    tsw_builder builder;
+    enum { TSW_BETWEEN_LOGS, TSW_IN_RECORDS, TSW_LOST_TRACK } state;
+    int64_t position;
+} tsw_decoder;
+
+/* A tsw_consumer. */
+tsw_status tsw_decoder_take(void *decoder, const char *data, size_t size, bool last, size_t *used);
+/* Ends the current log, and moves its shard to `shards`. A `plain` file has no trailer of its own
+ * to show that it is whole. */
+tsw_status tsw_decoder_end(tsw_decoder *decoder, bool damaged, bool plain);
+void tsw_decoder_release(tsw_decoder *decoder);
+
+#endif

@@ -1,0 +1,17 @@
+#include "io/legion/faults.h"
+
+#define AS_KIND(name, severity, description) {#name, TSW_##severity, description},
+static const tsw_fault_kind kinds[] = {TSW_LEGION_FAULTS(AS_KIND)};
+
+tsw_status tsw_tally_report(tsw_job *job, const tsw_tally *tally, const char *input,
+                            bool with_offsets) {
+    for (size_t i = 0; i < TSW_COUNT(kinds); i++)
+        TSW_TRY(tsw_job_fault(job, &kinds[i], input, tally->count[i],
+                              with_offsets ? tally->first_offset[i] : -1));
+    return TSW_OK;
+}
+
+tsw_status tsw_legion_fault_report(tsw_job *job, tsw_legion_fault fault, const char *input,
+                                   int64_t count) {
+    return tsw_job_fault(job, &kinds[fault], input, count, -1);
+}

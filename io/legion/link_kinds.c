@@ -1,0 +1,148 @@
+/* The kinds of work of the whole run, by name. */
+#include "io/legion/link.h"
+
+#include "kernels/exchange.h"
+#include "kernels/parallel.h"
+
+#include <inttypes.h>
+
+static const char *const partition_names[] = {
+    "union", "unions", "union reduction", "intersection", "intersections", "intersection reduction",
+    "difference", "differences", "equal partition", "partition by field", "partition by image",
+    "partition by image range", "partition by preimage", "partition by preimage range",
+    "create association", "partition by weights"};
+
+static const struct {
+    tsw_category category;
+    tsw_role role;
+    tsw_name_sort names;
+} sorts[] = {
+    [TSW_WORK_TASK] = {TSW_TASK, TSW_ROLE_APPLICATION},
+    [TSW_WORK_OLD_TASK] = {TSW_TASK, TSW_ROLE_APPLICATION},
+    [TSW_WORK_IMPLICIT] = {TSW_TASK, TSW_ROLE_APPLICATION},
+    [TSW_WORK_KERNEL] = {TSW_GPU_KERNEL, TSW_ROLE_APPLICATION},
+    [TSW_WORK_EFFECT] = {TSW_GPU_KERNEL, TSW_ROLE_APPLICATION, TSW_NAME_PROVENANCE},
+    [TSW_WORK_META] = {TSW_META_TASK, TSW_ROLE_META, TSW_NAME_META},
+    [TSW_WORK_MESSAGE] = {TSW_MESSAGE, TSW_ROLE_META, TSW_NAME_META},
+    [TSW_WORK_PROFILER] = {TSW_PROF_TASK, TSW_ROLE_META},
+    [TSW_WORK_TRANSFER] = {TSW_COPY, TSW_ROLE_TRANSFER},
+    [TSW_WORK_OLD_MESSAGE] = {TSW_MESSAGE, TSW_ROLE_META, TSW_NAME_MESSAGE},
+    [TSW_WORK_MAPPER_CALL] = {TSW_MAPPER_CALL, TSW_ROLE_MAPPER, TSW_NAME_MAPPER_CALL},
+    [TSW_WORK_RUNTIME_CALL] = {TSW_RUNTIME_CALL, TSW_ROLE_META, TSW_NAME_RUNTIME_CALL},
+    [TSW_WORK_APPLICATION_CALL] = {TSW_APPLICATION_CALL, TSW_ROLE_APPLICATION, TSW_NAME_PROVENANCE},
+};
+
+typedef struct {
+    const tsw_link *link;
+    const tsw_kind_key *keys;
+    uint64_t last_meta_kind; /* from 20.06 to 21.12, only this tells messages from meta tasks */
+    uint8_t *unnamed;
+} naming;
+
+static void name_task(const tsw_names *names, tsw_kind_key *key, tsw_kinds_row *row) {
+    if (key->sort == TSW_WORK_OLD_TASK) {
+        const int64_t variant = tsw_names_find(names, TSW_NAME_OLD_VARIANT, key->b, 0);
+        if (variant < 0) {
+            key->a = key->b;
+            return;
+        }
+        key->a = (uint64_t)names->table.value[variant];
+    }
+    row->variant = key->sort == TSW_WORK_IMPLICIT ? 0 : tsw_names_text(names, TSW_NAME_VARIANT, key->a, key->b);
+    row->name = tsw_names_task(names, key->a);
+    row->name = row->name ? row->name : row->variant;
+}
+
+static const char *name_transfer(tsw_kind_key key, tsw_kinds_row *row) {
+    row->category = key.a == TSW_ON_FILL ? TSW_FILL : key.a == TSW_ON_PARTITION ? TSW_PARTITION : TSW_COPY;
+    return key.a == TSW_ON_PARTITION && key.b < TSW_COUNT(partition_names) ? partition_names[key.b] : tsw_channel_kind((tsw_place)key.a);
+}
+
+static tsw_status name_kind(const naming *from, size_t index, tsw_kinds_row *row) {
+    const tsw_names *names = &from->link->names;
+    tsw_strings *strings = from->link->job->model->strings;
+    tsw_kind_key key = from->keys[index];
+    *row = (tsw_kinds_row){.category = sorts[key.sort].category, .role = sorts[key.sort].role};
+    if (key.sort == TSW_WORK_PROFILER)
+        return tsw_intern_string(strings, "ProfTask", &row->name);
+    if (key.sort == TSW_WORK_TRANSFER)
+        return tsw_intern_string(strings, name_transfer(key, row), &row->name);
+    if (key.sort <= TSW_WORK_KERNEL) {
+        name_task(names, &key, row);
+    } else {
+        const int64_t found = tsw_names_find(names, sorts[key.sort].names, key.a, 0);
+        row->name = found < 0 ? 0 : names->table.text[found];
+        const int64_t flag = found < 0 ? 0 : names->table.value[found];
+        if (key.sort == TSW_WORK_META && (flag > 0 || (flag < 0 && key.a > from->last_meta_kind)))
+            row->category = TSW_MESSAGE;
+    }
+    if (row->name)
+        return TSW_OK;
+    /* A provenance is optional. */
+    from->unnamed[index] = sorts[key.sort].names != TSW_NAME_PROVENANCE || key.a != 0;
+    return tsw_intern_printf(strings, &row->name, "%s %" PRIu64, tsw_category_labels[row->category], key.a);
+}
+
+static tsw_status name_range(void *context, size_t begin, size_t end) {
+    const naming *from = context;
+    const tsw_kinds *kinds = &from->link->job->model->trace.kinds;
+    for (size_t i = begin; i < end; i++) {
+        tsw_kinds_row row;
+        TSW_TRY(name_kind(from, i, &row));
+        kinds->category[i] = row.category;
+        kinds->name[i] = row.name;
+        kinds->variant[i] = row.variant;
+        kinds->role[i] = row.role;
+    }
+    return TSW_OK;
+}
+
+typedef TSW_VEC(tsw_kind_key) key_list;
+
+/* Leaves in each shard's kind_row the place of its keys in `keys`, which has each key once. */
+static tsw_status pool_keys(tsw_link *link, key_list *keys) {
+    TSW_SCOPED(tsw_map) seen = {0};
+    for (size_t s = 0; s < link->shards.count; s++) {
+        tsw_shard *shard = &link->shards.items[s];
+        shard->kind_row = tsw_alloc(shard->kinds.count, sizeof *shard->kind_row);
+        if (!shard->kind_row)
+            return TSW_E_MEMORY;
+        for (size_t i = 0; i < shard->kinds.count; i++) {
+            const tsw_kind_key key = shard->kinds.items[i];
+            const uint64_t words[] = {key.a, key.b, key.sort};
+            int64_t at = (int64_t)i;
+            if (link->shards.count > 1)
+                TSW_TRY(tsw_map_number(&seen, tsw_hash(words, sizeof words, 0), &at));
+            if ((size_t)at == keys->count)
+                TSW_TRY(TSW_PUSH(keys, key));
+            shard->kind_row[i] = (int32_t)at;
+        }
+    }
+    return TSW_OK;
+}
+
+tsw_status tsw_link_kinds(tsw_link *link) {
+    tsw_model *model = link->job->model;
+    TSW_OWNED key_list keys = {0};
+    TSW_TRY(pool_keys(link, &keys));
+    TSW_OWNED int32_t *new_row = tsw_alloc(keys.count, sizeof *new_row);
+    TSW_OWNED uint8_t *unnamed = tsw_alloc(keys.count, sizeof *unnamed);
+    if (!new_row || !unnamed)
+        return TSW_E_MEMORY;
+    naming from = {link, keys.items, tsw_names_meta_kind(&link->names, model->strings, "Retry Shutdown"), unnamed};
+    TSW_TRY(tsw_table_resize(&model->trace.kinds.table, keys.count));
+    TSW_TRY(tsw_parallel_ranges(keys.count, TSW_GRAIN / 8, name_range, &from));
+    TSW_TRY(tsw_table_unify(&model->trace.kinds.table, model->strings, link->job->comm, new_row));
+    if (model->trace.kinds.rows > TSW_MAX_KINDS)
+        return TSW_FAIL(TSW_E_INPUT, "the run has over %d kinds of work; select fewer nodes with --nodes", TSW_MAX_KINDS);
+    for (size_t s = 0; s < link->shards.count; s++) {
+        const tsw_shard *shard = &link->shards.items[s];
+        int64_t missing = 0;
+        for (size_t i = 0; i < shard->kinds.count; i++) {
+            missing += unnamed[shard->kind_row[i]];
+            shard->kind_row[i] = new_row[shard->kind_row[i]];
+        }
+        TSW_TRY(tsw_legion_fault_report(link->job, TSW_FAULT_missing_name, shard->input->name, missing));
+    }
+    return TSW_OK;
+}

@@ -1,0 +1,172 @@
+/* Which logs make the run, which nodes are missing, and how their clocks differ. */
+#include "io/legion/link.h"
+
+#include "io/reader.h"
+#include "kernels/exchange.h"
+#include "kernels/numbers.h"
+
+// clang-format off
+#define LOGS(C)                                                                                \
+    C(I32, node, ANY, "", "") C(I32, node_count, ANY, "", "") C(I32, rank, ANY, "", "")        \
+    C(TEXT, path, ANY, "", "") C(TEXT, name, ANY, "", "") C(TEXT, host, ANY, "", "")           \
+    C(I64, zero_ns, ANY, "", "") C(I64, last_ns, ANY, "", "") C(I64, records, ANY, "", "")     \
+    C(U8, damaged, ANY, "", "")
+TSW_PRIVATE_TABLE(logs, LOGS)
+#define DELAYS(C) C(I32, source, KEY, "", "") C(I32, target, KEY, "", "") C(I64, ns, MIN, "", "")
+TSW_PRIVATE_TABLE(delays, DELAYS)
+// clang-format on
+
+/* How far the wall clocks of two hosts may be apart. */
+#define WALL_CLOCK_SLACK_NS (INT64_C(600) * 1000000000)
+
+static tsw_status list_logs(const tsw_link *link, tsw_logs *logs) {
+    tsw_strings *strings = link->job->model->strings;
+    for (size_t i = 0; i < link->shards.count; i++) {
+        const tsw_shard *shard = &link->shards.items[i];
+        tsw_logs_row row = {shard->node, shard->node_count, link->job->comm->rank, 0, 0, shard->host,
+                            shard->zero_ns, shard->last_ns, shard->records, shard->damaged};
+        TSW_TRY(tsw_intern_string(strings, shard->input->path, &row.path));
+        TSW_TRY(tsw_intern_string(strings, shard->input->name, &row.name));
+        TSW_TRY(tsw_logs_push(logs, row));
+    }
+    return tsw_table_allgather(&logs->table, strings, link->job->comm);
+}
+
+static tsw_status refuse(const tsw_link *link, const tsw_logs *logs, size_t a, size_t b, const char *why) {
+    const tsw_model *model = link->job->model;
+    return TSW_FAIL(TSW_E_INPUT, "%s and %s are from different runs: %s; name the logs of one run only",
+                    tsw_model_text(model, logs->path[a]), tsw_model_text(model, logs->path[b]), why);
+}
+
+static tsw_status check_same_run(const tsw_link *link, const tsw_logs *logs, size_t a, size_t b) {
+    if (logs->node_count[a] && logs->node_count[b] && logs->node_count[a] != logs->node_count[b])
+        return refuse(link, logs, a, b, "they state different numbers of nodes");
+    if (!logs->zero_ns[a] || !logs->zero_ns[b] || logs->damaged[a] || logs->damaged[b])
+        return TSW_OK;
+    /* The nodes of one run agree on their zero time to within the error of their wall clocks. */
+    const int64_t apart = tsw_max(logs->zero_ns[a] - logs->zero_ns[b], logs->zero_ns[b] - logs->zero_ns[a]);
+    const int64_t slack = logs->host[a] == logs->host[b] ? 0 : WALL_CLOCK_SLACK_NS;
+    const int64_t length = logs->last_ns[logs->zero_ns[a] < logs->zero_ns[b] ? a : b];
+    return apart > tsw_max(length, 1000000000) + slack ? refuse(link, logs, a, b, "one began after the other had ended") : TSW_OK;
+}
+
+/* Sets the node of every log that is not to be used to -1. */
+static tsw_status choose_logs(tsw_link *link, tsw_logs *logs) {
+    TSW_SCOPED(tsw_map) log_of_node = {0};
+    int64_t first = -1;
+    for (size_t i = 0; i < logs->rows; i++) {
+        if (logs->node[i] < 0)
+            continue;
+        const int64_t twin = tsw_map_get(&log_of_node, (uint64_t)logs->node[i]);
+        if (twin < 0) {
+            first = first < 0 ? (int64_t)i : first;
+            TSW_TRY(check_same_run(link, logs, (size_t)first, i));
+            TSW_TRY(tsw_map_set(&log_of_node, (uint64_t)logs->node[i], (int64_t)i));
+            continue;
+        }
+        if (logs->records[twin] != logs->records[i] || logs->last_ns[twin] != logs->last_ns[i] ||
+            logs->zero_ns[twin] != logs->zero_ns[i])
+            return refuse(link, logs, (size_t)twin, i, "they are different logs of the same node");
+        logs->node[i] = -1;
+        if (logs->rank[i] != link->job->comm->rank)
+            continue;
+        link->job->model->records -= logs->records[i];
+        TSW_TRY(tsw_job_fault(link->job, &tsw_duplicate_input, tsw_model_text(link->job->model, logs->name[i]), 1, -1));
+    }
+    return TSW_OK;
+}
+
+static void drop_unused_shards(tsw_link *link, const tsw_logs *logs) {
+    const size_t first = tsw_track_rows(logs->rank, logs->rows, (size_t)link->job->comm->rank).begin;
+    size_t kept = 0;
+    for (size_t i = 0; i < link->shards.count; i++) {
+        if (logs->node[first + i] < 0)
+            tsw_shard_release(&link->shards.items[i]);
+        else
+            link->shards.items[kept++] = link->shards.items[i];
+    }
+    link->shards.count = kept;
+}
+
+/* A node belongs to the rank that read its log, as far as the order allows. */
+static void assign_ranks(tsw_link *link, const tsw_logs *logs) {
+    for (size_t i = 0; i < logs->rows; i++) {
+        if (logs->node[i] >= 0) {
+            link->has_log[logs->node[i]] = true;
+            link->rank_of_node[logs->node[i]] = logs->rank[i];
+        }
+    }
+    for (size_t node = 1; link->job->comm->size > 1 && node < TSW_MAX_NODES; node++)
+        link->rank_of_node[node] = (int32_t)tsw_max(link->rank_of_node[node], link->rank_of_node[node - 1]);
+}
+
+static tsw_status report_missing(const tsw_link *link, const tsw_logs *logs) {
+    int64_t stated = 0, missing = 0;
+    for (size_t i = 0; i < logs->rows; i++)
+        stated = tsw_max(stated, tsw_max(logs->node_count[i], logs->node[i] + 1));
+    /* Up to 22.03, every log describes the whole machine. */
+    const tsw_name_rows *names = &link->names.table;
+    for (size_t i = 0; i < names->rows && names->sort[i] == TSW_NAME_PROCESSOR; i++)
+        stated = tsw_max(stated, names->a[i] >> 56 == 0x1d ? tsw_resource_node(names->a[i]) + 1 : 0);
+    for (int64_t node = 0; node < stated; node++)
+        missing += !link->has_log[node] && tsw_node_selected(link->job->settings, node);
+    return tsw_legion_fault_report(link->job, TSW_FAULT_missing_node, "", missing);
+}
+
+static tsw_status correct_clocks(tsw_link *link) {
+    tsw_job *job = link->job;
+    TSW_LOCAL_TABLE(delays, delays);
+    for (size_t s = 0; s < link->shards.count; s++) {
+        const tsw_shard *shard = &link->shards.items[s];
+        for (const tsw_skew_bound *b = shard->delays.items; b && b < shard->delays.items + shard->delays.count; b++)
+            if (link->has_log[b->source])
+                TSW_TRY(tsw_delays_push(&delays, (tsw_delays_row){b->source, shard->node, b->least_delay_ns}));
+    }
+    TSW_TRY(tsw_table_allgather(&delays.table, job->model->strings, job->comm));
+    TSW_OWNED tsw_skew_bound *bounds = tsw_alloc(delays.rows, sizeof *bounds);
+    if (!bounds)
+        return TSW_E_MEMORY;
+    size_t clocks = 0, broken = 0;
+    for (size_t i = 0; i < delays.rows; i++) {
+        bounds[i] = (tsw_skew_bound){delays.source[i], delays.target[i], delays.ns[i]};
+        clocks = (size_t)tsw_max((int64_t)clocks, tsw_max(delays.source[i], delays.target[i]) + 1);
+        broken += delays.ns[i] < 0;
+    }
+    size_t unresolved = broken;
+    if (broken && !job->settings->keep_clocks)
+        TSW_TRY(tsw_skew_estimate(bounds, delays.rows, clocks, link->offset_ns, &unresolved));
+    int64_t shifted = 0;
+    for (size_t node = 0; node < clocks; node++) {
+        link->offset_ns[node] = tsw_clamp(link->offset_ns[node], 0, TSW_TIME_LIMIT / 4);
+        shifted += link->offset_ns[node] != 0;
+    }
+    if (job->comm->rank != 0)
+        return TSW_OK;
+    TSW_TRY(tsw_legion_fault_report(job, TSW_FAULT_clock_skew, "", shifted));
+    return tsw_legion_fault_report(job, TSW_FAULT_clock_skew_kept, "", (int64_t)unresolved);
+}
+
+tsw_status tsw_link_nodes(tsw_link *link) {
+    tsw_model *model = link->job->model;
+    link->offset_ns = tsw_alloc(TSW_MAX_NODES, sizeof *link->offset_ns);
+    link->has_log = tsw_alloc(TSW_MAX_NODES, sizeof *link->has_log);
+    link->rank_of_node = tsw_alloc(TSW_MAX_NODES, sizeof *link->rank_of_node);
+    if (!link->offset_ns || !link->has_log || !link->rank_of_node)
+        return TSW_E_MEMORY;
+    TSW_LOCAL_TABLE(logs, logs);
+    TSW_TRY(list_logs(link, &logs));
+    TSW_TRY(choose_logs(link, &logs));
+    drop_unused_shards(link, &logs);
+    assign_ranks(link, &logs);
+    if (link->job->comm->rank == 0)
+        TSW_TRY(report_missing(link, &logs));
+    TSW_TRY(correct_clocks(link));
+    for (size_t i = 0; i < logs.rows; i++) {
+        if (logs.node[i] < 0)
+            continue;
+        const int64_t offset_ns = link->offset_ns[logs.node[i]], last_ns = logs.last_ns[i] + offset_ns;
+        model->stop_ns = tsw_max(model->stop_ns, last_ns);
+        TSW_TRY(tsw_nodes_push(&model->trace.nodes, (tsw_nodes_row){logs.node[i], logs.host[i], !logs.damaged[i], last_ns, offset_ns}));
+    }
+    return tsw_table_sort(&model->trace.nodes.table, model->strings);
+}

@@ -1,0 +1,137 @@
+/* Reads this rank's files side by side, then links their shards. */
+#include "io/legion/legion.h"
+
+#include "io/legion/decoder.h"
+#include "io/legion/link.h"
+#include "io/legion/text_log.h"
+#include "kernels/parallel.h"
+#include "kernels/sort.h"
+
+typedef struct {
+    tsw_link link;
+    const tsw_input *inputs; /* this rank's */
+    size_t first_input, count;
+    uint32_t *largest_first;
+    tsw_shards *shards_of_input;
+    tsw_text_log *text_logs;
+} reading;
+
+static void reading_release(reading *all) {
+    for (size_t i = 0; all->shards_of_input && all->text_logs && i < all->count; i++) {
+        tsw_shards_release(&all->shards_of_input[i]);
+        tsw_text_log_release(&all->text_logs[i]);
+    }
+    tsw_names_release(&all->link.names);
+    tsw_shards_release(&all->link.shards);
+    void *arrays[] = {all->largest_first, all->shards_of_input, all->text_logs, all->link.offset_ns, all->link.has_log, all->link.rank_of_node};
+    for (size_t i = 0; i < TSW_COUNT(arrays); i++)
+        tsw_free(arrays[i]);
+}
+
+/* A log may be cut even within its first line. */
+static bool is_binary(const char *head, size_t size) {
+    const size_t magic = sizeof TSW_BINARY_MAGIC - 1;
+    return size >= sizeof "FileType: B" - 1 && memcmp(head, TSW_BINARY_MAGIC, size < magic ? size : magic) == 0;
+}
+
+static bool recognise(const char *head, size_t size) {
+    return is_binary(head, size) || tsw_text_log_recognise(head, size);
+}
+
+static tsw_status read_binary(tsw_decoder *decoder) {
+    tsw_source_report report;
+    TSW_TRY(tsw_source_stream(decoder->job, decoder->input, tsw_threads() > 1, tsw_decoder_take, decoder, &report));
+    if (decoder->stopped && decoder->shards->count == 0)
+        return TSW_OK;
+    TSW_TRY(tsw_decoder_end(decoder, report.cut || report.corrupt, report.members == 0));
+    return tsw_source_account(decoder->job, decoder->input, &report, decoder->records);
+}
+
+static tsw_status read_text(tsw_decoder *decoder, tsw_text_log *log) {
+    TSW_TRY(tsw_text_log_read(decoder->job, decoder->input, log));
+    for (size_t i = 0; i < log->transcripts.count; i++) {
+        tsw_transcript *transcript = &log->transcripts.items[i];
+        const bool last = i + 1 == log->transcripts.count || transcript[1].node != transcript->node;
+        tsw_bytes *binary = &transcript->binary;
+        const size_t size = binary->size;
+        size_t used;
+        if (!tsw_bytes_extend(binary, TSW_SOURCE_SLACK))
+            return TSW_E_MEMORY;
+        decoder->text_node_plus_one = transcript->node + 1;
+        TSW_TRY(tsw_decoder_take(decoder, binary->data, size, true, &used));
+        tsw_bytes_release(binary);
+        if (last) {
+            TSW_TRY(tsw_decoder_end(decoder, log->damaged, false));
+            decoder->position = 0;
+        }
+    }
+    return TSW_OK;
+}
+
+static tsw_status read_input(void *context, size_t turn) {
+    reading *all = context;
+    const size_t index = all->largest_first[turn];
+    const tsw_input *input = &all->inputs[index];
+    tsw_shards *shards = &all->shards_of_input[index];
+    TSW_SCOPED(tsw_decoder) decoder = {all->link.job, &all->link.names, input, all->first_input + index, shards};
+    TSW_SCOPED(tsw_bytes) head = {0};
+    TSW_TRY(tsw_source_peek(input->path, sizeof TSW_BINARY_MAGIC, &head));
+    TSW_TRY(is_binary(head.data, head.size) ? read_binary(&decoder) : read_text(&decoder, &all->text_logs[index]));
+    for (size_t s = 0; s < shards->count; s++)
+        TSW_TRY(tsw_tally_report(all->link.job, &shards->items[s].faults, input->name, !shards->items[s].from_text));
+    return TSW_OK;
+}
+
+static tsw_status take_share(reading *all, const tsw_input *inputs, size_t count) {
+    TSW_OWNED int64_t *sizes = tsw_alloc(count, sizeof *sizes);
+    if (!sizes)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = inputs[i].bytes;
+    const tsw_rows share = tsw_share(all->link.job->comm, sizes, count);
+    all->inputs = inputs + share.begin;
+    all->first_input = share.begin;
+    all->count = share.end - share.begin;
+    all->largest_first = tsw_alloc(all->count, sizeof *all->largest_first);
+    all->shards_of_input = tsw_alloc(all->count, sizeof *all->shards_of_input);
+    all->text_logs = tsw_alloc(all->count, sizeof *all->text_logs);
+    if (!all->largest_first || !all->shards_of_input || !all->text_logs)
+        return TSW_E_MEMORY;
+    int64_t total = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        all->largest_first[i] = (uint32_t)i;
+        sizes[i] = -all->inputs[i].bytes;
+        total += all->inputs[i].bytes;
+    }
+    TSW_TRY(tsw_sort_pairs(sizes, all->largest_first, all->count));
+    return tsw_job_phase(all->link.job, "read", total);
+}
+
+static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
+    TSW_SCOPED(reading) all = {{job, TSW_NO_NAMES}};
+    tsw_link *link = &all.link;
+    TSW_TRY(take_share(&all, inputs, count));
+    TSW_TRY(tsw_parallel_for(all.count, read_input, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        for (size_t s = 0; s < all.shards_of_input[i].count; s++) {
+            TSW_TRY(TSW_PUSH(&link->shards, all.shards_of_input[i].items[s]));
+            all.shards_of_input[i].items[s] = (tsw_shard){0};
+        }
+    }
+    TSW_TRY(tsw_job_phase(job, "link", 0));
+    TSW_TRY(tsw_names_settle(&link->names, job));
+    TSW_TRY(tsw_link_nodes(link));
+    TSW_TRY(tsw_link_tracks(link));
+    TSW_TRY(tsw_link_kinds(link));
+    TSW_TRY(tsw_link_operations(link));
+    TSW_TRY(tsw_link_allocations(link));
+    tsw_names_release(&link->names);
+    TSW_TRY(tsw_link_visitors(link));
+    TSW_TRY(tsw_link_events(link));
+    TSW_TRY(tsw_job_phase(job, "sort", 0));
+    TSW_TRY(tsw_link_spans(link));
+    tsw_shards_release(&link->shards);
+    return tsw_spy_apply(job, all.text_logs, all.count);
+}
+
+const tsw_reader tsw_legion_reader = {TSW_FORMAT_LEGION, recognise, load};
