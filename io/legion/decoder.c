@@ -4,8 +4,8 @@ enum {
     ID_BYTES = sizeof(uint32_t),
     MAGIC_BYTES = sizeof TSW_BINARY_MAGIC - 1,
     PRIVILEGE_REDUCE = 4,
-    SOUND_CHAIN = 6,       /* records in a row that show where reading can go on after damage */
-    LOOK_AHEAD = 2048      /* more than such a chain takes */
+    SOUND_CHAIN = 6,  /* records in a row that show where reading can go on after damage */
+    LOOK_AHEAD = 2048 /* more than such a chain takes */
 };
 
 /* Lengths that are none. */
@@ -54,13 +54,14 @@ static size_t unpack(const tsw_plan *plan, uint64_t max_dim, const char *data, s
     return at;
 }
 
-static tsw_status hand_over(tsw_builder *builder, tsw_record record, size_t count) {
+static tsw_status hand_over(tsw_intake *intake, tsw_record record, size_t count) {
     const tsw_record_type type = record.plan->type;
-    tsw_tally *faults = &builder->shard.faults;
-    builder->shard.records += (int64_t)count;
+    tsw_tally *faults = &intake->shard.faults;
+    intake->shard.records += (int64_t)count;
     if (type == TSW_R_UNKNOWN || record.plan->has_unknown_field) {
-        const tsw_legion_fault fault = type == TSW_R_UNKNOWN ? TSW_FAULT_unknown_record : TSW_FAULT_unknown_field;
-        tsw_builder_fault(builder, fault);
+        const tsw_legion_fault fault =
+            type == TSW_R_UNKNOWN ? TSW_FAULT_unknown_record : TSW_FAULT_unknown_field;
+        tsw_intake_fault(intake, fault);
         faults->count[fault] += (int64_t)count - 1;
     }
     if (type <= TSW_R_IGNORED)
@@ -69,7 +70,7 @@ static tsw_status hand_over(tsw_builder *builder, tsw_record record, size_t coun
                                 : type >= TSW_R_CopyInfo      ? tsw_data_handler(type)
                                 : type >= TSW_R_TaskInfo      ? tsw_work_handler(type)
                                                               : tsw_description_handler(type);
-    return handler(builder, record, count);
+    return handler(intake, record, count);
 }
 
 /* PRealm 25.06 declares a last field of SpawnInfo that it does not write. A time can pass for a
@@ -85,7 +86,8 @@ static size_t spawn_bytes(const tsw_decoder *decoder, const tsw_plan *plan, cons
 }
 
 /* Takes the record at `data`, and any like it that follow. Sets *bytes to their length. */
-static tsw_status take_records(tsw_decoder *decoder, const char *data, size_t size, bool last, size_t *bytes) {
+static tsw_status take_records(tsw_decoder *decoder, const char *data, size_t size, bool last,
+                               size_t *bytes) {
     const tsw_plan *plan = size < ID_BYTES ? NULL : plan_at(decoder, data);
     *bytes = size < ID_BYTES ? NEEDS_MORE : NO_RECORD;
     if (!plan)
@@ -94,25 +96,28 @@ static tsw_status take_records(tsw_decoder *decoder, const char *data, size_t si
     size_t count = 1;
     if (!plan->fixed_bytes) {
         values[0] = 0; /* absent fields are read here, and masked */
-        *bytes = unpack(plan, decoder->builder.max_dim, data, size, values);
+        *bytes = unpack(plan, decoder->intake.max_dim, data, size, values);
         data = (const char *)values;
-    } else if (plan->type == TSW_R_SpawnInfo && plan->offset[TSW_F_create] + 8 == plan->fixed_bytes) {
+    } else if (plan->type == TSW_R_SpawnInfo &&
+               plan->offset[TSW_F_create] + 8 == plan->fixed_bytes) {
         *bytes = spawn_bytes(decoder, plan, data, size, last);
     } else {
         const size_t step = plan->fixed_bytes;
         size_t end = 0;
-        for (count = 0; end + step <= size && id_at(data + end) == id_at(data) && count < 256; count++)
+        for (count = 0; end + step <= size && id_at(data + end) == id_at(data) && count < 256;
+             count++)
             end += step;
         *bytes = end;
     }
     if (*bytes == NEEDS_MORE || *bytes == NO_RECORD)
         return TSW_OK;
-    return hand_over(&decoder->builder, (tsw_record){plan, data}, count);
+    return hand_over(&decoder->intake, (tsw_record){plan, data}, count);
 }
 
 /* Whether the ids and times in a record look like ids and times. It must have one at least. */
 static bool looks_sound(tsw_record record, bool *telling) {
-    const uint64_t event = TSW_GET(record, result) ? TSW_GET(record, result) : TSW_GET(record, fevent);
+    const uint64_t event =
+        TSW_GET(record, result) ? TSW_GET(record, result) : TSW_GET(record, fevent);
     *telling |= event || TSW_HAS(record, proc_id);
     return (!TSW_HAS(record, proc_id) || TSW_GET(record, proc_id) >> 56 == 0x1d) &&
            (!event || event >> 63 || tsw_is_barrier(event)) &&
@@ -145,27 +150,30 @@ static size_t find_track(tsw_decoder *decoder, const char *data, size_t size, bo
 }
 
 static void lose(tsw_decoder *decoder, tsw_legion_fault fault) {
-    tsw_builder_fault(&decoder->builder, fault);
-    decoder->builder.shard.damaged = true;
+    tsw_intake_fault(&decoder->intake, fault);
+    decoder->intake.shard.damaged = true;
 }
 
 /* Sets *bytes to the length of the preamble. */
-static tsw_status begin_log(tsw_decoder *decoder, const char *data, size_t size, bool last, size_t *bytes) {
+static tsw_status begin_log(tsw_decoder *decoder, const char *data, size_t size, bool last,
+                            size_t *bytes) {
     const size_t limit = size < TSW_MAX_PREAMBLE_BYTES ? size : TSW_MAX_PREAMBLE_BYTES;
     const char *end = memmem(data, limit, "\n\n", 2);
     *bytes = NEEDS_MORE;
     if (!end && !last && size < TSW_MAX_PREAMBLE_BYTES)
         return TSW_OK;
-    tsw_builder *builder = &decoder->builder;
-    *builder = (tsw_builder){.shard = {.input = decoder->input, .node = -1, .from_text = decoder->text_node_plus_one > 0},
-                             .job = decoder->job,
-                             .preamble = &decoder->preamble,
-                             .name_order = (int64_t)decoder->input_index << 31,
-                             .offset = decoder->position};
+    tsw_intake *intake = &decoder->intake;
+    *intake = (tsw_intake){.shard = {.input = decoder->input,
+                                     .node = -1,
+                                     .from_text = decoder->text_node_plus_one > 0},
+                           .job = decoder->job,
+                           .preamble = &decoder->preamble,
+                           .name_order = (int64_t)decoder->input_index << 31,
+                           .offset = decoder->position};
     if (decoder->text_node_plus_one > 0)
-        tsw_builder_set_node(builder, (uint64_t)decoder->text_node_plus_one - 1);
+        tsw_intake_set_node(intake, (uint64_t)decoder->text_node_plus_one - 1);
     if (decoder->position > 0)
-        tsw_builder_fault(builder, TSW_FAULT_joined_logs);
+        tsw_intake_fault(intake, TSW_FAULT_joined_logs);
     if (!end)
         lose(decoder, TSW_FAULT_cut_preamble);
     *bytes = end ? (size_t)(end - data) + 2 : limit;
@@ -174,10 +182,11 @@ static tsw_status begin_log(tsw_decoder *decoder, const char *data, size_t size,
 }
 
 /* Makes one move: it takes bytes, changes the state, or sets *stuck. */
-static tsw_status advance(tsw_decoder *decoder, const char *data, size_t size, bool last, size_t *bytes, bool *stuck) {
+static tsw_status advance(tsw_decoder *decoder, const char *data, size_t size, bool last,
+                          size_t *bytes, bool *stuck) {
     const unsigned before = decoder->state;
     *bytes = 0;
-    decoder->builder.offset = decoder->position;
+    decoder->intake.offset = decoder->position;
     if (decoder->state == TSW_BETWEEN_LOGS)
         TSW_TRY(begin_log(decoder, data, size, last, bytes));
     else if (decoder->state == TSW_LOST_TRACK)
@@ -201,13 +210,13 @@ static tsw_status advance(tsw_decoder *decoder, const char *data, size_t size, b
 tsw_status tsw_decoder_take(void *context, const char *data, size_t size, bool last, size_t *used) {
     tsw_decoder *decoder = context;
     size_t at = 0;
-    for (bool stuck = false; at < size && !stuck && !decoder->builder.unwanted;) {
+    for (bool stuck = false; at < size && !stuck && !decoder->intake.unwanted;) {
         size_t bytes;
         TSW_TRY(advance(decoder, data + at, size - at, last, &bytes, &stuck));
         at += bytes;
         decoder->position += (int64_t)bytes;
     }
-    decoder->stopped = decoder->builder.unwanted;
+    decoder->stopped = decoder->intake.unwanted;
     if (last && at < size && !decoder->stopped)
         lose(decoder, TSW_FAULT_cut_record);
     *used = decoder->stopped ? TSW_SOURCE_STOP : at;
@@ -215,24 +224,24 @@ tsw_status tsw_decoder_take(void *context, const char *data, size_t size, bool l
 }
 
 tsw_status tsw_decoder_end(tsw_decoder *decoder, bool damaged, bool plain) {
-    tsw_builder *builder = &decoder->builder;
-    if (decoder->state != TSW_BETWEEN_LOGS && !builder->unwanted) {
-        builder->offset = decoder->position;
-        builder->shard.damaged |= damaged;
-        if (plain && !builder->shard.damaged && builder->has_config && !builder->has_shutdown &&
+    tsw_intake *intake = &decoder->intake;
+    if (decoder->state != TSW_BETWEEN_LOGS && !intake->unwanted) {
+        intake->offset = decoder->position;
+        intake->shard.damaged |= damaged;
+        if (plain && !intake->shard.damaged && intake->has_config && !intake->has_shutdown &&
             decoder->preamble.declares[TSW_R_CalibrationErr])
             lose(decoder, TSW_FAULT_no_shutdown);
-        TSW_TRY(tsw_builder_finish(builder, decoder->names));
-        TSW_TRY(TSW_PUSH(decoder->shards, builder->shard));
-        decoder->records += builder->shard.records;
-        builder->shard = (tsw_shard){0};
+        TSW_TRY(tsw_intake_finish(intake, decoder->names));
+        TSW_TRY(TSW_PUSH(decoder->shards, intake->shard));
+        decoder->records += intake->shard.records;
+        intake->shard = (tsw_shard){0};
     }
-    tsw_builder_release(builder);
+    tsw_intake_release(intake);
     decoder->state = TSW_BETWEEN_LOGS;
     return TSW_OK;
 }
 
 void tsw_decoder_release(tsw_decoder *decoder) {
-    tsw_builder_release(&decoder->builder);
+    tsw_intake_release(&decoder->intake);
     tsw_preamble_release(&decoder->preamble);
 }

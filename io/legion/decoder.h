@@ -3,7 +3,7 @@
 #ifndef TSW_IO_LEGION_DECODER_H
 #define TSW_IO_LEGION_DECODER_H
 
-#include "io/legion/builder.h"
+#include "io/legion/intake.h"
 
 /* Set the first five members and zero the rest. */
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     bool stopped;               /* --nodes leaves this file out */
 
     tsw_preamble preamble;
-    tsw_builder builder;
+    tsw_intake intake;
     enum { TSW_BETWEEN_LOGS, TSW_IN_RECORDS, TSW_LOST_TRACK } state;
     int64_t position;
 } tsw_decoder;

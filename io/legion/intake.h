@@ -1,7 +1,7 @@
-/* Turns the records of one log into a shard. records_*.c take one record at a time; builder.c joins
+/* Turns the records of one log into a shard. records_*.c take one record at a time; intake.c joins
  * those that refer to each other when the log ends. */
-#ifndef TSW_IO_LEGION_BUILDER_H
-#define TSW_IO_LEGION_BUILDER_H
+#ifndef TSW_IO_LEGION_INTAKE_H
+#define TSW_IO_LEGION_INTAKE_H
 
 #include "io/legion/preamble.h"
 #include "io/legion/shard.h"
@@ -56,10 +56,10 @@ typedef struct {
     TSW_VEC(tsw_stray_wait) stray_waits;
     TSW_VEC(tsw_move_detail) details;
     TSW_VEC(tsw_spawn) spawns;
-} tsw_builder;
+} tsw_intake;
 
 /* Takes `count` records of one layout, which lie end to end from `first`. */
-typedef tsw_status (*tsw_handler)(tsw_builder *builder, tsw_record first, size_t count);
+typedef tsw_status (*tsw_handler)(tsw_intake *intake, tsw_record first, size_t count);
 
 /* Each returns NULL for a type that is not its own. */
 tsw_handler tsw_description_handler(tsw_record_type type);
@@ -67,32 +67,33 @@ tsw_handler tsw_work_handler(tsw_record_type type);
 tsw_handler tsw_data_handler(tsw_record_type type);
 tsw_handler tsw_event_handler(tsw_record_type type);
 
-/* Makes the handler NAME_run of a function NAME(builder, record), which the loop inlines. */
-#define TSW_HANDLER(name)                                                                \
-    static tsw_status name##_run(tsw_builder *builder, tsw_record record, size_t count) { \
-        const size_t bytes = record.plan->fixed_bytes;                                   \
-        for (; count; count--, record.data += bytes, builder->offset += (int64_t)bytes)  \
-            TSW_TRY(name(builder, record));                                              \
-        return TSW_OK;                                                                   \
+/* Makes the handler NAME_run of a function NAME(intake, record), which the loop inlines. */
+#define TSW_HANDLER(name)                                                               \
+    static tsw_status name##_run(tsw_intake *intake, tsw_record record, size_t count) { \
+        const size_t bytes = record.plan->fixed_bytes;                                  \
+        for (; count; count--, record.data += bytes, intake->offset += (int64_t)bytes)  \
+            TSW_TRY(name(intake, record));                                              \
+        return TSW_OK;                                                                  \
     }
 
 /* Joins what is left to join, and gives the names to the pool. */
-tsw_status tsw_builder_finish(tsw_builder *builder, tsw_names *names);
-tsw_status tsw_builder_join_moves(tsw_builder *builder);
-tsw_status tsw_builder_join_instances(tsw_builder *builder);
-void tsw_builder_release(tsw_builder *builder);
+tsw_status tsw_intake_finish(tsw_intake *intake, tsw_names *names);
+tsw_status tsw_intake_join_moves(tsw_intake *intake);
+tsw_status tsw_intake_join_instances(tsw_intake *intake);
+void tsw_intake_release(tsw_intake *intake);
 
-void tsw_builder_set_node(tsw_builder *builder, uint64_t node);
-tsw_status tsw_builder_text(tsw_builder *builder, const char *text, tsw_text *id);
-tsw_status tsw_builder_event(tsw_builder *builder, tsw_event_kind kind, tsw_raw_event row);
+void tsw_intake_set_node(tsw_intake *intake, uint64_t node);
+tsw_status tsw_intake_text(tsw_intake *intake, const char *text, tsw_text *id);
+tsw_status tsw_intake_event(tsw_intake *intake, tsw_event_kind kind, tsw_raw_event row);
 
-static inline void tsw_builder_fault(tsw_builder *builder, tsw_legion_fault fault) {
-    tsw_tally_add(&builder->shard.faults, fault, builder->offset);
+static inline void tsw_intake_fault(tsw_intake *intake, tsw_legion_fault fault) {
+    tsw_tally_add(&intake->shard.faults, fault, intake->offset);
 }
 
 /* Tells apart any two triples that a real log holds. */
 static inline uint64_t tsw_mix(uint64_t a, uint64_t b, uint64_t sort) {
-    const unsigned __int128 product = (unsigned __int128)(b << 4 ^ b >> 60 ^ sort) * UINT64_C(0x9e3779b97f4a7c15);
+    const unsigned __int128 product =
+        (unsigned __int128)(b << 4 ^ b >> 60 ^ sort) * UINT64_C(0x9e3779b97f4a7c15);
     return a ^ (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
@@ -106,18 +107,18 @@ static inline tsw_status tsw_number(tsw_numbering *numbering, uint64_t key, uint
     return TSW_OK;
 }
 
-static inline tsw_status tsw_builder_track(tsw_builder *builder, tsw_track_key key, uint32_t *track) {
-    TSW_TRY(tsw_number(&builder->tracks, tsw_mix(key.id, key.source, key.place), track));
-    return *track < builder->shard.tracks.count ? TSW_OK : TSW_PUSH(&builder->shard.tracks, key);
+static inline tsw_status tsw_intake_track(tsw_intake *intake, tsw_track_key key, uint32_t *track) {
+    TSW_TRY(tsw_number(&intake->tracks, tsw_mix(key.id, key.source, key.place), track));
+    return *track < intake->shard.tracks.count ? TSW_OK : TSW_PUSH(&intake->shard.tracks, key);
 }
 
-tsw_status tsw_builder_new_kind(tsw_builder *builder, tsw_kind_key key);
+tsw_status tsw_intake_new_kind(tsw_intake *intake, tsw_kind_key key);
 
-static inline tsw_status tsw_builder_kind(tsw_builder *builder, tsw_kind_key key, tsw_work *work) {
+static inline tsw_status tsw_intake_kind(tsw_intake *intake, tsw_kind_key key, tsw_work *work) {
     uint32_t kind;
-    TSW_TRY(tsw_number(&builder->kinds, tsw_mix(key.a, key.b, key.sort), &kind));
+    TSW_TRY(tsw_number(&intake->kinds, tsw_mix(key.a, key.b, key.sort), &kind));
     work->kind = kind % TSW_MAX_KINDS;
-    return kind < builder->shard.kinds.count ? TSW_OK : tsw_builder_new_kind(builder, key);
+    return kind < intake->shard.kinds.count ? TSW_OK : tsw_intake_new_kind(intake, key);
 }
 
 /* A quarter of the model's limit, which leaves room for clock corrections. */
@@ -126,15 +127,15 @@ static inline bool tsw_time_valid(int64_t ns) {
 }
 
 /* Returns false if the work must be dropped. */
-bool tsw_builder_repair_times(tsw_builder *builder, tsw_work *work);
+bool tsw_intake_repair_times(tsw_intake *intake, tsw_work *work);
 
-static inline bool tsw_builder_check_times(tsw_builder *builder, tsw_work *work) {
+static inline bool tsw_intake_check_times(tsw_intake *intake, tsw_work *work) {
     const bool sound = work->create_ns >= 0 && work->create_ns <= work->ready_ns &&
                        work->ready_ns <= work->start_ns && work->start_ns <= work->stop_ns &&
                        tsw_time_valid(work->stop_ns) && tsw_time_valid(work->spawn_ns);
-    if (!sound && !tsw_builder_repair_times(builder, work))
+    if (!sound && !tsw_intake_repair_times(intake, work))
         return false;
-    builder->shard.last_ns = tsw_max(builder->shard.last_ns, work->stop_ns);
+    intake->shard.last_ns = tsw_max(intake->shard.last_ns, work->stop_ns);
     return true;
 }
 
@@ -159,8 +160,8 @@ static inline uint64_t tsw_owner_key(uint64_t op_id, tsw_kind_key kind) {
 }
 
 /* Notes how long a message from another node took. */
-tsw_status tsw_builder_delay(tsw_builder *builder, const tsw_work *message);
+tsw_status tsw_intake_delay(tsw_intake *intake, const tsw_work *message);
 /* Cuts the wait to fit its owner, and keeps it. */
-tsw_status tsw_builder_wait(tsw_builder *builder, tsw_raw_wait wait, const tsw_work *owner);
+tsw_status tsw_intake_wait(tsw_intake *intake, tsw_raw_wait wait, const tsw_work *owner);
 
 #endif
