@@ -13,7 +13,7 @@
     C(U8, damaged, ANY, "", "")
 TSW_PRIVATE_TABLE(logs, LOGS)
 #define DELAYS(C) C(I32, source, KEY, "", "") C(I32, target, KEY, "", "") C(I64, ns, MIN, "", "")
-TSW_PRIVATE_TABLE(delays, DELAYS)
+TSW_PRIVATE_TABLE(node_delays, DELAYS)
 // clang-format on
 
 /* How far the wall clocks of two hosts may be apart. */
@@ -23,8 +23,16 @@ static tsw_status list_logs(const tsw_link *link, tsw_logs *logs) {
     tsw_strings *strings = link->job->model->strings;
     for (size_t i = 0; i < link->shards.count; i++) {
         const tsw_shard *shard = &link->shards.items[i];
-        tsw_logs_row row = {shard->node, shard->node_count, link->job->comm->rank, 0, 0, shard->host,
-                            shard->zero_ns, shard->last_ns, shard->records, shard->damaged};
+        tsw_logs_row row = {shard->node,
+                            shard->node_count,
+                            link->job->comm->rank,
+                            0,
+                            0,
+                            shard->host,
+                            shard->zero_ns,
+                            shard->last_ns,
+                            shard->records,
+                            shard->damaged};
         TSW_TRY(tsw_intern_string(strings, shard->input->path, &row.path));
         TSW_TRY(tsw_intern_string(strings, shard->input->name, &row.name));
         TSW_TRY(tsw_logs_push(logs, row));
@@ -32,10 +40,12 @@ static tsw_status list_logs(const tsw_link *link, tsw_logs *logs) {
     return tsw_table_allgather(&logs->table, strings, link->job->comm);
 }
 
-static tsw_status refuse(const tsw_link *link, const tsw_logs *logs, size_t a, size_t b, const char *why) {
+static tsw_status refuse(const tsw_link *link, const tsw_logs *logs, size_t a, size_t b,
+                         const char *why) {
     const tsw_model *model = link->job->model;
-    return TSW_FAIL(TSW_E_INPUT, "%s and %s are from different runs: %s; name the logs of one run only",
-                    tsw_model_text(model, logs->path[a]), tsw_model_text(model, logs->path[b]), why);
+    return TSW_FAIL(
+        TSW_E_INPUT, "%s and %s are from different runs: %s; name the logs of one run only",
+        tsw_model_text(model, logs->path[a]), tsw_model_text(model, logs->path[b]), why);
 }
 
 static tsw_status check_same_run(const tsw_link *link, const tsw_logs *logs, size_t a, size_t b) {
@@ -44,10 +54,13 @@ static tsw_status check_same_run(const tsw_link *link, const tsw_logs *logs, siz
     if (!logs->zero_ns[a] || !logs->zero_ns[b] || logs->damaged[a] || logs->damaged[b])
         return TSW_OK;
     /* The nodes of one run agree on their zero time to within the error of their wall clocks. */
-    const int64_t apart = tsw_max(logs->zero_ns[a] - logs->zero_ns[b], logs->zero_ns[b] - logs->zero_ns[a]);
+    const int64_t apart =
+        tsw_max(logs->zero_ns[a] - logs->zero_ns[b], logs->zero_ns[b] - logs->zero_ns[a]);
     const int64_t slack = logs->host[a] == logs->host[b] ? 0 : WALL_CLOCK_SLACK_NS;
     const int64_t length = logs->last_ns[logs->zero_ns[a] < logs->zero_ns[b] ? a : b];
-    return apart > tsw_max(length, 1000000000) + slack ? refuse(link, logs, a, b, "one began after the other had ended") : TSW_OK;
+    return apart > tsw_max(length, 1000000000) + slack
+               ? refuse(link, logs, a, b, "one began after the other had ended")
+               : TSW_OK;
 }
 
 /* Sets the node of every log that is not to be used to -1. */
@@ -71,13 +84,15 @@ static tsw_status choose_logs(tsw_link *link, tsw_logs *logs) {
         if (logs->rank[i] != link->job->comm->rank)
             continue;
         link->job->model->records -= logs->records[i];
-        TSW_TRY(tsw_job_fault(link->job, &tsw_duplicate_input, tsw_model_text(link->job->model, logs->name[i]), 1, -1));
+        TSW_TRY(tsw_job_fault(link->job, &tsw_duplicate_input,
+                              tsw_model_text(link->job->model, logs->name[i]), 1, -1));
     }
     return TSW_OK;
 }
 
 static void drop_unused_shards(tsw_link *link, const tsw_logs *logs) {
-    const size_t first = tsw_track_rows(logs->rank, logs->rows, (size_t)link->job->comm->rank).begin;
+    const size_t first =
+        tsw_track_rows(logs->rank, logs->rows, (size_t)link->job->comm->rank).begin;
     size_t kept = 0;
     for (size_t i = 0; i < link->shards.count; i++) {
         if (logs->node[first + i] < 0)
@@ -97,7 +112,8 @@ static void assign_ranks(tsw_link *link, const tsw_logs *logs) {
         }
     }
     for (size_t node = 1; link->job->comm->size > 1 && node < TSW_MAX_NODES; node++)
-        link->rank_of_node[node] = (int32_t)tsw_max(link->rank_of_node[node], link->rank_of_node[node - 1]);
+        link->rank_of_node[node] =
+            (int32_t)tsw_max(link->rank_of_node[node], link->rank_of_node[node - 1]);
 }
 
 static tsw_status report_missing(const tsw_link *link, const tsw_logs *logs) {
@@ -107,7 +123,8 @@ static tsw_status report_missing(const tsw_link *link, const tsw_logs *logs) {
     /* Up to 22.03, every log describes the whole machine. */
     const tsw_name_rows *names = &link->names.table;
     for (size_t i = 0; i < names->rows && names->sort[i] == TSW_NAME_PROCESSOR; i++)
-        stated = tsw_max(stated, names->a[i] >> 56 == 0x1d ? tsw_resource_node(names->a[i]) + 1 : 0);
+        stated =
+            tsw_max(stated, names->a[i] >> 56 == 0x1d ? tsw_resource_node(names->a[i]) + 1 : 0);
     for (int64_t node = 0; node < stated; node++)
         missing += !link->has_log[node] && tsw_node_selected(link->job->settings, node);
     return tsw_legion_fault_report(link->job, TSW_FAULT_missing_node, "", missing);
@@ -115,12 +132,14 @@ static tsw_status report_missing(const tsw_link *link, const tsw_logs *logs) {
 
 static tsw_status correct_clocks(tsw_link *link) {
     tsw_job *job = link->job;
-    TSW_LOCAL_TABLE(delays, delays);
+    TSW_LOCAL_TABLE(node_delays, delays);
     for (size_t s = 0; s < link->shards.count; s++) {
         const tsw_shard *shard = &link->shards.items[s];
-        for (const tsw_skew_bound *b = shard->delays.items; b && b < shard->delays.items + shard->delays.count; b++)
+        for (const tsw_skew_bound *b = shard->delays.items;
+             b && b < shard->delays.items + shard->delays.count; b++)
             if (link->has_log[b->source])
-                TSW_TRY(tsw_delays_push(&delays, (tsw_delays_row){b->source, shard->node, b->least_delay_ns}));
+                TSW_TRY(tsw_node_delays_push(
+                    &delays, (tsw_node_delays_row){b->source, shard->node, b->least_delay_ns}));
     }
     TSW_TRY(tsw_table_allgather(&delays.table, job->model->strings, job->comm));
     TSW_OWNED tsw_skew_bound *bounds = tsw_alloc(delays.rows, sizeof *bounds);
@@ -164,9 +183,12 @@ tsw_status tsw_link_nodes(tsw_link *link) {
     for (size_t i = 0; i < logs.rows; i++) {
         if (logs.node[i] < 0)
             continue;
-        const int64_t offset_ns = link->offset_ns[logs.node[i]], last_ns = logs.last_ns[i] + offset_ns;
+        const int64_t offset_ns = link->offset_ns[logs.node[i]],
+                      last_ns = logs.last_ns[i] + offset_ns;
         model->stop_ns = tsw_max(model->stop_ns, last_ns);
-        TSW_TRY(tsw_nodes_push(&model->trace.nodes, (tsw_nodes_row){logs.node[i], logs.host[i], !logs.damaged[i], last_ns, offset_ns}));
+        TSW_TRY(tsw_nodes_push(
+            &model->trace.nodes,
+            (tsw_nodes_row){logs.node[i], logs.host[i], !logs.damaged[i], last_ns, offset_ns}));
     }
     return tsw_table_sort(&model->trace.nodes.table, model->strings);
 }
