@@ -194,7 +194,7 @@ static void write_transfer(const track_view *track, size_t i, const tsw_move *mo
 /* A shard's work is freed with its last row, so that the trace grows into the room it leaves. */
 static void mark_used(const assembly *all, uint32_t index, size_t rows) {
     tsw_shard *shard = &all->link->shards.items[index];
-    if (rows && (all->unused[index] -= rows) == 0) {
+    if (rows && atomic_fetch_sub(&all->unused[index], rows) == rows) {
         tsw_free(shard->work.items);
         tsw_free(shard->moves.items);
         shard->work.items = NULL;
