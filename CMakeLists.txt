@@ -16,6 +16,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Once installed, still find libraries that came from conda, Spack or a module.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# A separate path for the build tree would be padded with empty entries, which make the loader look
+# in the current folder: one full of other people's files.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 option(TSW_WITH_ISAL "Inflate and deflate with ISA-L where it is installed" ON)
 option(TSW_WITH_INIH "Parse settings with inih where it is installed" ON)

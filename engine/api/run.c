@@ -4,6 +4,8 @@
 #include "engine/products.h"
 #include "io/hdf5/store.h"
 
+#include <string.h>
+
 static tsw_status refuse_damage(const tsw_model *model, const char *path) {
     const tsw_faults *faults = &model->results.faults;
     for (size_t i = 0; i < faults->rows; i++)
@@ -12,6 +14,21 @@ static tsw_status refuse_damage(const tsw_model *model, const char *path) {
                             "%s: its logs were damaged (%s); leave out --strict to use it", path,
                             tsw_model_text(model, faults->kind[i]));
     return TSW_OK;
+}
+
+/* Of two labels with one key, reducing keeps the first: the new one. */
+static tsw_status add_labels(tsw_model *model, const tsw_settings *settings) {
+    TSW_LOCAL_TABLE(user_labels, labels);
+    for (size_t i = 0; i < settings->label_count; i++) {
+        const char *label = settings->labels[i], *equals = strchr(label, '=');
+        tsw_user_labels_row row = {0};
+        TSW_TRY(tsw_intern(model->strings, label, (size_t)(equals - label), &row.key));
+        TSW_TRY(tsw_intern_string(model->strings, equals + 1, &row.value));
+        TSW_TRY(tsw_user_labels_push(&labels, row));
+    }
+    TSW_TRY(tsw_table_append(&labels.table, &model->run.labels.table));
+    tsw_table_swap(&labels.table, &model->run.labels.table);
+    return tsw_table_reduce(&model->run.labels.table, model->strings, NULL);
 }
 
 static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
@@ -87,6 +104,8 @@ tsw_code tsw_run_open(const char *const *paths, size_t count, const tsw_options 
     tsw_status status = start_run(&call, run);
     if (status == TSW_OK)
         status = fill_run(&call, *run, paths, count);
+    if (status == TSW_OK && call.job.comm->rank == 0)
+        status = add_labels(call.job.model, &call.settings);
     return finish_run(&call, status, run);
 }
 
