@@ -75,7 +75,7 @@ static tsw_status insert_range(void *context, size_t begin, size_t end) {
         }
         atomic_fetch_or_explicit(&set.pages[at].present, UINT64_C(1) << (ids[i] & 63), RELAXED);
     }
-    if ((work->pages_used += opened) > set.capacity / 4 * 3)
+    if (atomic_fetch_add(&work->pages_used, opened) + opened > set.capacity / 4 * 3)
         work->full = true;
     return TSW_OK;
 }
