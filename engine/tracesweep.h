@@ -105,7 +105,7 @@ TSW_API tsw_code tsw_run_export(tsw_run *run, const char *format, const char *pa
 typedef enum {
     TSW_LAYOUT_SUMMARY,  /* one screen */
     TSW_LAYOUT_STATS,    /* the full tables; "verbose" lifts their limits */
-    TSW_LAYOUT_WARNINGS, /* one line for each kind of fault */
+    TSW_LAYOUT_WARNINGS, /* for each kind of fault, a line that starts "note:" or "warning:" */
     TSW_LAYOUT_JSON,
     TSW_LAYOUT_JUNIT,            /* of a comparison */
     TSW_LAYOUT_LEGION_PROF_PY,   /* as `legion_prof.py -s` */

@@ -27,7 +27,6 @@ struct tsw_options {
 
 struct tsw_run {
     tsw_model model;
-    bool results_only;
     struct stat stored; /* the HDF5 file that it came from; zeroed for logs */
     tsw_bytes path;     /* as the caller named it, if that was one path */
     tsw_bytes text;

@@ -63,7 +63,6 @@ static tsw_status fill_run(tsw_call *call, tsw_run *run, const char *const *path
     if (settings->has_stop_trim && settings->stop_trim_ns <= settings->start_trim_ns)
         return TSW_FAIL(TSW_E_USAGE, "--stop-trim must be later than %s",
                         settings->has_start_trim ? "--start-trim" : "0");
-    run->results_only = settings->results_only;
     if (count == 1)
         tsw_bytes_puts(&run->path, paths[0]);
     TSW_TRY(tsw_bytes_status(&run->path));
@@ -104,6 +103,8 @@ tsw_code tsw_run_open(const char *const *paths, size_t count, const tsw_options 
     tsw_status status = start_run(&call, run);
     if (status == TSW_OK)
         status = fill_run(&call, *run, paths, count);
+    if (status == TSW_OK && options && options->settings.results_only)
+        call.job.model->has_trace = false; /* what the analysis left of it may not be whole */
     if (status == TSW_OK && call.job.comm->rank == 0)
         status = add_labels(call.job.model, &call.settings);
     return finish_run(&call, status, run);
@@ -140,10 +141,8 @@ tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const ts
     tsw_call call;
     tsw_call_begin(&call, options, NULL);
     tsw_status status = start_run(&call, comparison);
-    if (status == TSW_OK) {
-        (*comparison)->results_only = true;
+    if (status == TSW_OK)
         status = compare_runs(&call.job, baselines, count, candidate);
-    }
     return finish_run(&call, status, comparison);
 }
 

@@ -74,8 +74,7 @@ tsw_code tsw_run_column(const tsw_run *run, const char *table, const char *name,
     const int index = tsw_table_find(found->info(), name);
     if (index < 0)
         return TSW_FAIL(TSW_ERROR_USAGE, "%s has no column '%.80s'", found->path, name);
-    if (strncmp(found->path, "trace/", strlen("trace/")) == 0 &&
-        (run->results_only || !run->model.has_trace))
+    if (strncmp(found->path, "trace/", strlen("trace/")) == 0 && !run->model.has_trace)
         return TSW_FAIL(TSW_ERROR_USAGE, "%s: this run has results only, and no trace",
                         found->path);
     const tsw_table *cells = (const void *)((const char *)&run->model + found->offset);

@@ -137,7 +137,7 @@ static CLI_PRINTF(1) void complain(const char *format, ...) {
 void cli_warn(const char *subject, const char *text) {
     while (*text) {
         const int size = (int)strcspn(text, "\n");
-        complain("warning: %s%s%.*s", subject ? subject : "", subject ? ": " : "", size, text);
+        complain("%s%s%.*s", subject ? subject : "", subject ? ": " : "", size, text);
         text += size + (text[size] == '\n');
     }
 }

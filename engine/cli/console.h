@@ -16,7 +16,7 @@ tsw_progress_callback cli_progress_start(const cli_request *request);
 void cli_print(const char *text);
 /* A line such as "Wrote run.h5", unless --quiet was given. */
 void cli_tell(const cli_request *request, const char *format, ...) CLI_PRINTF(2);
-/* Each line of `text` is one warning. */
+/* Each line of `text` is one message, such as "warning: ...". */
 void cli_warn(const char *subject, const char *text);
 
 int cli_error(int exit_code, const char *format, ...) CLI_PRINTF(2);

@@ -114,7 +114,7 @@ int cli_legacy(const cli_request *request) {
     CLI_OWNED tsw_run *run = NULL;
     if (request->slots[CLI_STATISTICS]) {
         if (request->slots[CLI_COPY])
-            cli_warn(NULL, "-s writes no folder, so -C has no effect");
+            cli_warn(NULL, "warning: -s writes no folder, so -C has no effect");
         CLI_TRY(cli_open(request, false, &run));
         return cli_show(request, run, TSW_LAYOUT_LEGION_PROF_PY);
     }

@@ -5,6 +5,14 @@
 #include "kernels/numbers.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+/* A debug build is no damage, but it makes every figure misleading. */
+static bool warrants_warning(const tsw_model *model, size_t row) {
+    const tsw_faults *faults = &model->results.faults;
+    return faults->severity[row] != TSW_NOTE ||
+           strcmp(tsw_model_text(model, faults->kind[row]), "debug_build") == 0;
+}
 
 /* The rows of one kind are adjacent, since the table is sorted. */
 static void put_warning(const tsw_model *model, size_t first, size_t end, tsw_bytes *out) {
@@ -12,6 +20,7 @@ static void put_warning(const tsw_model *model, size_t first, size_t end, tsw_by
     int64_t count = 0;
     for (size_t i = first; i < end; i++)
         count = tsw_add(count, faults->count[i]);
+    tsw_bytes_puts(out, warrants_warning(model, first) ? "warning: " : "note: ");
     tsw_put_terminal(out, tsw_model_text(model, faults->kind[first]), 0);
     tsw_bytes_printf(out, " (%s", tsw_show_count(count).text);
     if (end - first > 1)
@@ -29,10 +38,14 @@ static void put_warning(const tsw_model *model, size_t first, size_t end, tsw_by
 
 tsw_status tsw_render_warnings(const tsw_model *model, tsw_bytes *out) {
     const tsw_faults *faults = &model->results.faults;
-    for (size_t first = 0, end = 0; first < faults->rows; first = end) {
-        while (end < faults->rows && faults->kind[end] == faults->kind[first])
-            end++;
-        put_warning(model, first, end, out);
+    /* Notes first, so that the warnings are what stays on the screen. */
+    for (int warnings = 0; warnings <= 1; warnings++) {
+        for (size_t first = 0, end = 0; first < faults->rows; first = end) {
+            while (end < faults->rows && faults->kind[end] == faults->kind[first])
+                end++;
+            if (warrants_warning(model, first) == warnings)
+                put_warning(model, first, end, out);
+        }
     }
     return tsw_bytes_status(out);
 }

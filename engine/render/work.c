@@ -5,6 +5,8 @@
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
 
+#define LEAST_SHARE 0.0005 /* anything less would print as 0.0% */
+
 static size_t name_width(tsw_detail detail, size_t room) {
     return detail == TSW_DETAIL_VERBOSE ? 0 : room;
 }
@@ -102,12 +104,25 @@ static tsw_status put_causes(const tsw_model *model, tsw_bytes *out) {
     tsw_bytes_puts(out, "\nCritical path");
     for (size_t i = 0; i < TSW_COUNT(by_cause) && by_cause[order[i]] > 0; i++) {
         const double share = (double)by_cause[order[i]] / (double)tsw_max(whole, 1);
-        if (share >= 0.0005)
+        if (share >= LEAST_SHARE)
             tsw_bytes_printf(out, "%s %s %.1f%%", i ? "," : ":", tsw_path_cause_labels[order[i]],
                              100 * share);
     }
     tsw_bytes_puts(out, "\n");
     return tsw_bytes_status(out);
+}
+
+/* A Legion run starts before its first task, and that time would pass for steady overhead. */
+static void put_start_up(const tsw_model *model, double whole, tsw_bytes *out) {
+    const tsw_critical_path *path = &model->results.critical_path;
+    if (model->format != TSW_FORMAT_LEGION || !path->rows || path->start_ns[0] > 0)
+        return;
+    double ns = 0;
+    for (size_t i = 0; i < path->rows && path->cause[i] == TSW_PATH_RUNTIME; i++)
+        ns = (double)path->stop_ns[i];
+    if (ns > 0.05 * whole)
+        tsw_bytes_printf(out, "  Of (runtime), %s is start-up, before any work ran\n",
+                         tsw_show_time(ns).text);
 }
 
 tsw_status tsw_render_critical_path(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
@@ -123,7 +138,7 @@ tsw_status tsw_render_critical_path(const tsw_model *model, tsw_detail detail, t
         whole += (double)profile->time_ns[i];
         inferred += (double)profile->inferred_ns[i];
     }
-    const bool guessed = inferred > 0 && whole > 0;
+    const bool guessed = whole > 0 && inferred / whole >= LEAST_SHARE;
     TSW_SCOPED(tsw_grid)
     grid = {guessed ? "Time|Share|Inferred|<Category|<Name" : "Time|Share|<Category|<Name"};
     const size_t shown = tsw_rows_shown(profile->rows, detail);
@@ -138,6 +153,7 @@ tsw_status tsw_render_critical_path(const tsw_model *model, tsw_detail detail, t
         tsw_grid_text(&grid, tsw_model_text(model, row.name), name_width(detail, 52));
     }
     TSW_TRY(tsw_grid_put(&grid, detail == TSW_DETAIL_SUMMARY ? 0 : profile->rows - shown, out));
+    put_start_up(model, whole, out);
     if (guessed)
         tsw_bytes_printf(out,
                          "  %.1f%% of the path is inferred: the log does not state those "

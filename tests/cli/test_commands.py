@@ -158,9 +158,9 @@ class Text(Case):
         (self.dir / "cut.gz").write_bytes(CHAIN.read_bytes()[:20000])
         done = self.tsw("analyze", "cut.gz")
         self.assertIn("INCOMPLETE", done.stdout)
-        warned = re.findall(r"^tracesweep: warning: (\w+) \(\d", done.stderr, re.M)
+        warned = re.findall(r"^tracesweep: (?:warning|note): (\w+) \(\d", done.stderr, re.M)
         self.assertEqual(
-            warned, sorted({r["kind"] for r in rows(self.dir / "run.h5", "results/faults")})
+            sorted(warned), sorted({r["kind"] for r in rows(self.dir / "run.h5", "results/faults")})
         )
         self.assertIn("warning", self.tsw("stats", "run.h5").stderr)
         for source in ("cut.gz", "run.h5"):

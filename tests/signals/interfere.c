@@ -3,6 +3,7 @@
  *   INTERFERE_SHRINK: empties that file as soon as it is mapped */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -15,6 +16,11 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 EXPORTED int open(const char *path, int flags, ...) {
+    /* As on a network file system, so that temporary files have names and must be removed. */
+    if ((flags & O_TMPFILE) == O_TMPFILE) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
     va_list arguments;
     va_start(arguments, flags);
     const mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
