@@ -68,15 +68,6 @@ static tsw_status judge_faults(tsw_job *job) {
 
 static tsw_status record_run(tsw_job *job) {
     tsw_model *model = job->model;
-    for (size_t i = 0; job->comm->rank == 0 && i < job->settings->label_count; i++) {
-        const char *label = job->settings->labels[i];
-        const size_t key = strcspn(label, "=");
-        tsw_user_labels_row row;
-        TSW_TRY(tsw_intern(model->strings, label, key, &row.key));
-        TSW_TRY(tsw_intern_string(model->strings, label + key + (label[key] != '\0'), &row.value));
-        TSW_TRY(tsw_user_labels_push(&model->run.labels, row));
-    }
-    TSW_TRY(tsw_table_sort(&model->run.labels.table, model->strings));
     TSW_TRY(tsw_table_collect(&model->run.inputs.table, model->strings, job->comm));
     TSW_TRY(tsw_allowance_record(job));
     return tsw_table_sort(&model->run.facts.table, model->strings);
