@@ -1,31 +1,33 @@
 #include "kernels/memory.h"
 
+#include "kernels/pages.h"
 #include "kernels/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #ifndef __has_feature
 #define __has_feature(feature) 0
 #endif
 
-enum { PAGE = 64 << 10 /* the largest on any machine */, HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
+enum { CACHE_LINE = 64 };
 
 /* Sanitizers watch only what malloc gives out. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
     __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define MAP_FROM SIZE_MAX
+#define PAGES_FROM SIZE_MAX
 #else
-#define MAP_FROM ((size_t)HUGE_PAGE / 8)
+#define PAGES_FROM ((size_t)16 << 10)
 #endif
 
 #define MAX_BLOCK ((size_t)1 << 46)
 
 /* Lies just before the caller's bytes. */
 typedef struct {
-    size_t size;
-    size_t lead; /* from the start of the mapping to the caller's bytes; 0 if from malloc */
+    _Alignas(16) size_t size;
+    void *region;
+    uint32_t lead; /* from the start of the block to the caller's bytes */
+    enum { FROM_MALLOC, PACKED, MAPPED } origin;
 } header;
 
 static atomic_size_t held, peak, refused;
@@ -70,81 +72,55 @@ static bool charge(size_t bytes) {
     return true;
 }
 
-static size_t mapped_bytes(size_t lead, size_t size) {
-    return (lead + size + PAGE - 1) / PAGE * PAGE;
-}
-
-/* A page fault costs far more than clearing the page, so large blocks start on a huge page. */
-static char *map(size_t bytes) {
-    const size_t spare = bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
-    char *raw =
-        mmap(NULL, bytes + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (raw == MAP_FAILED)
-        return NULL;
-    if (!spare)
-        return raw;
-    const size_t skip = -(uintptr_t)raw % HUGE_PAGE;
-    if (skip)
-        munmap(raw, skip);
-    munmap(raw + skip + bytes, spare - skip);
-    madvise(raw + skip, bytes, MADV_HUGEPAGE);
-    return raw + skip;
-}
-
-static void *stamp(char *base, size_t lead, size_t size) {
+static void *stamp(char *base, header head) {
     if (!base)
         return NULL;
-    header *data = (header *)(base + (lead ? lead : sizeof(header)));
-    data[-1] = (header){size, lead};
+    header *data = (header *)(base + head.lead);
+    data[-1] = head;
     return data;
 }
 
-static void *obtain(size_t size, bool zeroed) {
-    if (size < MAP_FROM)
-        return stamp(zeroed ? calloc(1, sizeof(header) + size) : malloc(sizeof(header) + size), 0,
-                     size);
+/* A block that is `growing` will do so again, and had better not be copied each time. */
+static void *obtain(size_t size, bool zeroed, bool growing) {
+    header head = {size, NULL, sizeof head, FROM_MALLOC};
+    if (size < PAGES_FROM)
+        return stamp(zeroed ? calloc(1, head.lead + size) : malloc(head.lead + size), head);
     /* Columns that are walked together must not all start in the same cache set. */
     static atomic_uint turn;
-    const size_t lead = (size_t)CACHE_LINE * (1 + turn++ * 7 % 61);
-    return stamp(map(mapped_bytes(lead, size)), lead, size);
+    head.lead = CACHE_LINE * (1 + turn++ * 7 % 61);
+    char *base = NULL;
+    if (head.lead + size <= (growing ? 2 * TSW_HUGE_PAGE : TSW_MAX_PACKED_BYTES))
+        base = tsw_pages_pack(head.lead + size, zeroed, &head.region);
+    head.origin = base ? PACKED : MAPPED;
+    return stamp(base ? base : tsw_pages_map(head.lead + size), head);
 }
 
 static void give_back(void *block) {
-    header *head = (header *)block - 1;
-    if (head->lead)
-        munmap((char *)block - head->lead, mapped_bytes(head->lead, head->size));
+    const header head = ((header *)block)[-1];
+    char *base = (char *)block - head.lead;
+    if (head.origin == FROM_MALLOC)
+        free(base);
+    else if (head.origin == PACKED)
+        tsw_pages_unpack(head.region, base, head.lead + head.size);
     else
-        free(head);
-}
-
-/* Moves the pages instead of copying them. */
-static void *remap(void *block, size_t size) {
-    const header old = ((header *)block)[-1];
-    char *base = (char *)block - old.lead;
-    const size_t before = mapped_bytes(old.lead, old.size), after = mapped_bytes(old.lead, size);
-    if (after <= before)
-        return mremap(base, before, after, 0) == MAP_FAILED ? NULL : stamp(base, old.lead, size);
-    char *place = map(after);
-    if (!place)
-        return NULL;
-    if (mremap(base, before, after, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
-        munmap(place, after);
-        return NULL;
-    }
-    if (after >= HUGE_PAGE)
-        madvise(place, after, MADV_HUGEPAGE);
-    return stamp(place, old.lead, size);
+        tsw_pages_unmap(base, head.lead + head.size);
 }
 
 static void *resize(void *block, size_t size) {
-    header *head = (header *)block - 1;
-    if (head->lead)
-        return remap(block, size);
-    if (size < MAP_FROM)
-        return stamp(realloc(head, sizeof *head + size), 0, size);
-    void *moved = obtain(size, false);
+    header head = ((header *)block)[-1];
+    char *base = (char *)block - head.lead;
+    const size_t old = head.size;
+    head.size = size;
+    if (head.origin == MAPPED)
+        return stamp(tsw_pages_remap(base, head.lead + old, head.lead + size), head);
+    if (head.origin == FROM_MALLOC && size < PAGES_FROM)
+        return stamp(realloc(base, head.lead + size), head);
+    if (head.origin == PACKED &&
+        tsw_pages_repack(head.region, base, head.lead + old, head.lead + size))
+        return stamp(base, head);
+    void *moved = obtain(size, false, true);
     if (moved) {
-        memcpy(moved, block, head->size);
+        memcpy(moved, block, old);
         give_back(block);
     }
     return moved;
@@ -158,7 +134,7 @@ static void *allocate(void *block, size_t count, size_t item_bytes, bool zeroed)
     const size_t added = size > old ? size - old : 0;
     if (!charge(added))
         return NULL;
-    void *result = block ? resize(block, size) : obtain(size, zeroed);
+    void *result = block ? resize(block, size) : obtain(size, zeroed, false);
     held -= result ? old + added - size : added;
     return result ? result : refuse(size);
 }
@@ -186,7 +162,8 @@ void tsw_free_indirect(void *pointer_to_block) {
 
 tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, size_t item_bytes) {
     size_t wanted =
-        *capacity + (*capacity * item_bytes < 16u * HUGE_PAGE ? *capacity : *capacity / 4);
+        *capacity +
+        (*capacity * item_bytes < (size_t)16 * TSW_HUGE_PAGE ? *capacity : *capacity / 4);
     if (wanted < needed)
         wanted = needed < 8 ? 8 : needed;
     void *items;
