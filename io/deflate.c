@@ -16,11 +16,6 @@
 
 enum { MOST_AT_ONCE = 1 << 30 };
 
-/* Room for the worst that either library makes of `size` bytes. */
-static size_t worst_size(size_t size) {
-    return size + size / 8 + 512;
-}
-
 #ifdef TSW_HAVE_ISAL
 
 static uint32_t add_checksum(uint32_t sum, const uint8_t *data, size_t size) {
@@ -42,7 +37,7 @@ static size_t find_matches(const uint8_t *data, size_t size, tsw_bytes *scratch,
     stream->next_in = (uint8_t *)data;
     stream->avail_in = (uint32_t)size;
     stream->next_out = out;
-    stream->avail_out = (uint32_t)worst_size(size);
+    stream->avail_out = (uint32_t)tsw_deflate_room(size);
     return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
 }
 
@@ -69,7 +64,7 @@ static size_t find_matches(const uint8_t *data, size_t size, tsw_bytes *scratch,
     z_stream stream = {.next_in = data,
                        .avail_in = (uInt)size,
                        .next_out = out,
-                       .avail_out = (uInt)worst_size(size)};
+                       .avail_out = (uInt)tsw_deflate_room(size)};
     if (deflateInit2(&stream, 1, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
         return 0;
     const bool done = deflate(&stream, Z_SYNC_FLUSH) == Z_OK && stream.avail_out > 0;
@@ -86,7 +81,7 @@ bool tsw_undeflate(const void *packed, size_t packed_size, void *out, size_t siz
 
 static tsw_status put_plane(const uint8_t *data, size_t size, tsw_bytes *scratch, tsw_bytes *out) {
     const size_t start = out->size;
-    uint8_t *room = tsw_bytes_extend(out, worst_size(size));
+    uint8_t *room = tsw_bytes_extend(out, tsw_deflate_room(size));
     if (!room)
         return TSW_E_MEMORY;
     size_t written = tsw_deflate_simply(data, size, room);

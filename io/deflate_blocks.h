@@ -5,8 +5,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { TSW_SIMPLE_BYTES = 0xffff }; /* more than this is coded only if it is runs */
+
 /* Writes blocks that are not final and end on a whole byte, and returns their size; or returns 0 if
- * the bytes are better left to a library. `out` has room for size + size / 8 + 512 bytes. */
+ * the bytes are better left to a library. `out` has room for tsw_deflate_room(size) bytes. */
 size_t tsw_deflate_simply(const uint8_t *data, size_t size, uint8_t *out);
+
+/* Enough for any way of coding; a code that was chosen from a sample can nearly double the size. */
+static inline size_t tsw_deflate_room(size_t size) {
+    return size + (size <= TSW_SIMPLE_BYTES ? size : size / 2) + 512;
+}
 
 #endif

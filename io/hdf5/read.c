@@ -51,8 +51,7 @@ static tsw_status look_up_texts(const loader *load, const tsw_stored *source, ts
     return TSW_OK;
 }
 
-static tsw_status load_block(void *context, size_t index) {
-    const loader *load = context;
+static tsw_status load_block(const loader *load, size_t index, tsw_bytes *scratch) {
     const size_t c = index / load->blocks, block = index % load->blocks;
     const tsw_column_info *info = &load->table->info->columns[c];
     const tsw_stored *source = &load->columns[c];
@@ -64,10 +63,17 @@ static tsw_status load_block(void *context, size_t index) {
         return tsw_stored_texts(source, block, info->labels ? take_label : take_text, &target);
     }
     cells += block * TSW_BLOCK_ROWS * tsw_type_bytes(info->type);
-    TSW_TRY(tsw_stored_numbers(source, block, tsw_stored_type(info->type, false), cells));
+    TSW_TRY(tsw_stored_numbers(source, block, tsw_stored_type(info->type, false), cells, scratch));
     if (info->type != TSW_TYPE_TEXT)
         return TSW_OK;
     return look_up_texts(load, source, (tsw_text *)cells, tsw_stored_block_rows(source, block));
+}
+
+static tsw_status load_blocks(void *load, size_t begin, size_t end) {
+    TSW_SCOPED(tsw_bytes) scratch = {0};
+    for (size_t index = begin; index < end; index++)
+        TSW_TRY(load_block(load, index, &scratch));
+    return TSW_OK;
 }
 
 /* A member may be missing because the file is older than it, but not because it was removed. */
@@ -151,7 +157,8 @@ static tsw_status load_table(const tsw_stored *parent, tsw_strings *strings,
         if (!load.columns[c].id && info->columns[c].target)
             memset(tsw_table_column(table, c), -1, rows * tsw_type_bytes(info->columns[c].type));
     load.blocks = tsw_parts_of(rows, TSW_BLOCK_ROWS);
-    return tsw_parallel_for(info->column_count * load.blocks, load_block, &load);
+    return tsw_parallel_ranges(info->column_count * load.blocks, TSW_BLOCKS_PER_TASK, load_blocks,
+                               &load);
 }
 
 static tsw_status load_group(const tsw_stored *root, tsw_group which, tsw_model *model) {

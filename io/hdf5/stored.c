@@ -316,18 +316,20 @@ static tsw_status read_chunk(const tsw_stored *column, hsize_t first, tsw_bytes 
     return tsw_stored_outcome(column, result >= 0);
 }
 
-tsw_status tsw_stored_numbers(const tsw_stored *column, size_t block, tsw_type type, void *cells) {
+tsw_status tsw_stored_numbers(const tsw_stored *column, size_t block, tsw_type type, void *cells,
+                              tsw_bytes *scratch) {
     const size_t first = block * TSW_BLOCK_ROWS, rows = tsw_stored_block_rows(column, block);
-    TSW_SCOPED(tsw_bytes) packed = {0};
+    scratch->size = 0;
     if (column->chunk_rows && column->type == type)
-        TSW_TRY(read_chunk(column, first, &packed));
-    if (packed.size == 0)
+        TSW_TRY(read_chunk(column, first, scratch));
+    const size_t packed = scratch->size;
+    if (packed == 0)
         return read_rows(column, first, rows, type, cells);
     const size_t width = tsw_type_bytes(type);
-    TSW_OWNED uint8_t *planes = tsw_realloc(NULL, column->chunk_rows, width);
+    uint8_t *planes = tsw_bytes_extend(scratch, column->chunk_rows * width);
     if (!planes)
         return TSW_E_MEMORY;
-    if (!tsw_undeflate(packed.data, packed.size, planes, column->chunk_rows * width))
+    if (!tsw_undeflate(scratch->data, packed, planes, column->chunk_rows * width))
         return tsw_stored_refuse(column, "has a chunk that fails its checksum");
     tsw_unshuffle(planes, column->chunk_rows, width, rows, cells);
     return TSW_OK;

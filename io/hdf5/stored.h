@@ -5,6 +5,9 @@
 
 #include "io/hdf5/layout.h"
 #include "io/hdf5/library.h"
+#include "kernels/bytes.h"
+
+enum { TSW_BLOCKS_PER_TASK = 8 }; /* they share their scratch memory */
 
 /* A zeroed one is safe to release. */
 typedef struct {
@@ -50,7 +53,8 @@ tsw_status tsw_stored_labels(const tsw_stored *object, const char *attribute,
 
 /* Both read the rows of one block of TSW_BLOCK_ROWS. `cells` is where the block's first one goes.
  */
-tsw_status tsw_stored_numbers(const tsw_stored *column, size_t block, tsw_type type, void *cells);
+tsw_status tsw_stored_numbers(const tsw_stored *column, size_t block, tsw_type type, void *cells,
+                              tsw_bytes *scratch);
 tsw_status tsw_stored_texts(const tsw_stored *column, size_t block, tsw_text_visitor visit,
                             void *context);
 

@@ -18,19 +18,22 @@ typedef struct {
     atomic_uint_least64_t digest;
 } column_sum;
 
-static tsw_status add_block(void *context, size_t block) {
+static tsw_status add_blocks(void *context, size_t begin, size_t end) {
     column_sum *sum = context;
     const tsw_stored *column = sum->column;
+    const size_t width = tsw_type_bytes(column->type);
+    TSW_SCOPED(tsw_bytes) scratch = {0};
+    TSW_OWNED char *cells = tsw_alloc(tsw_stored_block_rows(column, begin), width);
+    if (!cells)
+        return TSW_E_MEMORY;
     uint64_t digest = 0;
-    if (column->type == TSW_TYPE_TEXT) {
-        TSW_TRY(tsw_stored_texts(column, block, add_text, &digest));
-    } else {
-        const size_t bytes = tsw_stored_block_rows(column, block) * tsw_type_bytes(column->type);
-        TSW_OWNED char *cells = tsw_realloc(NULL, bytes, 1);
-        if (!cells)
-            return TSW_E_MEMORY;
-        TSW_TRY(tsw_stored_numbers(column, block, column->type, cells));
-        digest = tsw_digest_block(cells, bytes, block);
+    for (size_t block = begin; block < end; block++) {
+        if (column->type == TSW_TYPE_TEXT) {
+            TSW_TRY(tsw_stored_texts(column, block, add_text, &digest));
+        } else {
+            TSW_TRY(tsw_stored_numbers(column, block, column->type, cells, &scratch));
+            digest += tsw_digest_block(cells, tsw_stored_block_rows(column, block) * width, block);
+        }
     }
     atomic_fetch_add(&sum->digest, digest);
     return TSW_OK;
@@ -102,7 +105,8 @@ static tsw_status verify(const tsw_stored *object, int depth, uint64_t *digest) 
     TSW_TRY(add_attributes(object, digest));
     if (!object->is_group) {
         column_sum sum = {object, tsw_digest_shape(object->type, object->rows)};
-        TSW_TRY(tsw_parallel_for(tsw_parts_of(object->rows, TSW_BLOCK_ROWS), add_block, &sum));
+        TSW_TRY(tsw_parallel_ranges(tsw_parts_of(object->rows, TSW_BLOCK_ROWS), TSW_BLOCKS_PER_TASK,
+                                    add_blocks, &sum));
         *digest += sum.digest;
         return TSW_OK;
     }
