@@ -76,7 +76,8 @@ TEST(each_shape_packs_about_as_well_as_with_zlib) {
         assert_ok(tsw_deflate(data, sizeof data, &packed));
         uLongf size = sizeof theirs;
         assert_int_equal(compress2(theirs, &size, data, sizeof data, 1), Z_OK);
-        assert_in_range(packed.size, 1, size + sizeof data / 7); /* a literal costs at least a bit */
+        assert_in_range(packed.size, 1,
+                        size + sizeof data / 7); /* a literal costs at least a bit */
     }
 }
 
