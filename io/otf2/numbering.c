@@ -4,26 +4,41 @@
 
 #include <otf2/otf2.h>
 
-tsw_status tsw_otf2_numbering_build(tsw_otf2_numbering *numbering,
-                                    const tsw_otf2_catalog *catalog) {
-    const tsw_otf2_definitions *definitions = &catalog->model->trace.otf2_definitions;
-    uint32_t next[TSW_REFERENCE_SORTS] = {0};
-    numbering->catalog = catalog;
-    numbering->ids = tsw_alloc(definitions->rows, sizeof *numbering->ids);
-    if (!numbering->ids)
-        return TSW_E_MEMORY;
-    for (size_t row = 0; row < definitions->rows; row++) {
-        const tsw_otf2_signature *signature =
-            &tsw_otf2_definition_signatures[definitions->kind[row]];
-        if (signature->code)
-            numbering->ids[row] = next[signature->fields[0]]++;
+static bool is_list(const uint64_t *group) {
+    return group && group[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_COMM_LOCATIONS;
+}
+
+static tsw_status extend_list(tsw_otf2_list *list, const uint64_t *group) {
+    if (list->words.count == 0)
+        for (size_t i = 0; i < TSW_GROUP_MEMBERS; i++)
+            TSW_TRY(TSW_PUSH(&list->words, group[i]));
+    for (uint64_t i = 0; i < group[TSW_GROUP_SIZE]; i++) {
+        int64_t place;
+        TSW_TRY(tsw_map_number(&list->places, group[TSW_GROUP_MEMBERS + i], &place));
+        if ((size_t)place + TSW_GROUP_MEMBERS == list->words.count)
+            TSW_TRY(TSW_PUSH(&list->words, group[TSW_GROUP_MEMBERS + i]));
     }
+    list->words.items[TSW_GROUP_SIZE] = list->places.count;
     return TSW_OK;
 }
 
-void tsw_otf2_numbering_release(tsw_otf2_numbering *numbering) {
-    tsw_free(numbering->ids);
-    numbering->ids = NULL;
+/* A merged list starts with the first one, in which the paradigm's other groups count. */
+static tsw_status merge_lists(tsw_otf2_numbering *numbering, size_t row) {
+    const tsw_otf2_catalog *catalog = numbering->catalog;
+    const uint8_t kind = catalog->model->trace.otf2_definitions.kind[row];
+    const uint64_t *fields = tsw_otf2_fields(catalog, row);
+    const uint64_t *group = kind == TSW_DEF_Comm
+                                ? tsw_otf2_find(catalog, TSW_FIELD_Group, fields[2])
+                            : kind == TSW_DEF_Group ? fields
+                                                    : NULL;
+    if (!is_list(group))
+        return TSW_OK;
+    const uint8_t paradigm = (uint8_t)group[TSW_GROUP_PARADIGM];
+    if (catalog->ranks[paradigm] == fields)
+        return TSW_OK;
+    if (numbering->lists[paradigm].words.count == 0)
+        TSW_TRY(extend_list(&numbering->lists[paradigm], catalog->ranks[paradigm]));
+    return extend_list(&numbering->lists[paradigm], group);
 }
 
 /* Locations name their files, and may have any id. */
@@ -32,6 +47,40 @@ static void renumber(const tsw_otf2_numbering *numbering, uint64_t sort, uint64_
         return;
     const int64_t row = tsw_map_get(&numbering->catalog->rows[sort], *id);
     *id = row < 0 ? UINT32_MAX : numbering->ids[row];
+}
+
+tsw_status tsw_otf2_numbering_build(tsw_otf2_numbering *numbering,
+                                    const tsw_otf2_catalog *catalog) {
+    const tsw_otf2_definitions *definitions = &catalog->model->trace.otf2_definitions;
+    uint32_t next[TSW_REFERENCE_SORTS] = {0};
+    numbering->catalog = catalog;
+    numbering->ids = tsw_alloc(definitions->rows, sizeof *numbering->ids);
+    if (!numbering->ids)
+        return TSW_E_MEMORY;
+    for (size_t row = 0; row < definitions->rows; row++)
+        TSW_TRY(merge_lists(numbering, row));
+    for (size_t paradigm = 0; paradigm <= UINT8_MAX; paradigm++)
+        if (numbering->lists[paradigm].words.count > 0)
+            numbering->lists[paradigm].words.items[0] = next[TSW_FIELD_Group]++;
+    for (size_t row = 0; row < definitions->rows; row++) {
+        const tsw_otf2_signature *signature =
+            &tsw_otf2_definition_signatures[definitions->kind[row]];
+        if (signature->code)
+            numbering->ids[row] = next[signature->fields[0]]++;
+    }
+    for (size_t paradigm = 0; paradigm <= UINT8_MAX; paradigm++)
+        if (numbering->lists[paradigm].words.count > 0)
+            renumber(numbering, TSW_FIELD_String, numbering->lists[paradigm].words.items + 1);
+    return TSW_OK;
+}
+
+void tsw_otf2_numbering_release(tsw_otf2_numbering *numbering) {
+    tsw_free(numbering->ids);
+    for (size_t paradigm = 0; paradigm <= UINT8_MAX; paradigm++) {
+        tsw_free(numbering->lists[paradigm].words.items);
+        tsw_map_release(&numbering->lists[paradigm].places);
+    }
+    *numbering = (tsw_otf2_numbering){0};
 }
 
 static void renumber_value(const tsw_otf2_numbering *numbering, uint64_t *value) {
@@ -64,38 +113,23 @@ void tsw_otf2_renumber_event(const tsw_otf2_numbering *numbering, const tsw_otf2
     }
 }
 
-/* A paradigm has one list of locations. EZTrace writes one for each team, which become subsets of
- * the first where they can. */
-static tsw_status make_subset(const uint64_t *all, uint64_t *group) {
-    TSW_SCOPED(tsw_map) places = {0};
-    for (uint64_t i = 0; i < all[TSW_GROUP_SIZE]; i++)
-        TSW_TRY(tsw_map_set(&places, all[TSW_GROUP_MEMBERS + i], (int64_t)i));
+static void renumber_members(const tsw_otf2_numbering *numbering, uint64_t *group) {
+    const tsw_otf2_list *list = &numbering->lists[(uint8_t)group[TSW_GROUP_PARADIGM]];
+    const bool merged = is_list(group) && list->words.count > 0;
     uint64_t *members = group + TSW_GROUP_MEMBERS;
     for (uint64_t i = 0; i < group[TSW_GROUP_SIZE]; i++)
-        if (tsw_map_get(&places, members[i]) < 0)
-            return TSW_OK;
-    for (uint64_t i = 0; i < group[TSW_GROUP_SIZE]; i++)
-        members[i] = (uint64_t)tsw_map_get(&places, members[i]);
-    group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_GROUP;
-    return TSW_OK;
+        if (merged)
+            members[i] = (uint64_t)tsw_map_get(&list->places, members[i]);
+        else if (group[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_REGIONS)
+            renumber(numbering, TSW_FIELD_Region, members + i);
+        else if (group[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_METRIC)
+            renumber(numbering, TSW_FIELD_Metric, members + i);
+    if (merged)
+        group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_GROUP;
 }
 
-static tsw_status renumber_members(const tsw_otf2_numbering *numbering, size_t row,
-                                   uint64_t *group) {
-    const uint64_t type = group[TSW_GROUP_TYPE];
-    const uint64_t *all = numbering->catalog->ranks[(uint8_t)group[TSW_GROUP_PARADIGM]];
-    if (type == OTF2_GROUP_TYPE_COMM_LOCATIONS && all != tsw_otf2_fields(numbering->catalog, row))
-        return make_subset(all, group);
-    if (type == OTF2_GROUP_TYPE_REGIONS || type == OTF2_GROUP_TYPE_METRIC)
-        for (uint64_t i = 0; i < group[TSW_GROUP_SIZE]; i++)
-            renumber(numbering,
-                     type == OTF2_GROUP_TYPE_REGIONS ? TSW_FIELD_Region : TSW_FIELD_Metric,
-                     group + TSW_GROUP_MEMBERS + i);
-    return TSW_OK;
-}
-
-tsw_status tsw_otf2_renumber_definition(const tsw_otf2_numbering *numbering, size_t row,
-                                        uint64_t *words) {
+void tsw_otf2_renumber_definition(const tsw_otf2_numbering *numbering, size_t row,
+                                  uint64_t *words) {
     enum { SCOPE_SORT = 3, SCOPE };
     static const uint8_t scopes[] = {[OTF2_SCOPE_LOCATION] = TSW_FIELD_Location,
                                      [OTF2_SCOPE_LOCATION_GROUP] = TSW_FIELD_LocationGroup,
@@ -109,6 +143,7 @@ tsw_status tsw_otf2_renumber_definition(const tsw_otf2_numbering *numbering, siz
         words[0] = numbering->ids[row];
     if (definition.kind == TSW_DEF_MetricInstance && words[SCOPE_SORT] < TSW_COUNT(scopes))
         renumber(numbering, scopes[words[SCOPE_SORT]], words + SCOPE);
-    return definition.kind == TSW_DEF_Group ? renumber_members(numbering, row, words) : TSW_OK;
+    if (definition.kind == TSW_DEF_Group)
+        renumber_members(numbering, words);
 }
 #endif

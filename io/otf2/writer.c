@@ -148,17 +148,21 @@ static tsw_status write_clock(const writer *w, OTF2_GlobalDefWriter *out) {
                                                               first, last - first, date));
 }
 
-static tsw_status write_definitions(const writer *w) {
+/* With fresh numbers, whatever the new lists of locations refer to has to come first. */
+static bool comes_early(const writer *w, uint8_t kind) {
+    return !w->numbering.ids || kind == TSW_DEF_String || kind == TSW_DEF_SystemTreeNode ||
+           kind == TSW_DEF_LocationGroup || kind == TSW_DEF_Location;
+}
+
+static tsw_status write_stored(const writer *w, OTF2_GlobalDefWriter *out, bool early) {
     const tsw_model *model = w->content->definitions;
     const tsw_otf2_definitions *definitions = &model->trace.otf2_definitions;
-    OTF2_GlobalDefWriter *out = OTF2_Archive_GetGlobalDefWriter(w->archive);
-    TSW_TRY(check(w, out ? OTF2_SUCCESS : OTF2_ERROR_INVALID));
-    TSW_TRY(write_clock(w, out));
     TSW_LOCAL_VEC(uint64_t, words);
     for (size_t row = 0, next = 0; row < definitions->rows; row++) {
         const tsw_otf2_definitions_row definition = tsw_otf2_definitions_get(definitions, row);
         const bool is_location = next < w->locations.count && w->locations.items[next].row == row;
         if (definition.kind == TSW_DEF_ClockProperties ||
+            comes_early(w, definition.kind) != early ||
             (definition.kind == TSW_DEF_Location && !is_location))
             continue;
         TSW_TRY(TSW_RESERVE(&words, (size_t)definition.words));
@@ -167,11 +171,24 @@ static tsw_status write_definitions(const writer *w) {
         if (is_location)
             words.items[TSW_LOCATION_EVENTS] = w->locations.items[next++].events;
         if (w->numbering.ids)
-            TSW_TRY(tsw_otf2_renumber_definition(&w->numbering, row, words.items));
+            tsw_otf2_renumber_definition(&w->numbering, row, words.items);
         TSW_TRY(check(w, tsw_otf2_encode_definition(out, definition.kind, words.items,
                                                     tsw_model_text(model, definition.text))));
     }
     return TSW_OK;
+}
+
+static tsw_status write_definitions(const writer *w) {
+    OTF2_GlobalDefWriter *out = OTF2_Archive_GetGlobalDefWriter(w->archive);
+    TSW_TRY(check(w, out ? OTF2_SUCCESS : OTF2_ERROR_INVALID));
+    TSW_TRY(write_clock(w, out));
+    TSW_TRY(write_stored(w, out, true));
+    for (size_t paradigm = 0; paradigm <= UINT8_MAX; paradigm++) {
+        const uint64_t *list = w->numbering.lists[paradigm].words.items;
+        if (list)
+            TSW_TRY(check(w, tsw_otf2_encode_definition(out, TSW_DEF_Group, list, "")));
+    }
+    return write_stored(w, out, false);
 }
 
 static tsw_status write_properties(const writer *w) {
@@ -198,8 +215,8 @@ static tsw_status survey(writer *w, uint64_t *chunk_bytes) {
         const tsw_otf2_definitions_row d =
             tsw_otf2_definitions_get(&model->trace.otf2_definitions, row);
         const uint64_t *fields = tsw_otf2_fields(&w->catalog, row);
-        const size_t bytes =
-            (size_t)d.words * MOST_WORD_BYTES + strlen(tsw_model_text(model, d.text)) + SPARE_BYTES;
+        const size_t bytes = ((size_t)d.words + w->locations.count) * MOST_WORD_BYTES +
+                             strlen(tsw_model_text(model, d.text)) + SPARE_BYTES;
         while (*chunk_bytes < bytes && *chunk_bytes < OTF2_CHUNK_SIZE_MAX)
             *chunk_bytes *= 2;
         if (d.kind == TSW_DEF_Location && fields[0] != OTF2_UNDEFINED_LOCATION &&

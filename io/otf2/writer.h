@@ -4,6 +4,7 @@
 
 #include "io/job.h"
 #include "io/otf2/catalog.h"
+#include "kernels/memory.h"
 
 #define TSW_OTF2_TRIMMED "TRACESWEEP::TRIMMED" /* a property of the archive */
 
@@ -23,10 +24,18 @@ tsw_status tsw_otf2_write(const tsw_otf2_content *content, const char *folder, c
 /* Writes the content where the user asked for it, whole or not at all. */
 tsw_status tsw_otf2_publish(tsw_job *job, const tsw_otf2_content *content, const char *path);
 
+/* A paradigm may have one list of locations, and no communicator may name it. Where that is not so,
+ * its lists become subsets of a new one. */
+typedef struct {
+    TSW_VEC(uint64_t) words; /* the new group's; empty if none is needed */
+    tsw_map places;          /* of its members */
+} tsw_otf2_list;
+
 /* Gives each sort of definition the ids 0, 1, 2, ..., as strict readers want them. */
 typedef struct {
     const tsw_otf2_catalog *catalog;
-    uint32_t *ids; /* by definition */
+    uint32_t *ids;                      /* by definition */
+    tsw_otf2_list lists[UINT8_MAX + 1]; /* by paradigm */
 } tsw_otf2_numbering;
 
 tsw_status tsw_otf2_numbering_build(tsw_otf2_numbering *numbering, const tsw_otf2_catalog *catalog);
@@ -34,8 +43,7 @@ void tsw_otf2_numbering_release(tsw_otf2_numbering *numbering);
 /* These change a copy of a record's words. What refers to nothing becomes undefined. */
 void tsw_otf2_renumber_event(const tsw_otf2_numbering *numbering, const tsw_otf2_event *event,
                              uint64_t *words);
-tsw_status tsw_otf2_renumber_definition(const tsw_otf2_numbering *numbering, size_t row,
-                                        uint64_t *words);
+void tsw_otf2_renumber_definition(const tsw_otf2_numbering *numbering, size_t row, uint64_t *words);
 
 /* The exports of runs that were not read from OTF2. */
 tsw_status tsw_otf2_export_spans(tsw_job *job, const char *path);
