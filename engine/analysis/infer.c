@@ -44,10 +44,6 @@ static int64_t count_unknown(const uint8_t *cause_kinds, size_t rows) {
     return count;
 }
 
-static uint8_t category_of(const tsw_trace *trace, size_t span) {
-    return trace->kinds.category[trace->spans.kind[span]];
-}
-
 static tsw_status find_operations(tsw_job *job, tsw_inference *inference) {
     const tsw_trace *trace = inference->trace;
     int64_t any_parent = 0;
@@ -57,7 +53,7 @@ static tsw_status find_operations(tsw_job *job, tsw_inference *inference) {
     if (!any_parent)
         return TSW_OK;
     for (size_t span = 0; span < trace->launches.rows; span++) {
-        const uint8_t category = category_of(trace, span);
+        const uint8_t category = tsw_infer_category(trace, span);
         if (tsw_is_application_work(category) ||
             (tsw_is_runtime_work(category) && trace->launches.creator[span] < 0))
             TSW_TRY(tsw_operation_set_add(&inference->operations, trace->launches.op_id[span]));
@@ -83,7 +79,7 @@ static tsw_status find_finishes(tsw_job *job, tsw_inference *inference) {
         return TSW_OK;
     TSW_LOCAL_TABLE(source_finishes, all);
     for (size_t span = 0; span < trace->launches.rows; span++) {
-        if (!tsw_is_application_work(category_of(trace, span)))
+        if (!tsw_is_application_work(tsw_infer_category(trace, span)))
             continue;
         tsw_source_finishes_row row = {trace->launches.op_id[span], trace->spans.stop_ns[span],
                                        inference->first_span + (int64_t)span};

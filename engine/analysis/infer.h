@@ -6,12 +6,8 @@
 #include "engine/analysis/operation_set.h"
 #include "kernels/memory.h"
 
-enum {
-    /* How long a completion may take to reach whatever waits for it. */
-    TSW_INFER_CLOSE_NS = 100 * 1000,
-    /* How many entries of an index one guess looks at, however many processors there are. */
-    TSW_INFER_REACH = 8
-};
+/* How many entries of an index one guess looks at, however many processors there are. */
+enum { TSW_INFER_REACH = 8 };
 
 /* Tasks, kernels and transfers, whose completions the application waits for. */
 static inline bool tsw_is_application_work(uint8_t category) {
@@ -23,18 +19,28 @@ static inline bool tsw_is_runtime_work(uint8_t category) {
     return category == TSW_META_TASK || category == TSW_MESSAGE;
 }
 
+/* An outside thread's span covers the run and says nothing, so it has no category here. */
+static inline uint8_t tsw_infer_category(const tsw_trace *trace, size_t span) {
+    return trace->launches.flags[span] & TSW_FLAG_OUTSIDE
+               ? TSW_NO_CATEGORY
+               : trace->kinds.category[trace->spans.kind[span]];
+}
+
 typedef enum { TSW_ASK_CREATOR, TSW_ASK_LAUNCH_CAUSE, TSW_ASK_WAIT_CAUSE } tsw_ask;
 
-/* What happened in (after_ns, time_ns] to create or release a row of launches or waits? */
-#define TSW_QUESTIONS(C)                                               \
-    C(U8, ask, ANY, "", "")                                            \
-    C(I32, row, ANY, "", "")                                           \
-    C(I32, node, ANY, "", "")                                          \
-    C(I64, after_ns, ANY, "", "")                                      \
-    C(I64, time_ns, ANY, "", "")                                       \
-    C(I32, rank, ANY, "", "")                                          \
-    C(I64, span, ANY, "", "The answer, counted over all ranks, or -1") \
-    C(I64, span_ns, ANY, "", "When it did so")
+/* What created or released a row of launches or waits at time_ns? */
+// clang-format off
+#define TSW_QUESTIONS(C)                                                                       \
+    C(U8, ask, ANY, "", "A tsw_ask")                                                           \
+    C(I32, row, ANY, "", "")                                                                   \
+    C(I64, time_ns, ANY, "", "")                                                               \
+    C(I64, after_ns, ANY, "", "Only what happened later can be the answer")                    \
+    C(I64, application_after_ns, ANY, "", "Application work that stopped later is preferred")  \
+    C(I32, node, ANY, "", "Where the row is")                                                  \
+    C(I32, rank, ANY, "", "")                                                                  \
+    C(I64, span, ANY, "", "The answer, counted over all ranks, or -1")                         \
+    C(I64, span_ns, ANY, "", "When it acted")
+// clang-format on
 TSW_DECLARE_TABLE(questions, TSW_QUESTIONS)
 
 /* What the guesses on every node share. */

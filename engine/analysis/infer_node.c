@@ -1,9 +1,4 @@
-/* Guesses from the spans of one node.
- *
- * A wait was ended by, in order of preference: a dependence that the log states; application work
- * that completed just before; the runtime task that was running; whatever finished last.
- * A span was created by: a task of the same operation, or that operation's parent, running then;
- * the runtime task that was running; a task known to launch work; whatever ran last. */
+/* Guesses from the spans of one node. docs/legion.md gives the rules, in order of preference. */
 #include "engine/analysis/infer.h"
 #include "kernels/numbers.h"
 #include "kernels/parallel.h"
@@ -14,8 +9,10 @@ enum {
     UNDEFERRED_NS = 10 * 1000,
     /* A task sets its future, and may release its successors, a little before it stops. */
     EARLY_NS = 20 * 1000,
-    /* A stated dependence is believed over a longer gap than a coincidence. */
-    STATED_CLOSE_NS = 10 * TSW_INFER_CLOSE_NS,
+    /* How long a completion usually takes to reach whatever waits for it. */
+    CLOSE_NS = 100 * 1000,
+    /* On a busy node it can take this long, but then hardly most of the wait. */
+    DELAYED_NS = 10 * 1000 * 1000,
     QUESTION_GRAIN = 1 << 14
 };
 
@@ -130,7 +127,7 @@ static tsw_status build_index(node_index *index) {
         for (waits.begin = waits.end; waits.end < index->waits.end; waits.end++)
             if ((size_t)tsw_span_root(spans, trace->waits.span[waits.end]) != span)
                 break;
-        const uint8_t category = trace->kinds.category[spans->kind[span]];
+        const uint8_t category = tsw_infer_category(trace, span);
         if (tsw_is_runtime_work(category))
             TSW_TRY(add_stretches(index, &index->runtime, span, waits));
         if (tsw_is_application_work(category))
@@ -195,12 +192,12 @@ static guess last_completion(searcher *search, int64_t after_ns, int64_t time_ns
         if (next.span == self || index->trace->spans.start_ns[next.span] >= time_ns)
             continue;
         best = later(best, next);
-        if (time_ns - next.time_ns > TSW_INFER_CLOSE_NS)
+        if (time_ns - next.time_ns > CLOSE_NS)
             break;
         if (op_id == op_ids[self] || (op_ids[self] && parent_of(index, op_id) == op_ids[self]))
             return next;
     }
-    if (best.time_ns >= time_ns - TSW_INFER_CLOSE_NS || end == line->times.count)
+    if (best.time_ns >= time_ns - CLOSE_NS || end == line->times.count)
         return best;
     const int64_t ending = line->items.items[end];
     const bool early = line->times.items[end] - time_ns <= EARLY_NS && ending != self &&
@@ -236,30 +233,51 @@ static void answer(const node_index *index, guess local, tsw_questions_row *ques
     question->span_ns = local.time_ns;
 }
 
+/* Application work mostly waits for application work, so that is believed over a longer gap than
+ * the runtime tasks that happen to run in between. */
+static int64_t earliest_believed(const tsw_questions_row *question) {
+    const int64_t waited_ns = question->time_ns - question->after_ns;
+    return tsw_max(question->after_ns,
+                   question->time_ns - tsw_clamp(waited_ns / 2, CLOSE_NS, DELAYED_NS));
+}
+
+static bool follows_stated(const node_index *index, int32_t self, tsw_questions_row *question) {
+    const tsw_inference *inference = index->inference;
+    if (inference->finishes.count == 0 || question->ask != TSW_ASK_LAUNCH_CAUSE)
+        return false;
+    const uint64_t op_id = index->trace->launches.op_id[self];
+    const uint64_t owner = tsw_operation_set_get(&inference->operations, op_id).owner_id;
+    const guess stated =
+        later(last_stated(inference, op_id, question), last_stated(inference, owner, question));
+    question->span = stated.span;
+    question->span_ns = stated.time_ns;
+    return stated.time_ns > earliest_believed(question);
+}
+
 /* True if no other node need be asked. */
 static bool guess_cause(searcher *search, int32_t self, tsw_questions_row *question) {
     const node_index *index = search->index;
-    const tsw_inference *inference = index->inference;
     const int64_t time_ns = question->time_ns;
-    if (inference->finishes.count && question->ask == TSW_ASK_LAUNCH_CAUSE) {
-        const uint64_t op_id = index->trace->launches.op_id[self];
-        const uint64_t owner = tsw_operation_set_get(&inference->operations, op_id).owner_id;
-        const guess stated =
-            later(last_stated(inference, op_id, question), last_stated(inference, owner, question));
-        question->span = stated.span;
-        question->span_ns = stated.time_ns;
-        if (stated.time_ns >= time_ns - STATED_CLOSE_NS)
-            return true;
-    }
+    const uint8_t category = tsw_infer_category(index->trace, (size_t)self);
+    const bool application = tsw_is_application_work(category);
+    if (application && follows_stated(index, self, question))
+        return true;
     guess best = last_completion(search, question->after_ns, time_ns, self);
-    const bool close = best.time_ns >= time_ns - TSW_INFER_CLOSE_NS;
-    if (!close)
-        best = later(best, last_running(index, &index->runtime, &search->runtime, time_ns, self));
-    if (best.time_ns < time_ns - TSW_INFER_CLOSE_NS)
+    if (application) {
+        question->application_after_ns = tsw_max(best.time_ns, earliest_believed(question));
+        if (best.time_ns > earliest_believed(question)) {
+            answer(index, best, question);
+            question->after_ns = time_ns;
+            /* A task's inputs come from other nodes by copies, which count as this node's. */
+            return category == TSW_TASK && question->ask == TSW_ASK_LAUNCH_CAUSE;
+        }
+    }
+    best = later(last_running(index, &index->runtime, &search->runtime, time_ns, self), best);
+    if (best.time_ns < time_ns - CLOSE_NS)
         best =
             later(best, last_running(index, &index->launchers, &search->launchers, time_ns, self));
     answer(index, best.time_ns > question->after_ns ? best : no_guess, question);
-    return close || best.time_ns == time_ns;
+    return !application && best.time_ns == time_ns;
 }
 
 /* The operation's task, if it was running at time_ns or had only just stopped. */
@@ -267,7 +285,7 @@ static guess task_near(const node_index *index, uint64_t op_id, int64_t time_ns,
     const tsw_spans *spans = &index->trace->spans;
     const int64_t task = op_id ? tsw_map_get(&index->task_of, op_id) : -1;
     if (task < 0 || task == self || spans->start_ns[task] >= time_ns ||
-        spans->stop_ns[task] < time_ns - TSW_INFER_CLOSE_NS)
+        spans->stop_ns[task] < time_ns - CLOSE_NS)
         return no_guess;
     return (guess){task, tsw_min(spans->stop_ns[task], time_ns)};
 }
@@ -306,6 +324,7 @@ static bool guess_creator(searcher *search, int32_t self, tsw_questions_row *que
 static tsw_status ask(searcher *search, tsw_questions *open, int32_t self,
                       tsw_questions_row question) {
     const node_index *index = search->index;
+    question.application_after_ns = INT64_MAX;
     const bool settled = question.ask == TSW_ASK_CREATOR ? guess_creator(search, self, &question)
                                                          : guess_cause(search, self, &question);
     tsw_infer_record(index->inference->trace, &question);
@@ -313,7 +332,7 @@ static tsw_status ask(searcher *search, tsw_questions *open, int32_t self,
         return TSW_OK;
     question.node = index->node;
     if (question.span >= 0)
-        question.after_ns = question.span_ns;
+        question.after_ns = tsw_max(question.after_ns, question.span_ns);
     return tsw_questions_push(open, question);
 }
 

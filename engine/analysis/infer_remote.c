@@ -9,8 +9,7 @@
 #define COMPLETIONS(C)           \
     C(I64, stop_ns, ANY, "", "") \
     C(I64, span, ANY, "", "")    \
-    C(I32, node, ANY, "", "")    \
-    C(U8, application, ANY, "", "")
+    C(I32, node, ANY, "", "")
 TSW_PRIVATE_TABLE(completions, COMPLETIONS)
 
 /* Many of the latest completions may be the asking node's own. */
@@ -61,16 +60,30 @@ static tsw_status add_earlier_slices(tsw_job *job, tsw_completions *done) {
     return TSW_OK;
 }
 
-static tsw_status find_completions(tsw_job *job, int64_t first_span, tsw_completions *done) {
+static tsw_status add_completion(const tsw_trace *trace, int64_t first_span, size_t span,
+                                 int64_t stop_ns, tsw_completions *done) {
+    const int32_t node = trace->tracks.node[trace->spans.track[span]];
+    return tsw_completions_push(done,
+                                (tsw_completions_row){stop_ns, first_span + (int64_t)span, node});
+}
+
+/* Those of application work; or else of runtime work, with the moments at which a task blocked,
+ * as it does straight after it arrives at a barrier. */
+static tsw_status find_completions(tsw_job *job, int64_t first_span, bool application,
+                                   tsw_completions *done) {
     const tsw_trace *trace = &job->model->trace;
     const tsw_spans *spans = &trace->spans;
-    for (size_t span = 0; span < spans->rows; span++) {
-        const uint8_t category = trace->kinds.category[spans->kind[span]];
-        const bool application = tsw_is_application_work(category);
-        if (spans->parent[span] < 0 && (application || tsw_is_runtime_work(category)))
-            TSW_TRY(tsw_completions_push(
-                done, (tsw_completions_row){spans->stop_ns[span], first_span + (int64_t)span,
-                                            trace->tracks.node[spans->track[span]], application}));
+    for (size_t span = 0, wait = 0; span < spans->rows; span++) {
+        if (spans->parent[span] >= 0)
+            continue;
+        const uint8_t category = tsw_infer_category(trace, span);
+        if (application ? tsw_is_application_work(category) : tsw_is_runtime_work(category))
+            TSW_TRY(add_completion(trace, first_span, span, spans->stop_ns[span], done));
+        for (; !application && wait < trace->waits.rows &&
+               (size_t)tsw_span_root(spans, trace->waits.span[wait]) == span;
+             wait++)
+            if (category != TSW_NO_CATEGORY)
+                TSW_TRY(add_completion(trace, first_span, span, trace->waits.start_ns[wait], done));
     }
     TSW_TRY(route_by_time(job, &done->table, done->stop_ns));
     TSW_TRY(sort_by_stop(done));
@@ -78,42 +91,48 @@ static tsw_status find_completions(tsw_job *job, int64_t first_span, tsw_complet
 }
 
 typedef struct {
-    const tsw_completions *done;
+    const tsw_completions *application, *runtime;
     tsw_questions *open;
 } remote_search;
 
-/* The last completion on another node; for a cause, that of application work if one is close. */
-static tsw_status answer_range(void *context, size_t begin, size_t end) {
-    const tsw_completions *done = ((const remote_search *)context)->done;
-    tsw_questions *open = ((const remote_search *)context)->open;
-    for (size_t row = begin; row < end; row++) {
-        const int64_t time_ns = open->time_ns[row];
-        const size_t before = tsw_lower_bound(done->stop_ns, done->rows, time_ns);
-        open->span[row] = -1;
-        for (size_t i = before; i-- > 0 && before - i <= REMOTE_REACH;) {
-            const bool first = open->span[row] < 0;
-            if (first ? done->stop_ns[i] <= open->after_ns[row]
-                      : done->stop_ns[i] < time_ns - TSW_INFER_CLOSE_NS ||
-                            done->stop_ns[i] <= open->after_ns[row])
-                break;
-            if (done->node[i] == open->node[row] || !(first || done->application[i]))
-                continue;
+/* Answers with the last completion on another node, if it is later than after_ns. */
+static bool answer_from(const tsw_completions *done, int64_t after_ns, tsw_questions *open,
+                        size_t row) {
+    if (after_ns >= open->time_ns[row])
+        return false;
+    const size_t before = tsw_lower_bound(done->stop_ns, done->rows, open->time_ns[row]);
+    for (size_t i = before; i-- > 0 && before - i <= REMOTE_REACH && done->stop_ns[i] > after_ns;)
+        if (done->node[i] != open->node[row]) {
             open->span[row] = done->span[i];
             open->span_ns[row] = done->stop_ns[i];
-            if (done->application[i] || open->ask[row] == TSW_ASK_CREATOR)
-                break;
+            return true;
         }
+    return false;
+}
+
+static tsw_status answer_range(void *context, size_t begin, size_t end) {
+    const remote_search *search = context;
+    tsw_questions *open = search->open;
+    for (size_t row = begin; row < end; row++) {
+        open->span[row] = -1;
+        if (answer_from(search->application, open->application_after_ns[row], open, row))
+            continue;
+        const bool found = answer_from(search->runtime, open->after_ns[row], open, row);
+        answer_from(search->application, found ? open->span_ns[row] : open->after_ns[row], open,
+                    row);
     }
     return TSW_OK;
 }
 
 tsw_status tsw_infer_across_nodes(tsw_job *job, int64_t first_span, tsw_questions *open) {
-    TSW_LOCAL_TABLE(completions, done);
-    TSW_TRY(find_completions(job, first_span, &done));
+    TSW_LOCAL_TABLE(completions, application);
+    TSW_LOCAL_TABLE(completions, runtime);
+    TSW_TRY(find_completions(job, first_span, true, &application));
+    TSW_TRY(find_completions(job, first_span, false, &runtime));
     for (size_t row = 0; row < open->rows; row++)
         open->rank[row] = job->comm->rank;
     TSW_TRY(route_by_time(job, &open->table, open->time_ns));
-    remote_search search = {&done, open};
+    remote_search search = {&application, &runtime, open};
     TSW_TRY(tsw_parallel_ranges(open->rows, TSW_GRAIN / 8, answer_range, &search));
     TSW_TRY(tsw_table_route(&open->table, job->model->strings, job->comm, open->rank));
     for (size_t row = 0; row < open->rows; row++) {

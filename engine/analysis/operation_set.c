@@ -28,7 +28,7 @@ void tsw_operation_set_release(tsw_operation_set *set) {
 
 static void fill_from(tsw_operation_set *set, const tsw_operations *known) {
     tsw_operations *found = &set->found;
-    for (size_t i = 0; found->rows > 0 && i < known->rows; i++) {
+    for (size_t i = 0; found->rows > 0 && known->op_id && i < known->rows; i++) {
         const int64_t row = tsw_map_get(&set->row_of, known->op_id[i]);
         if (row < 0)
             continue;

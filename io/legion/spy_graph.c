@@ -102,10 +102,8 @@ static tsw_status place(graph *g, size_t row, const tsw_spy_fact *ends) {
     const size_t local = (size_t)(span - g->first_span);
     if (local < g->launches->rows) {
         g->launches->event[local] = finish;
-        if (!g->launches->precondition[local] && !g->work.on_device[row]) {
+        if (!g->launches->precondition[local] && !g->work.on_device[row])
             g->launches->precondition[local] = ends->b;
-            g->launches->cause_kind[local] = TSW_LINK_NONE;
-        }
     }
     return add_edge(g, finish, ends->c);
 }

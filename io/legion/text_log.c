@@ -204,32 +204,28 @@ static void write_preamble(const reading *work, tsw_bytes *preamble) {
     tsw_bytes_puts(preamble, "\n");
 }
 
-static int compare_nodes(const void *context, uint32_t a, uint32_t b) {
-    tsw_transcript *const *all = context;
-    return (all[a]->node > all[b]->node) - (all[a]->node < all[b]->node);
-}
-
 /* Moves the chunks' transcripts to the log, by node, with a preamble before each node's first. */
 static tsw_status hand_over_transcripts(reading *work, tsw_text_log *log) {
     TSW_SCOPED(tsw_bytes) preamble = {0};
     write_preamble(work, &preamble);
     TSW_TRY(tsw_bytes_status(&preamble));
-    TSW_LOCAL_VEC(tsw_transcript *, all);
-    TSW_LOCAL_VEC(uint32_t, order);
+    TSW_LOCAL_VEC(int64_t, places); /* the node, then the chunk */
     for (size_t i = 0; i < work->chunk_count; i++)
-        for (size_t j = 0; j < work->chunks[i].transcripts.count; j++) {
-            TSW_TRY(TSW_PUSH(&order, (uint32_t)all.count));
-            TSW_TRY(TSW_PUSH(&all, &work->chunks[i].transcripts.items[j]));
-        }
-    TSW_TRY(tsw_sort_order(order.items, order.count, compare_nodes, all.items));
-    for (size_t i = 0; i < all.count; i++) {
-        tsw_transcript *next = all.items[order.items[i]];
-        if (i == 0 || next->node != all.items[order.items[i - 1]]->node) {
-            TSW_TRY(TSW_PUSH(&log->transcripts, (tsw_transcript){.node = next->node}));
+        for (size_t j = 0; j < work->chunks[i].transcripts.count; j++)
+            TSW_TRY(TSW_PUSH(&places, (int64_t)work->chunks[i].transcripts.items[j].node << 32 |
+                                          (int64_t)i));
+    TSW_TRY(tsw_sort_pairs(places.items, NULL, places.count));
+    for (size_t i = 0; i < places.count; i++) {
+        const int64_t node = places.items[i] >> 32;
+        const chunk *part = &work->chunks[places.items[i] & UINT32_MAX];
+        if (i == 0 || node != places.items[i - 1] >> 32) {
+            TSW_TRY(TSW_PUSH(&log->transcripts, (tsw_transcript){.node = (int32_t)node}));
             tsw_bytes *head = &log->transcripts.items[log->transcripts.count - 1].binary;
             tsw_bytes_append(head, preamble.data, preamble.size);
             TSW_TRY(tsw_bytes_status(head));
         }
+        tsw_transcript *next =
+            &part->transcripts.items[tsw_map_get(&part->transcript_of_node, (uint64_t)node)];
         TSW_TRY(TSW_PUSH(&log->transcripts, *next));
         next->binary = (tsw_bytes){0};
     }
