@@ -16,17 +16,21 @@ enum {
     QUESTION_GRAIN = 1 << 14
 };
 
-/* Sorted times, each with an index into something else. */
-typedef struct {
-    TSW_VEC(int64_t) times;
-    TSW_VEC(uint32_t) items;
-} timeline;
-
 /* A piece of a span between its waits. */
 typedef struct {
     int64_t end_ns;
+    uint64_t op_id;
     int32_t span;
+    /* Once sorted: how far back the stretches reach that end after its beginning. */
+    int32_t overlapping;
 } stretch;
+
+/* Sorted times, each with a span; or, if it has stretches, with the index of one. */
+typedef struct {
+    TSW_VEC(int64_t) times;
+    TSW_VEC(uint32_t) items;
+    TSW_VEC(stretch) stretches;
+} timeline;
 
 typedef struct {
     const tsw_inference *inference;
@@ -36,8 +40,7 @@ typedef struct {
     timeline completions; /* of application work: spans, by stop */
     timeline runtime;     /* stretches of runtime tasks, by start */
     timeline launchers;   /* stretches of tasks that wait or make calls, by start */
-    TSW_VEC(stretch) stretches;
-    tsw_map task_of; /* operation -> span */
+    tsw_map task_of;      /* operation -> span */
     bool keep_open;
     tsw_questions *open; /* one for each range of questions */
     size_t range_count;
@@ -54,8 +57,8 @@ static void node_index_release(node_index *index) {
     for (size_t i = 0; i < TSW_COUNT(lines); i++) {
         tsw_free(lines[i]->times.items);
         tsw_free(lines[i]->items.items);
+        tsw_free(lines[i]->stretches.items);
     }
-    tsw_free(index->stretches.items);
     tsw_map_release(&index->task_of);
     for (size_t i = 0; index->open && i < index->range_count; i++)
         tsw_table_release(&index->open[i].table);
@@ -69,6 +72,25 @@ static tsw_status timeline_add(timeline *line, int64_t time_ns, size_t item) {
 
 static tsw_status timeline_sort(timeline *line) {
     return tsw_sort_pairs(line->times.items, line->items.items, line->times.count);
+}
+
+static size_t reach_back(size_t from) {
+    return from > TSW_INFER_REACH ? from - TSW_INFER_REACH : 0;
+}
+
+static stretch *stretch_at(const timeline *line, size_t i) {
+    return &line->stretches.items[line->items.items[i]];
+}
+
+static tsw_status sort_stretches(timeline *line) {
+    TSW_TRY(timeline_sort(line));
+    for (size_t i = 0, first = 0; i < line->stretches.count; i++) {
+        while (first < reach_back(i + 1) ||
+               (first < i && stretch_at(line, first)->end_ns < line->times.items[i]))
+            first++;
+        stretch_at(line, i)->overlapping = (int32_t)(i - first);
+    }
+    return TSW_OK;
 }
 
 /* How many times are below time_ns. Gallops from *hint, and leaves the answer there. */
@@ -87,10 +109,6 @@ static size_t count_before(const timeline *line, int64_t time_ns, size_t *hint) 
     return *hint;
 }
 
-static size_t reach_back(size_t from) {
-    return from > TSW_INFER_REACH ? from - TSW_INFER_REACH : 0;
-}
-
 /* The first wait under `root` or a later outermost span. */
 static size_t first_wait(const tsw_trace *trace, size_t root) {
     size_t low = 0, high = trace->waits.rows;
@@ -104,14 +122,15 @@ static size_t first_wait(const tsw_trace *trace, size_t root) {
     return low;
 }
 
-static tsw_status add_stretches(node_index *index, timeline *line, size_t span, tsw_rows waits) {
-    const tsw_trace *trace = index->trace;
+static tsw_status add_stretches(const tsw_trace *trace, timeline *line, size_t span,
+                                tsw_rows waits) {
     int64_t begin_ns = trace->spans.start_ns[span];
     for (size_t wait = waits.begin; wait <= waits.end; wait++) {
         const bool last = wait == waits.end;
         const int64_t end_ns = last ? trace->spans.stop_ns[span] : trace->waits.start_ns[wait];
-        TSW_TRY(timeline_add(line, begin_ns, index->stretches.count));
-        TSW_TRY(TSW_PUSH(&index->stretches, (stretch){end_ns, (int32_t)span}));
+        TSW_TRY(timeline_add(line, begin_ns, line->stretches.count));
+        TSW_TRY(TSW_PUSH(&line->stretches,
+                         (stretch){end_ns, trace->launches.op_id[span], (int32_t)span}));
         begin_ns = last ? end_ns : trace->waits.stop_ns[wait];
     }
     return TSW_OK;
@@ -129,18 +148,18 @@ static tsw_status build_index(node_index *index) {
                 break;
         const uint8_t category = tsw_infer_category(trace, span);
         if (tsw_is_runtime_work(category))
-            TSW_TRY(add_stretches(index, &index->runtime, span, waits));
+            TSW_TRY(add_stretches(trace, &index->runtime, span, waits));
         if (tsw_is_application_work(category))
             TSW_TRY(timeline_add(&index->completions, spans->stop_ns[span], span));
         if (category != TSW_TASK)
             continue;
         TSW_TRY(tsw_map_set(&index->task_of, trace->launches.op_id[span], (int64_t)span));
         if (waits.end > waits.begin || (span + 1 < spans->rows && spans->parent[span + 1] >= 0))
-            TSW_TRY(add_stretches(index, &index->launchers, span, waits));
+            TSW_TRY(add_stretches(trace, &index->launchers, span, waits));
     }
     TSW_TRY(timeline_sort(&index->completions));
-    TSW_TRY(timeline_sort(&index->runtime));
-    return timeline_sort(&index->launchers);
+    TSW_TRY(sort_stretches(&index->runtime));
+    return sort_stretches(&index->launchers);
 }
 
 /* A span of this rank, and when it acted. */
@@ -159,14 +178,18 @@ static guess later(guess a, guess b) {
  * that ended last. */
 static guess last_running(const node_index *index, const timeline *line, size_t *hint,
                           int64_t time_ns, int32_t self) {
-    const uint64_t *op_ids = index->trace->launches.op_id;
+    const uint64_t op_id = index->trace->launches.op_id[self];
     const size_t end = count_before(line, time_ns, hint);
     guess best = no_guess;
-    for (size_t i = end; i-- > reach_back(end);) {
-        const stretch piece = index->stretches.items[line->items.items[i]];
+    if (end == 0)
+        return best;
+    /* A waiter's own stretch may be the last to begin, so the one before is always looked at. */
+    const size_t count = (size_t)tsw_max(stretch_at(line, end - 1)->overlapping + 1, 2);
+    for (size_t i = end; i-- > 0 && end - i <= count;) {
+        const stretch piece = *stretch_at(line, i);
         if (piece.span == self)
             continue;
-        if (piece.end_ns >= time_ns && op_ids[piece.span] == op_ids[self])
+        if (piece.end_ns >= time_ns && piece.op_id == op_id)
             return (guess){piece.span, time_ns};
         best = later(best, (guess){piece.span, tsw_min(piece.end_ns, time_ns)});
     }

@@ -3,6 +3,8 @@
 #include "kernels/exchange.h"
 #include "kernels/memory.h"
 
+enum { FILTER_SIZE = 1 << 14 };
+
 #define REQUESTS(C)            \
     C(U64, op_id, ANY, "", "") \
     C(I32, rank, ANY, "", "Who asks")
@@ -28,8 +30,15 @@ void tsw_operation_set_release(tsw_operation_set *set) {
 
 static void fill_from(tsw_operation_set *set, const tsw_operations *known) {
     tsw_operations *found = &set->found;
-    for (size_t i = 0; found->rows > 0 && known->op_id && i < known->rows; i++) {
-        const int64_t row = tsw_map_get(&set->row_of, known->op_id[i]);
+    if (found->rows == 0 || !known->op_id)
+        return;
+    /* The set is often small, and then this spares most rows the hash map. */
+    bool maybe[FILTER_SIZE] = {0};
+    for (size_t row = 0; row < found->rows; row++)
+        maybe[found->op_id[row] % FILTER_SIZE] = true;
+    for (size_t i = 0; i < known->rows; i++) {
+        const uint64_t op_id = known->op_id[i];
+        const int64_t row = maybe[op_id % FILTER_SIZE] ? tsw_map_get(&set->row_of, op_id) : -1;
         if (row < 0)
             continue;
 #define FILL(type, name, ...) \

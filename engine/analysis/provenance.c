@@ -3,6 +3,7 @@
 
 #include "engine/analysis/operation_set.h"
 #include "kernels/exchange.h"
+#include "kernels/memory.h"
 #include "kernels/numbers.h"
 
 #include <stdlib.h>
@@ -91,24 +92,56 @@ tsw_status tsw_provenance_label(tsw_strings *strings, tsw_text logged, tsw_text 
 
 typedef struct {
     tsw_model *model;
-    tsw_operation_set operations;
-    tsw_map row_of; /* provenance as logged -> row of the result */
+    /* Each operation's provenance as logged. Legion counts operations up from 0, so nearly all fit
+     * the array. */
+    tsw_text *of_low_id;
+    size_t low_ids;
+    tsw_map of_high_id;
+    uint32_t *row_after; /* by that text: its row of the result, plus 1 */
 } ledger;
 
 static void ledger_release(ledger *costs) {
-    tsw_operation_set_release(&costs->operations);
-    tsw_map_release(&costs->row_of);
+    tsw_free(costs->of_low_id);
+    tsw_map_release(&costs->of_high_id);
+    tsw_free(costs->row_after);
 }
 
-static tsw_status find_row(ledger *costs, uint64_t op_id, int64_t *row) {
+/* An operation's first provenance counts. */
+static tsw_status open_ledger(ledger *costs, const tsw_operations *operations) {
+    costs->low_ids = 4 * operations->rows;
+    costs->of_low_id = tsw_alloc(costs->low_ids, sizeof *costs->of_low_id);
+    costs->row_after =
+        tsw_alloc(tsw_strings_count(costs->model->strings), sizeof *costs->row_after);
+    if (!costs->of_low_id || !costs->row_after)
+        return TSW_E_MEMORY;
+    for (size_t row = operations->rows; row-- > 0;) {
+        const uint64_t op_id = operations->op_id[row];
+        const tsw_text logged = operations->provenance[row];
+        if (logged && op_id < costs->low_ids)
+            costs->of_low_id[op_id] = logged;
+        else if (logged)
+            TSW_TRY(tsw_map_set(&costs->of_high_id, op_id, logged));
+    }
+    return TSW_OK;
+}
+
+static tsw_status add_row(ledger *costs, tsw_text logged) {
     tsw_provenance *table = &costs->model->results.provenance;
-    const tsw_text logged = tsw_operation_set_get(&costs->operations, op_id).provenance;
-    TSW_TRY(tsw_map_number(&costs->row_of, logged, row));
-    if ((size_t)*row < table->rows)
-        return TSW_OK;
     tsw_provenance_row blank = {0};
     TSW_TRY(tsw_provenance_label(costs->model->strings, logged, &blank.provenance));
-    return tsw_provenance_push(table, blank);
+    TSW_TRY(tsw_provenance_push(table, blank));
+    costs->row_after[logged] = (uint32_t)table->rows;
+    return TSW_OK;
+}
+
+static inline tsw_status find_row(ledger *costs, uint64_t op_id, int64_t *row) {
+    const tsw_text logged = op_id < costs->low_ids
+                                ? costs->of_low_id[op_id]
+                                : (tsw_text)tsw_max(tsw_map_get(&costs->of_high_id, op_id), 0);
+    if (!costs->row_after[logged])
+        TSW_TRY(add_row(costs, logged));
+    *row = costs->row_after[logged] - 1;
+    return TSW_OK;
 }
 
 static void add_to(int64_t *sum, int64_t amount) {
@@ -158,6 +191,15 @@ static tsw_status charge_bytes(ledger *costs) {
     return TSW_OK;
 }
 
+static tsw_status fetch_operations(tsw_job *job, tsw_operation_set *set) {
+    const tsw_trace *trace = &job->model->trace;
+    for (size_t span = 0; span < trace->launches.rows; span++)
+        TSW_TRY(tsw_operation_set_add(set, trace->launches.op_id[span]));
+    for (size_t row = 0; row < trace->allocations.rows; row++)
+        TSW_TRY(tsw_operation_set_add(set, trace->allocations.op_id[row]));
+    return tsw_operation_set_fill(set, job, &trace->operations);
+}
+
 tsw_status tsw_summarise_provenance(tsw_job *job) {
     const tsw_trace *trace = &job->model->trace;
     int64_t any = 0;
@@ -167,12 +209,11 @@ tsw_status tsw_summarise_provenance(tsw_job *job) {
     if (!any)
         return TSW_OK;
 
-    TSW_SCOPED(ledger) costs = {job->model, TSW_EMPTY_OPERATION_SET};
-    for (size_t span = 0; span < trace->launches.rows; span++)
-        TSW_TRY(tsw_operation_set_add(&costs.operations, trace->launches.op_id[span]));
-    for (size_t row = 0; row < trace->allocations.rows; row++)
-        TSW_TRY(tsw_operation_set_add(&costs.operations, trace->allocations.op_id[row]));
-    TSW_TRY(tsw_operation_set_fill(&costs.operations, job, &trace->operations));
+    TSW_SCOPED(tsw_operation_set) fetched = TSW_EMPTY_OPERATION_SET;
+    if (job->comm->size > 1)
+        TSW_TRY(fetch_operations(job, &fetched));
+    TSW_SCOPED(ledger) costs = {job->model};
+    TSW_TRY(open_ledger(&costs, job->comm->size > 1 ? &fetched.found : &trace->operations));
     for (size_t span = 0; span < trace->launches.rows; span++)
         TSW_TRY(charge_span(&costs, span));
     if (trace->launches.rows == trace->spans.rows)

@@ -8,6 +8,7 @@ from legion_ascii import contents, logged, records
 
 LEGION = DATA / "legion"
 US = 1000
+FINISHED = 2  # among the labels of cause_kind
 MEMORY = "1e00000000000000"
 
 
@@ -96,8 +97,14 @@ class Recordings(Case):
         self.assertEqual({(edge["source"], edge["target"]) for edge in edges}, stated)
 
     def test_legate_with_spy_in_place_of_events(self):
-        run = self.analyze(LEGION / "26.06-legate-spy", "--strict")
-        self.assertLessEqual({"scale", "accumulate"}, set(on_path(run)))
+        folder = LEGION / "26.06-legate-spy"
+        stated = []
+        for run in (self.analyze(folder / "legate_0.prof"), self.analyze(folder, "--strict")):
+            launches = rows(run, "trace/launches")
+            stated.append([row for row in launches if row["cause_kind"] == FINISHED])
+        self.assertGreater(len(stated[1]), len(stated[0]))
+        for launch in stated[1]:
+            self.assertLessEqual(launch["cause_ns"], launch["ready_ns"])
 
 
 class Planted(Case):
@@ -137,7 +144,8 @@ class Planted(Case):
         self.assert_path(self.run_of(), "decoy last", inferred=True)
 
     def test_a_completion_on_another_node(self):
-        tasks = (self.TASKS[0], (11, "remote", 1 << 40, *self.TASKS[1][3:]), self.TASKS[2])
+        early = (10, "early", 1, 0, 0, 10, 1000)
+        tasks = (early, (11, "remote", 1 << 40, *self.TASKS[1][3:]), self.TASKS[2])
         self.assert_path(self.run_of(tasks=tasks), "remote last", inferred=True)
 
     LAUNCHED = (
