@@ -1,7 +1,9 @@
 #include "engine/allowance.h"
 
+#include "kernels/memory.h"
 #include "kernels/numbers.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <omp.h>
 #include <stdio.h>
@@ -52,9 +54,11 @@ static int64_t slurm_tasks_here(void) {
 static int64_t ranks_here(void) {
     static const char *const launchers[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
                                             "PALS_LOCAL_SIZE"};
-    for (size_t i = 0; i < TSW_COUNT(launchers); i++)
-        if (count_in(launchers[i]))
-            return count_in(launchers[i]);
+    for (size_t i = 0; i < TSW_COUNT(launchers); i++) {
+        const int64_t ranks = count_in(launchers[i]);
+        if (ranks > 0)
+            return ranks;
+    }
     return tsw_max(slurm_tasks_here(), 1);
 }
 
@@ -260,7 +264,18 @@ static tsw_status record_slurm(tsw_model *model) {
     return TSW_OK;
 }
 
+/* The most that any rank has needed so far, from which a user can size the next job. */
+static tsw_status record_use(tsw_job *job) {
+    static const char *const keys[] = {"peak_memory_bytes", "exchanged_bytes", "exchange_rounds"};
+    int64_t most[] = {(int64_t)tsw_memory_peak(), job->comm->sent_bytes, job->comm->rounds};
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, most, TSW_COUNT(most)));
+    for (size_t i = 0; job->comm->rank == 0 && i < TSW_COUNT(keys); i++)
+        TSW_TRY(tsw_model_fact(job->model, keys[i], "%" PRId64, most[i]));
+    return TSW_OK;
+}
+
 tsw_status tsw_allowance_record(tsw_job *job) {
+    TSW_TRY(record_use(job));
     if (job->comm->rank != 0)
         return TSW_OK;
     tsw_model *model = job->model;

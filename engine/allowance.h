@@ -8,7 +8,7 @@
 /* Fills the budget's threads and memory_bytes from the settings, or else from the environment. */
 void tsw_allowance_find(const tsw_settings *settings, tsw_budget *budget);
 
-/* Adds the host, the threads, the ranks and any Slurm job to /run/facts. */
+/* Collective. Adds the host, the allowance, its use so far and any Slurm job to /run/facts. */
 tsw_status tsw_allowance_record(tsw_job *job);
 
 typedef struct {
