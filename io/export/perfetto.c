@@ -279,13 +279,15 @@ static tsw_status put_flows(const exporter *e) {
     int64_t last_span = -1, last_ns = 0;
     for (size_t i = 0; i < path->rows; i++) {
         const int64_t span = path->span[i];
-        if (span < 0)
+        if (span < 0 || !path->worked[i])
             continue;
         const int64_t from = tsw_max(path->start_ns[i], spans->start_ns[span]);
         const int64_t to = tsw_min(path->stop_ns[i], spans->stop_ns[span]);
-        if (from >= to) /* the work was held up, and has not begun */
+        if (from >= to)
             continue;
-        if (last_span >= 0 && last_span != span) {
+        /* A step into a call or out of it needs no arrow. */
+        if (last_span >= 0 && last_span != span && spans->parent[span] != last_span &&
+            spans->parent[last_span] != span) {
             TSW_TRY(put_flow_end(e, true, i, last_span, last_ns));
             TSW_TRY(put_flow_end(e, false, i, span, from + (to - from > 2)));
         }

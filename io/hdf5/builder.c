@@ -112,7 +112,9 @@ static tsw_status create_column(const tsw_builder *builder, const tsw_planned *c
     TSW_TRY(outcome(builder, built->id >= 0 && describe_column(builder, column, built)));
     if (column->form == TSW_FORM_RAGGED)
         return fill_ragged(builder, column, built);
-    return outcome(builder, column->form != TSW_FORM_EMPTY || make_empty(built->id, column->width));
+    if (column->form != TSW_FORM_EMPTY)
+        return TSW_OK;
+    return outcome(builder, make_empty(built->id, column->width) && H5Dclose(built->id) >= 0);
 }
 
 /* Members keep their order, so h5py lists columns as the schema does. */
@@ -174,7 +176,8 @@ tsw_status tsw_builder_put(tsw_builder *builder, tsw_piece piece, const void *da
     if (column->form == TSW_FORM_COMPACT) {
         TSW_SCOPED(tsw_h5) type = column_type(column);
         return outcome(builder,
-                       H5Dwrite(built->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0);
+                       H5Dwrite(built->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0 &&
+                           H5Dclose(built->id) >= 0);
     }
     const hsize_t first_row = piece.chunk * column->chunk_rows;
     return outcome(builder, H5Dwrite_chunk(built->id, H5P_DEFAULT, 0, &first_row, size, data) >= 0);

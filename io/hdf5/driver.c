@@ -189,7 +189,8 @@ bool tsw_h5_file_create(tsw_h5_file *file, hid_t creation) {
     /* The layout of HDF5 1.10 has checksums on its metadata, and stays the same in later builds. */
     const bool ready = use_driver(file, access) && keep_metadata(access) &&
                        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110) >= 0 &&
-                       H5Pset_meta_block_size(access, METADATA_BLOCK) >= 0;
+                       H5Pset_meta_block_size(access, METADATA_BLOCK) >= 0 &&
+                       H5Pset_cache(access, 0, 0, 0, 0) >= 0; /* chunks are written whole */
     return keep_file(file, ready ? H5Fcreate(file->path, H5F_ACC_TRUNC, creation, access) : -1,
                      access);
 }

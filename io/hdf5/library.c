@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int depth;
@@ -41,7 +42,15 @@ static herr_t keep_innermost(unsigned index, const H5E_error2_t *error, void *co
     return 0;
 }
 
+static void stop_printing(void) {
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
 tsw_h5_reason tsw_h5_why(void) {
+    /* libhdf5 1.10 loses a block when a checksum fails, and then prints "infinite loop closing
+     * library" as the process exits. This handler runs just before its own. */
+    static bool registered;
+    registered = registered || atexit(stop_printing) == 0;
     tsw_h5_reason reason = {"libhdf5 gives no reason"};
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &reason);
     return reason;
