@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import re
+import struct
 import subprocess
 import tempfile
 from collections import Counter
@@ -113,6 +114,12 @@ def massif(_: Path, folders: list[Path]) -> list[bytes]:
     return [*files, JOINT.join(files[:2]), gzip.compress(files[0], mtime=0)]
 
 
+def stored(_: Path, folders: list[Path]) -> list[bytes]:
+    """For each file, three edits that change nothing: see targets/stored.c."""
+    edits = b"".join(struct.pack("<HHIq", 2, column, 1, 1) for column in (5, 50, 100))
+    return [bytes([file, 3]) + edits for file in range(4)]
+
+
 def files(pattern: str) -> Callable[[Path, list[Path]], list[bytes]]:
     return lambda *_: [path.read_bytes() for path in sorted(ROOT.glob(pattern))]
 
@@ -135,6 +142,7 @@ CAMPAIGNS = {
     "legion-ascii": Campaign("logs", legion_ascii, "io/legion/text_*.c"),
     "spy": Campaign("logs", spy, "io/legion/text_layouts.c"),
     "massif": Campaign("logs", massif, "io/massif/*.c"),
+    "stored": Campaign("stored", stored, "io/hdf5/layout.h"),
     "config": Campaign("config", files("configs/presets/*.ini"), "engine/api/*.c"),
     "rules": Campaign("rules", files("configs/*rules*"), "engine/compare/rules*.c"),
 }
