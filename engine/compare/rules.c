@@ -226,6 +226,9 @@ bool tsw_rule_matches(const tsw_gate_rule *rule, const tsw_strings *strings,
                       const tsw_subject *subject) {
     if (rule->category >= 0 && rule->category != (int)subject->category)
         return false;
-    return rule->pattern == 0 || rule->pattern == subject->name ||
-           fnmatch(tsw_string(strings, rule->pattern), tsw_string(strings, subject->name), 0) == 0;
+    if (rule->pattern == subject->name)
+        return true;
+    return !subject->covers_run &&
+           (rule->pattern == 0 ||
+            !fnmatch(tsw_string(strings, rule->pattern), tsw_string(strings, subject->name), 0));
 }

@@ -38,7 +38,8 @@ typedef struct {
 tsw_status tsw_rules_read(tsw_rules *rules, const char *path, tsw_strings *strings);
 void tsw_rules_release(tsw_rules *rules);
 
-/* A pattern matches as in the shell, and always matches its own text. */
+/* A pattern matches its own text, and as in the shell any name but that of work which merely covers
+ * the run. */
 bool tsw_rule_matches(const tsw_gate_rule *rule, const tsw_strings *strings,
                       const tsw_subject *subject);
 
