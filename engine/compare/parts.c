@@ -1,10 +1,10 @@
 /* Splits a run's time into named parts, and takes the stalls out of them. */
+#include "engine/analysis/critical_path.h"
 #include "engine/analysis/steady.h"
 #include "engine/compare/steps.h"
 #include "kernels/numbers.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A stall is one of at most MOST_STALLS segments that stand far above all others of their part. */
 enum { MOST_STALLS = 3, CALLS_PER_STALL = 10 };
@@ -109,27 +109,19 @@ static tsw_status add_part(tsw_ledger *ledger, size_t run, segments *s) {
     return tsw_ledger_add(ledger, run, s->part, (tsw_reading){true, s->sum_ns, variance_of_sum(s)});
 }
 
-static tsw_status part_of_segment(tsw_ledger *ledger, size_t run, const tsw_critical_path_row *row,
-                                  tsw_subject *part) {
-    if (row->category != TSW_NO_CATEGORY &&
-        (row->cause == TSW_PATH_RUNNING || row->cause == TSW_PATH_COPYING))
-        return part_of_work(ledger, run, row->category, row->name, part);
-    *part = (tsw_subject){TSW_PART, TSW_NO_CATEGORY};
-    return tsw_intern_printf(ledger->diff->strings, &part->name, "(%s)",
-                             tsw_path_cause_labels[row->cause]);
-}
-
 static tsw_status split_path(tsw_ledger *ledger, size_t run) {
     const tsw_critical_path *path = &ledger->runs[run].model->results.critical_path;
     TSW_LOCAL_VEC(segments, parts);
     TSW_SCOPED(tsw_map) by_row = {0}, by_part = {0};
     for (size_t i = 0; i < path->rows; i++) {
         const tsw_critical_path_row row = tsw_critical_path_get(path, i);
-        const uint64_t key = (uint64_t)row.name << 16 | (uint64_t)row.category << 8 | row.cause;
+        const char *idle = tsw_path_idle_name(path, i);
+        const uint64_t key = idle ? row.cause : (uint64_t)(row.category + 1) << 32 | row.name;
         int64_t index = tsw_map_get(&by_row, key);
         if (index < 0) {
             tsw_subject part;
-            TSW_TRY(part_of_segment(ledger, run, &row, &part));
+            TSW_TRY(idle ? tsw_named_subject(ledger, TSW_PART, idle, &part)
+                         : part_of_work(ledger, run, row.category, row.name, &part));
             TSW_TRY(tsw_map_number(&by_part, (uint64_t)part.name << 8 | part.category, &index));
             TSW_TRY(tsw_map_set(&by_row, key, index));
             if ((size_t)index == parts.count)
