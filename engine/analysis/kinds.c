@@ -1,11 +1,14 @@
 /* /results/kinds, kinds_by_node and kinds_by_processor. Each row is a group: a range of the batches
  * of one kind. A group that lies on one rank is summed there; for one that lies on several, the
  * ranks add their moments and search for the percentiles together, and the first writes the row. */
+#include "engine/analysis/queues.h"
 #include "engine/analysis/tallies.h"
 #include "engine/stages.h"
 #include "kernels/exchange.h"
 #include "kernels/memory.h"
 #include "kernels/parallel.h"
+
+#include <math.h>
 
 typedef enum { OVERALL, BY_NODE, BY_PROCESSOR, LEVELS } level;
 
@@ -14,7 +17,7 @@ enum { PERCENTILES = TSW_COUNT(percents) };
 
 typedef struct {
     tsw_moments duration, running;
-    int64_t count, delay_ns, min_ns;
+    int64_t count, delay_ns, min_ns, first_ns;
     int64_t percentile_ns[PERCENTILES];
 } summary;
 
@@ -61,7 +64,7 @@ static tsw_status find_groups(summariser *s) {
 
 /* All but the percentiles. */
 static summary add_up(const tsw_tallies *tallies, const group *g) {
-    summary sum = {.min_ns = INT64_MAX};
+    summary sum = {.min_ns = INT64_MAX, .first_ns = INT64_MAX};
     for (size_t i = g->begin; i < g->end; i++) {
         const tsw_batch *batch = tallies->batches[i];
         tsw_moments_merge(&sum.duration, &batch->duration);
@@ -69,6 +72,7 @@ static summary add_up(const tsw_tallies *tallies, const group *g) {
         sum.count += (int64_t)batch->durations.count;
         sum.delay_ns = tsw_add(sum.delay_ns, batch->delay_ns);
         sum.min_ns = tsw_min(sum.min_ns, batch->durations.values[0]);
+        sum.first_ns = tsw_min(sum.first_ns, batch->first_ns);
     }
     return sum;
 }
@@ -82,7 +86,8 @@ static summary add_up(const tsw_tallies *tallies, const group *g) {
     C(I32, writer, MIN, "", "The first of them")                                               \
     C(I64, count, SUM, "", "Spans")                                                            \
     C(I64, delay_ns, SUM, "ns", "Sum of the delays")                                           \
-    C(I64, min_ns, MIN, "ns", "Shortest duration")
+    C(I64, min_ns, MIN, "ns", "Shortest duration")                                             \
+    C(I64, first_ns, MIN, "ns", "First start")
 TSW_PRIVATE_TABLE(claims, CLAIMS)
 // clang-format on
 
@@ -101,7 +106,8 @@ static tsw_status claim_groups(summariser *s, int rank, tsw_claims *claims, grou
                 continue;
             const summary sum = add_up(&s->tallies, g);
             TSW_TRY(tsw_claims_push(claims, (tsw_claims_row){(int32_t)l, batch->kind, node, 1, rank,
-                                                             sum.count, sum.delay_ns, sum.min_ns}));
+                                                             sum.count, sum.delay_ns, sum.min_ns,
+                                                             sum.first_ns}));
             TSW_TRY(TSW_PUSH(claimed, g));
         }
     return TSW_OK;
@@ -135,8 +141,8 @@ static tsw_status settle(summariser *s, tsw_comm *comm, const tsw_claims *claims
     }
     TSW_TRY(tsw_select_across(comm, searches, count * PERCENTILES));
     for (size_t i = 0; i < count; i++) {
-        s->settled[i] = (summary){moments[2 * i], moments[2 * i + 1], claims->count[i],
-                                  claims->delay_ns[i], claims->min_ns[i]};
+        s->settled[i] = (summary){moments[2 * i],      moments[2 * i + 1], claims->count[i],
+                                  claims->delay_ns[i], claims->min_ns[i],  claims->first_ns[i]};
         for (size_t p = 0; p < PERCENTILES; p++)
             s->settled[i].percentile_ns[p] = searches[i * PERCENTILES + p].low;
         if (own[i] && claims->writer[i] == comm->rank)
@@ -184,17 +190,18 @@ static tsw_status settle_shared_groups(summariser *s, tsw_comm *comm) {
 }
 
 /* Implicit tasks; work that lasts half the run and mostly waits or calls other work; and work that
- * lasts nearly all of it, unless it is a plain long computation. */
+ * lasts nearly all of it, unless it is a plain long computation. A slow start-up must not hide a
+ * top-level task, so its run begins when it does. */
 static bool covers_run(const summariser *s, int32_t kind, const summary *sum) {
     const double run_ns = (double)(s->model->stop_ns - s->model->start_ns);
-    const double total_ns = (double)sum->duration.sum;
-    const double length = total_ns / (double)sum->count / run_ns;
-    const double own = (double)sum->running.sum / total_ns;
+    const double mean_ns = (double)sum->duration.sum / (double)sum->count;
+    const double own = (double)sum->running.sum / (double)sum->duration.sum;
     if (s->tallies.implicit[kind])
         return true;
     if (s->model->trace.kinds.category[kind] == TSW_REGION)
-        return (length >= 0.9 && own < 1) || (length >= 0.5 && own < 0.1);
-    return (length >= 0.9 && own < 0.99) || (length >= 0.5 && own < 0.5);
+        return (mean_ns >= 0.9 * run_ns && own < 1) || (mean_ns >= 0.5 * run_ns && own < 0.1);
+    const double rest_ns = fmax((double)(s->model->stop_ns - sum->first_ns), run_ns / 2);
+    return (mean_ns >= 0.9 * run_ns && own < 0.99) || (mean_ns >= 0.5 * rest_ns && own < 0.5);
 }
 
 /* The three tables have these columns in common. */
@@ -225,6 +232,7 @@ static void store_row(const summariser *s, size_t row, const tsw_batch *first, c
     const int32_t kind = first->kind;
     if (s->filling == OVERALL) {
         STORE_FIGURES(results->kinds);
+        results->kinds.first_ns[row] = sum->first_ns;
         results->kinds.role[row] = kinds->role[kind];
         results->kinds.covers_run[row] = covers_run(s, kind, sum);
     } else if (s->filling == BY_NODE) {
@@ -280,5 +288,5 @@ tsw_status tsw_summarise_kinds(tsw_job *job) {
         if (!alone)
             TSW_TRY(tsw_table_collect(tables[s.filling], model->strings, job->comm));
     }
-    return TSW_OK;
+    return tsw_explain_queues(job);
 }

@@ -70,7 +70,9 @@ static tsw_status open_batches(const tally_job *job, stretch *s, uint16_t *batch
             }
             slots[slot].kind_plus_one = kinds[i] + 1;
             slots[slot].batch = (uint16_t)s->batches.count;
-            const tsw_batch opened = {.kind = kinds[i], .track = trace->spans.track[s->rows.begin]};
+            const tsw_batch opened = {.first_ns = trace->spans.start_ns[s->rows.begin + i],
+                                      .kind = kinds[i],
+                                      .track = trace->spans.track[s->rows.begin]};
             TSW_TRY(TSW_PUSH(&s->batches, opened));
         }
         batch_of[i] = slots[slot].batch;

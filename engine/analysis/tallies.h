@@ -11,6 +11,7 @@
 typedef struct {
     tsw_moments duration, running;
     int64_t delay_ns;
+    int64_t first_ns;
     int32_t kind, track;
     tsw_sorted durations;
 } tsw_batch;

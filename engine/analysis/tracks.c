@@ -6,7 +6,6 @@
 #include "kernels/sort.h"
 #include "kernels/sweep.h"
 
-/* Realm reuses an instance's space as soon as it is freed, which can be before the log says so. */
 static const tsw_fault_kind over_capacity = {
     "memory_over_capacity", TSW_REPAIRED,
     "A memory held more bytes than its capacity; its peak stands in for the capacity in "
@@ -18,6 +17,7 @@ static const tsw_fault_kind without_capacity = {
 
 /* Where spans overlap, the later state here wins. Transfers have the first. */
 enum { APPLICATION = 1, META, MAPPER };
+enum { STRAY = 0 }; /* the move from idle to idle */
 
 /* One track's figures. Only the rank that holds the track sets them, so a sum collects them. */
 typedef struct {
@@ -46,13 +46,36 @@ static uint8_t state_of_role(tsw_role role) {
     return role == TSW_ROLE_MAPPER ? MAPPER : role == TSW_ROLE_META ? META : APPLICATION;
 }
 
+/* A call without a task was made by an outside thread, or its task and waits were lost with the end
+ * of the log. It says nothing about the processor, and nor does what is nested in it. */
+static bool is_call(const tsw_trace *trace, int32_t span) {
+    const tsw_category category = trace->kinds.category[trace->spans.kind[span]];
+    return category == TSW_MAPPER_CALL || category == TSW_RUNTIME_CALL ||
+           category == TSW_APPLICATION_CALL;
+}
+
 static tsw_status find_moves(void *context, size_t begin, size_t end) {
     const sweeper *s = context;
-    const int32_t *kind = s->trace->spans.kind, *parent = s->trace->spans.parent;
+    const tsw_trace *trace = s->trace;
+    const int32_t *kind = trace->spans.kind, *parents = trace->spans.parent;
     const uint8_t *state = s->state_of_kind;
     uint8_t *moves = s->moves;
-    for (size_t i = begin; i < end; i++)
-        moves[i] = tsw_move(parent[i] < 0 ? TSW_IDLE : state[kind[parent[i]]], state[kind[i]]);
+    int32_t far_parent = -1;
+    bool far_stray = false;
+    for (int32_t i = (int32_t)begin; i < (int32_t)end; i++) {
+        const int32_t parent = parents[i];
+        if (parent < 0) {
+            moves[i] = is_call(trace, i) ? STRAY : tsw_move(TSW_IDLE, state[kind[i]]);
+            continue;
+        }
+        if (parent < (int32_t)begin && parent != far_parent) {
+            far_parent = parent;
+            far_stray =
+                is_call(trace, parent) && is_call(trace, tsw_span_root(&trace->spans, parent));
+        }
+        const bool stray = parent < (int32_t)begin ? far_stray : moves[parent] == STRAY;
+        moves[i] = stray ? STRAY : tsw_move(state[kind[parent]], state[kind[i]]);
+    }
     return TSW_OK;
 }
 
@@ -71,7 +94,7 @@ static tsw_status sweep_spans(const sweeper *s, size_t track, tsw_rows rows, tsw
     TSW_LOCAL_VEC(int64_t, stops);
     TSW_LOCAL_VEC(uint8_t, moves);
     for (size_t i = own.begin; i < own.end; i++) {
-        if (waits->pattern[i] != TSW_WAIT_EVENT)
+        if (waits->pattern[i] != TSW_WAIT_EVENT || s->moves[waits->span[i]] == STRAY)
             continue;
         const uint8_t state = s->state_of_kind[spans->kind[waits->span[i]]];
         TSW_TRY(TSW_PUSH(&starts, waits->start_ns[i]));

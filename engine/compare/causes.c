@@ -11,9 +11,9 @@
 /* The spread of calls within a run is partly the program's own, so it can raise the threshold only
  * so far. */
 static const double most_within = 0.10;
-/* Stalls beyond both of these are too much to put down to chance. */
-static const double stall_share = 0.25, stall_allowance_ns = 500e6;
-/* Start-up and the runtime vary between runs, which few baselines cannot show. */
+/* Stalls and a slower start-up beyond both of these are too much to put down to chance. */
+static const double one_off_share = 0.25, one_off_ns = 2e9;
+/* The runtime's own work varies between runs, which few baselines cannot show. */
 static const double jitter_share = 0.05, jitter_ns = 50e6;
 enum { ENOUGH_BASELINES = 3, NAME_WIDTH = 60 };
 
@@ -22,6 +22,7 @@ typedef struct {
     tsw_comparison_row verdict;
     tsw_causes *causes;
     tsw_bytes words;
+    int64_t one_offs;       /* the change in stalls and start-up */
     double slower, faster;  /* the parts of the change that a change in the work confirms */
     tsw_map deepest_growth; /* for an allocating function, the call path that took most of it */
 } judge;
@@ -182,28 +183,37 @@ static tsw_status add_parts(judge *j, tsw_text unexplained) {
     return TSW_OK;
 }
 
-static tsw_status add_stalls(judge *j) {
-    const tsw_ledger *ledger = j->ledger;
-    const tsw_ledger_run *candidate = &ledger->runs[ledger->baselines];
-    double baseline_ns = 0;
-    for (size_t run = 0; run < ledger->baselines; run++)
-        baseline_ns += ledger->runs[run].stalls_ns / (double)ledger->baselines;
+static tsw_status add_one_off(judge *j, const char *name, double baseline_ns, double candidate_ns) {
     tsw_causes_row row = {.category = TSW_NO_CATEGORY,
                           .node = -1,
                           .baseline_ns = tsw_whole(baseline_ns),
-                          .candidate_ns = tsw_whole(candidate->stalls_ns)};
+                          .candidate_ns = tsw_whole(candidate_ns)};
     if (row.baseline_ns == 0 && row.candidate_ns == 0)
         return TSW_OK;
-    const double change = (double)(row.candidate_ns - row.baseline_ns);
-    const double allowance = fmax(stall_share * (double)j->verdict.baseline, stall_allowance_ns);
-    j->verdict.stalls = tsw_whole(fmax(fmin(change, allowance), -allowance));
-    if (row.candidate_ns > 0) {
-        tsw_bytes_printf(&j->words, "the longest: %s in ",
-                         tsw_show_time(candidate->longest_stall_ns).text);
-        tsw_bytes_puts(&j->words, tsw_model_text(ledger->diff, candidate->stalled));
-    }
-    TSW_TRY(tsw_intern_string(ledger->diff->strings, TSW_STALLS, &row.name));
+    j->one_offs += row.candidate_ns - row.baseline_ns;
+    TSW_TRY(tsw_intern_string(j->ledger->diff->strings, name, &row.name));
     return add_cause(j, row);
+}
+
+/* What happens once in a run has no spread to be judged by, and is set aside. */
+static tsw_status add_one_offs(judge *j) {
+    const tsw_ledger *ledger = j->ledger;
+    const tsw_ledger_run *candidate = &ledger->runs[ledger->baselines];
+    double start_up_ns = 0, stalls_ns = 0;
+    for (size_t run = 0; run < ledger->baselines; run++) {
+        start_up_ns += ledger->runs[run].start_up_ns / (double)ledger->baselines;
+        stalls_ns += ledger->runs[run].stalls_ns / (double)ledger->baselines;
+    }
+    TSW_TRY(add_one_off(j, TSW_START_UP, start_up_ns, candidate->start_up_ns));
+    if (tsw_whole(candidate->stalls_ns) > 0)
+        tsw_bytes_printf(&j->words, "the longest is %s, in %s",
+                         tsw_show_time(candidate->longest_stall_ns).text,
+                         tsw_model_text(ledger->diff, candidate->stalled));
+    TSW_TRY(add_one_off(j, TSW_STALLS, stalls_ns, candidate->stalls_ns));
+    const int64_t allowance =
+        tsw_whole(fmax(one_off_share * (double)j->verdict.baseline, one_off_ns));
+    j->verdict.stalls = tsw_clamp(j->one_offs, -allowance, allowance);
+    return TSW_OK;
 }
 
 /* What is left over, so that the parts add up to the whole exactly. */
@@ -222,11 +232,13 @@ static tsw_status add_rest(judge *j, tsw_text name) {
                .candidate_ns = tsw_clamp(tsw_narrow(candidate), -TSW_TIME_LIMIT, TSW_TIME_LIMIT)});
 }
 
-/* Stalls are to blame only for what exceeds their allowance. */
+/* What was set aside is not to blame. */
 static int64_t blame(const judge *j, uint32_t row) {
-    const bool stalls = j->causes->category[row] == TSW_NO_CATEGORY &&
-                        !strcmp(tsw_model_text(j->ledger->diff, j->causes->name[row]), TSW_STALLS);
-    return j->causes->delta_ns[row] - (stalls ? tsw_max(j->verdict.stalls, 0) : 0);
+    const char *name = tsw_model_text(j->ledger->diff, j->causes->name[row]);
+    const bool one_off = j->causes->category[row] == TSW_NO_CATEGORY &&
+                         (strcmp(name, TSW_STALLS) == 0 || strcmp(name, TSW_START_UP) == 0);
+    const int64_t delta = j->causes->delta_ns[row];
+    return one_off ? tsw_min(delta, tsw_max(j->one_offs - j->verdict.stalls, 0)) : delta;
 }
 
 static int compare_blame(const void *context, uint32_t a, uint32_t b) {
@@ -260,15 +272,15 @@ static void move_to_bytes(tsw_causes *causes) {
     }
 }
 
-/* The noise of the whole is that of its parts, with the stalls taken out. */
+/* The noise of the whole is that of its parts, without stalls and start-up. */
 static tsw_status find_threshold(judge *j, size_t whole) {
     const tsw_ledger *ledger = j->ledger;
     TSW_OWNED tsw_reading *steady = tsw_alloc(ledger->baselines + 1, sizeof *steady);
     if (!steady)
         return TSW_E_MEMORY;
     for (size_t run = 0; run <= ledger->baselines; run++) {
-        steady[run].value =
-            tsw_ledger_readings(ledger, whole)[run].value - ledger->runs[run].stalls_ns;
+        steady[run].value = tsw_ledger_readings(ledger, whole)[run].value -
+                            ledger->runs[run].stalls_ns - ledger->runs[run].start_up_ns;
         for (size_t i = 0; i < ledger->subjects.count; i++)
             if (ledger->subjects.items[i].metric == TSW_PART)
                 steady[run].variance += tsw_ledger_readings(ledger, i)[run].variance;
@@ -309,8 +321,8 @@ static void put_change_in_whole(judge *j) {
                    (double)v->candidate);
     if (llabs(v->stalls) > v->threshold / 2)
         tsw_bytes_printf(
-            &j->words, ", or %s without stalls",
-            tsw_show_change((double)v->baseline, (double)(v->candidate - v->stalls)).text);
+            &j->words, ", or %s without stalls and start-up",
+            tsw_show_change((double)v->baseline, (double)v->candidate - (double)v->stalls).text);
     if (v->verdict == TSW_REGRESSION)
         put_main_cause(j);
     else if (v->verdict == TSW_NO_REGRESSION && v->delta > v->stalls)
@@ -357,7 +369,7 @@ tsw_status tsw_find_causes(tsw_ledger *ledger, tsw_basis basis) {
     TSW_TRY(find_threshold(&j, (size_t)whole));
     TSW_TRY(find_deepest_growth(&j));
     TSW_TRY(add_parts(&j, unexplained));
-    TSW_TRY(add_stalls(&j));
+    TSW_TRY(add_one_offs(&j));
     TSW_TRY(add_rest(&j, unexplained));
     TSW_TRY(rank_causes(&j));
     if (on_heap(&j))

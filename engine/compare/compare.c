@@ -17,7 +17,7 @@ static tsw_status list_changes(const tsw_ledger *ledger) {
     }
     for (size_t i = 0; i < ledger->subjects.count; i++) {
         const tsw_subject *s = &ledger->subjects.items[i];
-        if (s->metric == TSW_PART)
+        if (s->metric == TSW_PART || s->covers_run)
             continue;
         const tsw_contrast c = tsw_ledger_contrast(ledger, (int64_t)i);
         TSW_TRY(tsw_changes_push(&diff->results.changes,

@@ -81,7 +81,7 @@ typedef struct {
 typedef struct {
     const tsw_model *model;
     tsw_text *names; /* the comparison's id for each of the run's, once it is looked up */
-    double stalls_ns, longest_stall_ns;
+    double start_up_ns, stalls_ns, longest_stall_ns;
     tsw_text stalled; /* the part with the longest stall */
 } tsw_ledger_run;
 

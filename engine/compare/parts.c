@@ -5,6 +5,7 @@
 #include "kernels/numbers.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A stall is one of at most MOST_STALLS segments that stand far above all others of their part. */
 enum { MOST_STALLS = 3, CALLS_PER_STALL = 10 };
@@ -20,17 +21,25 @@ static bool has_useful_path(const tsw_model *model) {
     for (size_t row = 0; row < path->rows; row++)
         if (path->cause[row] != TSW_PATH_UNEXPLAINED)
             explained_ns += (double)path->stop_ns[row] - (double)path->start_ns[row];
-    return explained_ns > length_of(model) / 2;
+    return path->rows > 0 && explained_ns > length_of(model) / 2;
+}
+
+/* With regions but no wait states, the path is just one location's timeline. */
+static bool links_its_processors(const tsw_results *results) {
+    return results->regions.rows == 0 || results->wait_states.rows > 0 ||
+           results->processors.rows < 2;
 }
 
 tsw_basis tsw_choose_basis(const tsw_ledger *ledger) {
     const tsw_format format = ledger->runs[0].model->format;
-    bool paths = true;
+    bool paths = true, linked = false;
     for (size_t run = 0; run <= ledger->baselines; run++) {
         if (ledger->runs[run].model->format != format)
             return TSW_BASIS_NONE;
         paths &= has_useful_path(ledger->runs[run].model);
+        linked |= links_its_processors(&ledger->runs[run].model->results);
     }
+    paths &= linked;
     return format == TSW_FORMAT_MASSIF ? TSW_BASIS_HEAP
            : paths                     ? TSW_BASIS_PATH
                                        : TSW_BASIS_RUNNING;
@@ -109,28 +118,83 @@ static tsw_status add_part(tsw_ledger *ledger, size_t run, segments *s) {
     return tsw_ledger_add(ledger, run, s->part, (tsw_reading){true, s->sum_ns, variance_of_sum(s)});
 }
 
-static tsw_status split_path(tsw_ledger *ledger, size_t run) {
-    const tsw_critical_path *path = &ledger->runs[run].model->results.critical_path;
-    TSW_LOCAL_VEC(segments, parts);
-    TSW_SCOPED(tsw_map) by_row = {0}, by_part = {0};
-    for (size_t i = 0; i < path->rows; i++) {
-        const tsw_critical_path_row row = tsw_critical_path_get(path, i);
-        const char *idle = tsw_path_idle_name(path, i);
-        const uint64_t key = idle ? row.cause : (uint64_t)(row.category + 1) << 32 | row.name;
-        int64_t index = tsw_map_get(&by_row, key);
-        if (index < 0) {
-            tsw_subject part;
-            TSW_TRY(idle ? tsw_named_subject(ledger, TSW_PART, idle, &part)
-                         : part_of_work(ledger, run, row.category, row.name, &part));
-            TSW_TRY(tsw_map_number(&by_part, (uint64_t)part.name << 8 | part.category, &index));
-            TSW_TRY(tsw_map_set(&by_row, key, index));
-            if ((size_t)index == parts.count)
-                TSW_TRY(TSW_PUSH(&parts, (segments){part}));
-        }
-        add_segment(&parts.items[index], (double)row.stop_ns - (double)row.start_ns);
+typedef struct {
+    tsw_ledger *ledger;
+    size_t run;
+    TSW_VEC(segments) parts;
+    tsw_map by_own_name, by_part;
+} path_split;
+
+static void path_split_release(path_split *p) {
+    tsw_free(p->parts.items);
+    tsw_map_release(&p->by_own_name);
+    tsw_map_release(&p->by_part);
+}
+
+/* The part for some work of the run, or with an `idle` name, for time in which none ran. */
+static tsw_status find_part(path_split *p, tsw_category category, tsw_text name, const char *idle,
+                            segments **found) {
+    const uint64_t key = idle ? tsw_hash(idle, strlen(idle), 0) | UINT64_C(1) << 63
+                              : (uint64_t)category << 32 | name;
+    int64_t index = tsw_map_get(&p->by_own_name, key);
+    if (index < 0) {
+        tsw_subject part;
+        TSW_TRY(idle ? tsw_named_subject(p->ledger, TSW_PART, idle, &part)
+                     : part_of_work(p->ledger, p->run, category, name, &part));
+        TSW_TRY(tsw_map_number(&p->by_part, (uint64_t)part.name << 8 | part.category, &index));
+        TSW_TRY(tsw_map_set(&p->by_own_name, key, index));
+        if ((size_t)index == p->parts.count)
+            TSW_TRY(TSW_PUSH(&p->parts, (segments){part}));
     }
-    for (size_t i = 0; i < parts.count; i++)
-        TSW_TRY(add_part(ledger, run, &parts.items[i]));
+    *found = &p->parts.items[index];
+    return TSW_OK;
+}
+
+/* Queued time goes to the work that ran meanwhile. Short pieces come summed, without their times,
+ * so those among the `early_ns` that start-up was queued for have to leave start-up. */
+static tsw_status add_queues(path_split *p, int64_t start_ns, double early_ns) {
+    const tsw_critical_queues *queues = &p->ledger->runs[p->run].model->results.critical_queues;
+    for (size_t i = 0; i < queues->rows; i++)
+        if (queues->start_ns[i] != -1 && queues->start_ns[i] < start_ns)
+            early_ns -= (double)queues->time_ns[i];
+    for (size_t i = 0; i < queues->rows; i++) {
+        const tsw_critical_queues_row row = tsw_critical_queues_get(queues, i);
+        if (row.start_ns != -1 && row.start_ns < start_ns)
+            continue;
+        segments *s;
+        TSW_TRY(find_part(p, row.category, row.name,
+                          row.category == TSW_NO_CATEGORY ? "(queued)" : NULL, &s));
+        add_segment(s, (double)row.longest_ns);
+        const double others = (double)row.count - 1,
+                     rest_ns = (double)row.time_ns - (double)row.longest_ns;
+        if (others < 1)
+            continue;
+        s->count += others;
+        s->sum_ns += rest_ns;
+        s->squares += rest_ns * rest_ns / others;
+    }
+    p->ledger->runs[p->run].start_up_ns -= early_ns;
+    return TSW_OK;
+}
+
+static tsw_status split_path(tsw_ledger *ledger, size_t run, int64_t work_ns) {
+    const tsw_critical_path *path = &ledger->runs[run].model->results.critical_path;
+    TSW_SCOPED(path_split) p = {ledger, run};
+    double early_queues_ns = 0;
+    for (size_t i = 0; i < path->rows; i++) {
+        const double start_ns = (double)path->start_ns[i], stop_ns = (double)path->stop_ns[i];
+        if (path->cause[i] == TSW_PATH_QUEUED) {
+            early_queues_ns += fmax(fmin(stop_ns, (double)work_ns) - start_ns, 0);
+        } else if (path->stop_ns[i] > work_ns) {
+            segments *s;
+            TSW_TRY(
+                find_part(&p, path->category[i], path->name[i], tsw_path_idle_name(path, i), &s));
+            add_segment(s, stop_ns - fmax(start_ns, (double)work_ns));
+        }
+    }
+    TSW_TRY(add_queues(&p, work_ns, early_queues_ns));
+    for (size_t i = 0; i < p.parts.count; i++)
+        TSW_TRY(add_part(ledger, run, &p.parts.items[i]));
     return TSW_OK;
 }
 
@@ -183,9 +247,30 @@ static tsw_status split_transfer_time(tsw_ledger *ledger, size_t run) {
     return TSW_OK;
 }
 
+/* When the application's own work began; the start of the run if it has none. */
+static tsw_status find_first_work(tsw_ledger *ledger, size_t run, int64_t *work_ns) {
+    const tsw_model *model = ledger->runs[run].model;
+    const tsw_kind_stats *kinds = &model->results.kinds;
+    *work_ns = INT64_MAX;
+    for (size_t row = 0; row < kinds->rows; row++) {
+        if (kinds->role[row] != TSW_ROLE_APPLICATION || kinds->first_ns[row] >= *work_ns)
+            continue;
+        tsw_subject part;
+        TSW_TRY(part_of_work(ledger, run, kinds->category[row], kinds->name[row], &part));
+        if (part.category != TSW_NO_CATEGORY)
+            *work_ns = kinds->first_ns[row];
+    }
+    if (*work_ns < model->start_ns || *work_ns > model->stop_ns)
+        *work_ns = model->start_ns;
+    return TSW_OK;
+}
+
 tsw_status tsw_split_time(tsw_ledger *ledger, size_t run, tsw_basis basis) {
+    int64_t work_ns;
+    TSW_TRY(find_first_work(ledger, run, &work_ns));
+    ledger->runs[run].start_up_ns = (double)work_ns - (double)ledger->runs[run].model->start_ns;
     if (basis == TSW_BASIS_PATH)
-        return split_path(ledger, run);
+        return split_path(ledger, run, work_ns);
     TSW_TRY(split_running_time(ledger, run));
     return split_transfer_time(ledger, run);
 }

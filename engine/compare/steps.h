@@ -24,6 +24,8 @@ tsw_status tsw_check_gate(const tsw_ledger *ledger, const tsw_rules *rules);
 #define TSW_UNEXPLAINED "(unexplained)"
 /* The excess of single calls that stand far above their fellows. */
 #define TSW_STALLS "(stalls)"
+/* The time up to the first application work. */
+#define TSW_START_UP "(start-up)"
 /* The own time of work that merely covers the run. */
 #define TSW_TOP_LEVEL "(top level)"
 

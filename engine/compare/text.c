@@ -10,6 +10,7 @@ enum {
     NAME_WIDTH = 32,
     MOST_RISES = 4,
     MOST_FALLS = 1,
+    MOST_CAUSES = 7,
     MOST_CHANGES = 5,
     MOST_NAMES = 4,
     MOST_FAILURES = 6
@@ -66,7 +67,7 @@ static void add_cause(const page *p, tsw_grid *grid, tsw_unit unit, const double
     tsw_bytes_puts(&grid->cells, "\t");
 }
 
-/* The largest rises, the largest fall and the stalls; one last row takes all the rest. */
+/* The largest rises and falls; one last row takes all the rest. */
 static tsw_status put_causes(const page *p) {
     static const char *const bases[] = {"along the critical path", "by running time",
                                         "at the heap's peak", ""};
@@ -90,7 +91,7 @@ static tsw_status put_causes(const page *p) {
         const double change = figures[1] - figures[0], noise = (double)p->verdict.threshold;
         const bool leads = change > 0 ? row < MOST_RISES : row + falls >= causes->rows;
         if (p->verbose || (leads && fabs(change) > noise / 50) ||
-            fabs(change) > fmax(noise, fabs((double)p->verdict.delta) / 4)) {
+            (fabs(change) > noise / 2 && row - left_out < MOST_CAUSES)) {
             add_cause(p, &grid, unit, figures, text_of(p, causes->name[row]),
                       text_of(p, causes->detail[row]));
         } else {
@@ -156,11 +157,12 @@ static tsw_status put_changes(const page *p) {
         tsw_grid_text(&grid, text_of(p, change.metric), 0);
         tsw_grid_text(&grid, text_of(p, change.name), p->verbose ? 0 : WIDTH / 2);
     }
-    tsw_bytes_puts(p->out, "\nOther changes beyond noise\n");
+    tsw_bytes_puts(p->out, "\nOther changes\n");
     return tsw_grid_put(&grid, count - shown, p->out);
 }
 
-/* The application's work and allocating functions by name; the runtime's only by number. */
+/* The application's work and allocating functions by name. The runtime's work comes and goes by
+ * chance, so it is only counted beside them. */
 static void put_comings(const page *p, tsw_trend trend, const char *heading) {
     const tsw_changes *changes = &p->diff->results.changes;
     size_t named = 0, others = 0;
@@ -181,10 +183,7 @@ static void put_comings(const page *p, tsw_trend trend, const char *heading) {
     }
     if (named > 0 && others > 0)
         tsw_bytes_printf(p->out, " and %zu more (-v shows all)", others);
-    else if (others > 0)
-        tsw_bytes_printf(p->out, "%s%zu kind%s of runtime work or transfer (-v shows all)", heading,
-                         others, others == 1 ? "" : "s");
-    tsw_bytes_puts(p->out, named + others > 0 ? "\n" : "");
+    tsw_bytes_puts(p->out, named > 0 ? "\n" : "");
 }
 
 /* Without rules or vanished work, the verdict has said it all. */

@@ -34,6 +34,15 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
     C(I64, stop_ns, ANY, "ns", "End of that stretch")                                          \
     C(U8, in_baseline, ANY, "", "In a comparison, 1 if it fell behind in a baseline too")
 
+#define TSW_CRITICAL_QUEUES(C)                                                                 \
+    C(ENUM, category, KEY, "", "Sort of work; none where nothing is known to have run",        \
+      TSW_LABELS(tsw_category_labels))                                                         \
+    C(TEXT, name, KEY, "", "The work that ran")                                                \
+    C(I64, start_ns, KEY, "ns", "Start of a piece above 1% of the run; -1 for all shorter ones") \
+    C(I64, count, SUM, "", "Pieces: one call's share of one queue")                            \
+    C(I64, time_ns, SUM, "ns", "Their time")                                                   \
+    C(I64, longest_ns, MAX, "ns", "The longest of them")
+
 #define TSW_COMPARISON(C)                                                                      \
     C(ENUM, verdict, ANY, "", "The answer", TSW_LABELS(tsw_verdict_labels))                    \
     C(TEXT, headline, ANY, "", "The answer as a sentence")                                     \
@@ -43,7 +52,7 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
     C(I64, baseline, ANY, "", "Mean of the baselines")                                         \
     C(I64, candidate, ANY, "", "The candidate's figure")                                       \
     C(I64, delta, ANY, "", "Candidate minus baseline; the causes add up to it")                \
-    C(I64, stalls, ANY, "", "The part of delta that was set aside as stalls")                  \
+    C(I64, stalls, ANY, "", "The part of delta that was set aside as stalls and start-up")     \
     C(I64, threshold, ANY, "", "The least change that is not noise")
 
 #define TSW_CAVEATS(C)                                                                         \
@@ -96,6 +105,8 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
 
 #define TSW_COMPARE_RESULT_TABLES(T)                                                           \
     T(outliers, outliers, TSW_OUTLIERS, TSW_ROOT, "The nodes and processors that fell behind") \
+    T(critical_queues, critical_queues, TSW_CRITICAL_QUEUES, TSW_ROOT,                         \
+      "What ran on the processor while the critical path was queued")                          \
     T(comparison, comparison, TSW_COMPARISON, TSW_ROOT, "A comparison's verdict, in one row")  \
     T(caveats, caveats, TSW_CAVEATS, TSW_ROOT, "How the compared runs differ in kind")         \
     T(causes, causes, TSW_CAUSES, TSW_ROOT, "The change, split into parts that add up")        \
