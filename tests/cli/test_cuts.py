@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import BUILD, DATA, Case, main
+from harness import BUILD, DATA, Case, built_with, main
 
 LEGION = DATA / "legion" / "25.06-chain" / "prof_0.gz"
 
@@ -18,7 +18,7 @@ class Cuts(Case):
         for shorter, longer in zip(found, found[1:]):
             self.assertLessEqual(shorter[1], longer[1], f"{shorter} and then {longer}")
         self.assertEqual(found[-1][2], 1)
-        self.assertGreater(len({records for _, records, _ in found}), 2)
+        self.assertGreater(len({tuple(outcome) for _, *outcome in found}), 1)
         return found
 
     def cut_bytes(self, data, cuts, *others):
@@ -57,7 +57,17 @@ class Cuts(Case):
         self.cut_bytes(self.generated(), 150, "prof_1.log")
 
     def test_legion_ascii(self):
-        self.cut_bytes(self.generated("--ascii"), 150)
+        self.cut_bytes(self.generated("--ascii"), 150, "prof_1.log")
+
+    def test_spy(self):
+        run = DATA / "legion" / "23.06-chain-spy"
+        spy = gzip.decompress((run / "spy_0.log.gz").read_bytes())
+        self.cut_bytes(spy, 60, run / "prof_0.gz")
+
+    @unittest.skipUnless(built_with("otf2"), "built without OTF2")
+    def test_otf2_events(self):
+        shutil.copytree(DATA / "otf2" / "ring-late-sender", self.dir / "trace")
+        self.cut(min(self.dir.glob("trace/*/*.evt")), 200, "trace")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def run(name: str, options: argparse.Namespace) -> bool:
             [options.build / f"fuzz_{CAMPAIGNS[name].target}", *arguments],
             stdout=log,
             stderr=log,
-            env={"UBSAN_OPTIONS": "print_stacktrace=1", **memory, **os.environ},
+            env={"UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1", **memory, **os.environ},
         )
     text = (home / "log").read_text(errors="replace")
     inputs = re.findall(r"number_of_executed_units: (\d+)", text)

@@ -53,7 +53,7 @@ def thin_binary(log: bytes) -> bytes:
 
 def thin_text(log: bytes) -> bytes:
     def shape(line: bytes) -> bytes:
-        return re.split(rb" [0-9a-f]*\d", line.partition(b"}: ")[2])[0]
+        return re.split(rb"\d", line.partition(b"}: ")[2])[0].rstrip(b"abcdef")
 
     return first_of_each(iter(log.splitlines(keepends=True)), shape)
 

@@ -5,6 +5,8 @@ add_library(fuzz_support OBJECT ${fuzz_folder}/fuzz.c ${fuzz_folder}/mutate.c)
 target_link_libraries(fuzz_support PUBLIC tsw_common)
 if(TSW_FUZZ)
   target_compile_options(tsw_objects PRIVATE -fsanitize=fuzzer-no-link)
+  # So that UBSAN_OPTIONS=halt_on_error=0 can list many findings in one run.
+  target_compile_options(tsw_common INTERFACE -fsanitize-recover=undefined)
   target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer)
 else()
   target_sources(fuzz_support PRIVATE ${fuzz_folder}/replay.c)
