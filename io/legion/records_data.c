@@ -116,7 +116,8 @@ tsw_handler tsw_data_handler(tsw_record_type type) {
 }
 
 static void name_issuers(tsw_intake *intake, tsw_raw_events *events) {
-    const uint8_t *kinds = events->kinds.items, *end = kinds + events->kinds.count;
+    const uint8_t *kinds = events->kinds.items;
+    const uint8_t *end = kinds ? kinds + events->kinds.count : NULL;
     for (const uint8_t *at = kinds;
          kinds && (at = memchr(at, TSW_EVENT_INSTANCE_READY, (size_t)(end - at))); at++) {
         tsw_raw_event *row = &events->rows.items[at - kinds];

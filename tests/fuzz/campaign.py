@@ -24,6 +24,11 @@ from seeds import CAMPAIGNS, DATA
 
 FOUND = Path(__file__).resolve().parent / "found"
 QUICK_MUTATIONS = 40
+SANITIZERS = {
+    "UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1",
+    # One input frees far less than this, and a larger quarantine only costs page faults.
+    "ASAN_OPTIONS": "quarantine_size_mb=24:malloc_context_size=6:allocator_release_to_os_interval_ms=-1",
+}
 
 
 def plant(name: str, build: Path, folders: list[Path]) -> Path:
@@ -71,19 +76,20 @@ def run(name: str, options: argparse.Namespace) -> bool:
             [options.build / f"fuzz_{CAMPAIGNS[name].target}", *arguments],
             stdout=log,
             stderr=log,
-            env={"UBSAN_OPTIONS": "print_stacktrace=1:halt_on_error=1", **memory, **os.environ},
+            env={**SANITIZERS, **memory, **os.environ},
         )
     text = (home / "log").read_text(errors="replace")
+    failed = code != 0 or "runtime error:" in text
     inputs = re.findall(r"number_of_executed_units: (\d+)", text)
     print(
-        f"{name}: {'FAILED' if code else 'no finding'}, "
+        f"{name}: {'FAILED' if failed else 'no finding'}, "
         f"{children_cpu_seconds() - before:.0f} CPU-seconds"
         + "".join(f", {count} inputs" for count in inputs),
         flush=True,
     )
-    if code:
+    if failed:
         print(text[-6000:])
-    return code == 0
+    return not failed
 
 
 def main() -> None:
