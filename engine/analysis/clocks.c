@@ -69,7 +69,7 @@ typedef struct {
 static tsw_status check(tsw_matching *m, findings *found) {
     survey s = {m};
     TSW_TRY(tsw_match_collectives(m, &found->incomplete));
-    TSW_TRY(tsw_parallel_ranges(m->calls->rows, TSW_GRAIN, check_range, &s));
+    TSW_TRY(tsw_parallel_ranges(m->call_count, TSW_GRAIN, check_range, &s));
     int64_t sums[] = {s.violations, s.gross, found->incomplete};
     TSW_TRY(tsw_comm_reduce(m->job->comm, TSW_REDUCE_SUM, sums, TSW_COUNT(sums)));
     *found = (findings){sums[0], sums[1], sums[2]};
@@ -79,7 +79,7 @@ static tsw_status check(tsw_matching *m, findings *found) {
 static tsw_status bound_node(void *context, size_t node) {
     const survey *s = context;
     const tsw_mpi_calls *calls = s->m->calls;
-    const tsw_rows own = tsw_track_rows(calls->node, calls->rows, node);
+    const tsw_rows own = tsw_track_rows(calls->node, s->m->call_count, node);
     tsw_delays *part = &s->parts[node];
     TSW_SCOPED(tsw_map) sources = {0};
     for (size_t row = own.begin; row < own.end; row++) {

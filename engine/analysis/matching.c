@@ -238,17 +238,20 @@ static tsw_status group_collectives(const matcher *work) {
     }
     if (m->runs.count > 0)
         qsort(m->runs.items, m->runs.count, sizeof *m->runs.items, compare_runs);
+    size_t rows = m->call_count = m->calls->rows;
     for (size_t first = 0, end = 0; first < m->runs.count; first = end) {
         const tsw_call_run *runs = m->runs.items + first;
         while (end < m->runs.count && m->runs.items[end].communicator == runs->communicator)
             end++;
         const uint32_t step = (uint32_t)(TSW_GRAIN / (end - first) + 1);
         for (uint32_t begin = 0; begin < runs->count; begin += step)
-            TSW_TRY(TSW_PUSH(&m->blocks,
-                             (tsw_call_block){runs, end - first, begin,
-                                              (uint32_t)tsw_min(begin + step, runs->count)}));
+            TSW_TRY(
+                TSW_PUSH(&m->blocks, (tsw_call_block){runs, end - first, begin,
+                                                      (uint32_t)tsw_min(begin + step, runs->count),
+                                                      rows + begin}));
+        rows += runs->count;
     }
-    return TSW_OK;
+    return tsw_table_resize(&m->calls->table, rows);
 }
 
 tsw_status tsw_match_calls(tsw_matching *m, tsw_job *job) {
@@ -292,13 +295,20 @@ static size_t meet(const tsw_matching *m, const tsw_call_block *block, uint32_t 
         if (calls->peer[row] == calls->node[row] && row > root)
             root = row;
     }
+    const uint8_t type = calls->type[root < 0 ? last : root];
+    const int32_t awaited = type == TSW_CALL_ONE_TO_ALL ? root : last;
+    const size_t stand_in = block->first_stand_in + place - block->begin;
+    if (awaited >= 0) {
+        calls->node[stand_in] = calls->node[awaited];
+        calls->span[stand_in] = calls->span[awaited];
+        calls->enter_ns[stand_in] = calls->enter_ns[awaited];
+    }
     for (size_t i = 0; i < members; i++) {
         const int32_t row = (int32_t)m->order[block->runs[i].begin + place];
-        const uint8_t type = calls->type[row];
-        m->partner[row] = type == TSW_CALL_ONE_TO_ALL                  ? root
-                          : type == TSW_CALL_ALL_TO_ALL                ? last
-                          : type == TSW_CALL_ALL_TO_ONE && row == root ? last
-                                                                       : -1;
+        const bool waits = awaited >= 0 && calls->type[row] == type &&
+                           type != TSW_CALL_OTHER_COLLECTIVE &&
+                           (type != TSW_CALL_ALL_TO_ONE || row == root);
+        m->partner[row] = waits ? (int32_t)stand_in : -1;
     }
     return members;
 }

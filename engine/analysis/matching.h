@@ -17,12 +17,16 @@ typedef struct {
     const tsw_call_run *runs; /* longest first */
     size_t run_count;
     uint32_t begin, end;
+    size_t first_stand_in;
 } tsw_call_block;
 
 /* A zeroed one is safe to release. */
 typedef struct {
     tsw_job *job;
+    /* Past `call_count`, each collective has a stand-in for the member that the others wait for.
+     * Those lie side by side, where the members themselves are all over the table. */
     tsw_mpi_calls *calls;
+    size_t call_count;
     size_t node_count;  /* one more than the highest node's number */
     int64_t *offset_ns; /* by node; to be added to the calls' times */
     int32_t *partner;   /* by call; -1 if there is none */

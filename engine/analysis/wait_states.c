@@ -67,12 +67,12 @@ static tsw_status extract_range(void *context, size_t begin, size_t end) {
 /* Finds the calls' waits, and sends each to the rank that holds its span. */
 static tsw_status extract(const tsw_matching *m, const int64_t *starts) {
     tsw_model *model = m->job->model;
-    const size_t ranges = m->calls->rows / TSW_GRAIN + 1;
+    const size_t ranges = m->call_count / TSW_GRAIN + 1;
     TSW_OWNED size_t *firsts = tsw_alloc(ranges, sizeof *firsts);
     if (!firsts)
         return TSW_E_MEMORY;
     extraction e = {m, starts, firsts, NULL};
-    TSW_TRY(tsw_parallel_ranges(m->calls->rows, TSW_GRAIN, extract_range, &e));
+    TSW_TRY(tsw_parallel_ranges(m->call_count, TSW_GRAIN, extract_range, &e));
     size_t total = 0;
     for (size_t i = 0; i < ranges; i++) {
         total += firsts[i];
@@ -82,7 +82,7 @@ static tsw_status extract(const tsw_matching *m, const int64_t *starts) {
     if (!owners)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_table_resize(&model->trace.waits.table, total));
-    TSW_TRY(tsw_parallel_ranges(m->calls->rows, TSW_GRAIN, extract_range, &e));
+    TSW_TRY(tsw_parallel_ranges(m->call_count, TSW_GRAIN, extract_range, &e));
     tsw_table_release(&m->calls->table);
     return tsw_table_route(&model->trace.waits.table, model->strings, m->job->comm, owners);
 }

@@ -23,9 +23,10 @@ static tsw_status mark(tsw_otf2_timeline *t, size_t row, tsw_call_type type) {
     return frame ? TSW_PUSH(&t->unclosed, row) : TSW_OK;
 }
 
-static void address(tsw_otf2_timeline *t, size_t row, tsw_call_type type, uint64_t communicator,
-                    int32_t peer, uint64_t tag) {
-    const int32_t number = tsw_otf2_number(t->layout, TSW_FIELD_Comm, communicator);
+/* The communicator is the one in which the peer was just looked up. */
+static void address(tsw_otf2_timeline *t, size_t row, tsw_call_type type, int32_t peer,
+                    uint64_t tag) {
+    const int32_t number = t->tally.view.current->number;
     const bool known = number >= 0 && (peer >= 0 || type >= TSW_CALL_ALL_TO_ALL);
     t->oddities[TSW_ODD_UNDEFINED] += !known;
     if (row >= t->calls.end)
@@ -42,7 +43,7 @@ static tsw_status address_message(tsw_otf2_timeline *t, size_t row, tsw_call_typ
                                   const uint64_t *fields) {
     int32_t peer;
     TSW_TRY(tsw_otf2_peer(&t->tally.view, fields[1], fields[0], &peer));
-    address(t, row, type, fields[1], peer, fields[2]);
+    address(t, row, type, peer, fields[2]);
     return type == TSW_CALL_RECEIVE ? TSW_OK : tsw_otf2_tally_message(&t->tally, peer, fields[3]);
 }
 
@@ -72,11 +73,8 @@ static tsw_call_type collective_type(uint64_t operation) {
 }
 
 /* Whether the caller cannot have finished before those that it needs had begun. Where counts may be
- * zero it can, and so can a member of an intercommunicator's group. */
-static bool is_binding(const tsw_otf2_catalog *catalog, const uint64_t *fields) {
-    const int64_t row = tsw_map_get(&catalog->rows[TSW_FIELD_Comm], fields[1]);
-    if (row < 0 || catalog->model->trace.otf2_definitions.kind[row] == TSW_DEF_InterComm)
-        return false;
+ * zero it can. */
+static bool is_binding(const uint64_t *fields) {
     switch (fields[0]) {
     case OTF2_COLLECTIVE_OP_BARRIER:
     case OTF2_COLLECTIVE_OP_ALLGATHER:
@@ -95,11 +93,13 @@ static bool is_binding(const tsw_otf2_catalog *catalog, const uint64_t *fields) 
 
 /* The fields are the operation, the communicator, the root's rank and the bytes out and in. */
 static tsw_status address_collective(tsw_otf2_timeline *t, size_t row, const uint64_t *fields) {
-    int32_t root = t->tally.view.node;
-    if (fields[2] != OTF2_COLLECTIVE_ROOT_SELF)
-        TSW_TRY(tsw_otf2_peer(&t->tally.view, fields[1], fields[2], &root));
-    address(t, row, collective_type(fields[0]), fields[1], root,
-            is_binding(&t->layout->catalog, fields));
+    tsw_otf2_viewpoint *view = &t->tally.view;
+    int32_t root;
+    TSW_TRY(tsw_otf2_peer(view, fields[1], fields[2], &root));
+    /* The members of one group of an intercommunicator need not wait for each other. */
+    address(t, row, collective_type(fields[0]),
+            fields[2] == OTF2_COLLECTIVE_ROOT_SELF ? view->node : root,
+            is_binding(fields) && !view->current->joins_groups);
     return TSW_OK;
 }
 

@@ -373,6 +373,9 @@ tsw_status tsw_otf2_decode_events(const tsw_otf2_archive *archive, const tsw_otf
         TSW_OTF2_EVENT_KINDS(SET_EVENT_CALLBACK, SET_EVENT_CALLBACK)
         SET_EVENT_CALLBACK(Unknown)
         OTF2_EvtReader_SetCallbacks(reader, all, &d);
+        /* Looking for tables that are not there costs a tenth of libotf2's time. */
+        OTF2_EvtReader_ApplyMappingTables(reader, request->definitions > 0);
+        OTF2_EvtReader_ApplyClockOffsets(reader, request->definitions > 0);
         decoded->records = read_events(&d, reader);
     }
     OTF2_EvtReaderCallbacks_Delete(all);

@@ -219,44 +219,46 @@ static int32_t member_node(const tsw_otf2_viewpoint *view, const uint64_t *group
     const uint64_t *all = view->layout->catalog.ranks[(uint8_t)group[TSW_GROUP_PARADIGM]];
     if (!all || member >= all[TSW_GROUP_SIZE])
         return -1;
+    if (group[TSW_GROUP_PARADIGM] == OTF2_PARADIGM_MPI)
+        return (int32_t)member;
     return tsw_otf2_number(view->layout, TSW_FIELD_Location, all[TSW_GROUP_MEMBERS + member]);
 }
 
 /* Ranks of an intercommunicator count in the group that the caller is not in. */
-static const uint64_t *group_of_ranks(const tsw_otf2_viewpoint *view, uint64_t communicator) {
+static tsw_otf2_communicator look_up(const tsw_otf2_viewpoint *view, uint64_t id) {
     const tsw_otf2_catalog *catalog = &view->layout->catalog;
-    const int64_t row = tsw_map_get(&catalog->rows[TSW_FIELD_Comm], communicator);
+    const int64_t row = tsw_map_get(&catalog->rows[TSW_FIELD_Comm], id);
     if (row < 0)
-        return NULL;
+        return (tsw_otf2_communicator){id, -1};
     const uint64_t *fields = tsw_otf2_fields(catalog, (size_t)row);
     const uint64_t *group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[COMM_GROUP]);
-    if (group && catalog->model->trace.otf2_definitions.kind[row] == TSW_DEF_InterComm)
-        for (uint64_t rank = 0; rank < group[TSW_GROUP_SIZE]; rank++)
-            if (member_node(view, group, rank) == view->node)
-                return tsw_otf2_find(catalog, TSW_FIELD_Group, fields[COMM_OTHER_GROUP]);
-    return group;
+    const bool joins = catalog->model->trace.otf2_definitions.kind[row] == TSW_DEF_InterComm;
+    for (uint64_t rank = 0; joins && group && rank < group[TSW_GROUP_SIZE]; rank++)
+        if (member_node(view, group, rank) == view->node) {
+            group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[COMM_OTHER_GROUP]);
+            break;
+        }
+    if (group && (group[TSW_GROUP_FLAGS] & OTF2_GROUP_FLAG_GLOBAL_MEMBERS))
+        group = catalog->ranks[(uint8_t)group[TSW_GROUP_PARADIGM]];
+    return (tsw_otf2_communicator){id, view->layout->numbers[row], joins, group};
 }
 
 tsw_status tsw_otf2_peer(tsw_otf2_viewpoint *view, uint64_t communicator, uint64_t rank,
                          int32_t *peer) {
-    const tsw_otf2_catalog *catalog = &view->layout->catalog;
-    const uint64_t *words = catalog->model->trace.otf2_definition_words.word;
-    int64_t place = tsw_map_get(&view->groups, communicator);
-    *peer = -1;
-    if (place < 0) {
-        const uint64_t *group = group_of_ranks(view, communicator);
-        if (group && (group[TSW_GROUP_FLAGS] & OTF2_GROUP_FLAG_GLOBAL_MEMBERS))
-            group = catalog->ranks[(uint8_t)group[TSW_GROUP_PARADIGM]];
-        if (!group)
-            return TSW_OK;
-        place = group - words;
-        TSW_TRY(tsw_map_set(&view->groups, communicator, place));
+    if (!view->current || view->current->id != communicator) {
+        int64_t place;
+        TSW_TRY(tsw_map_number(&view->places, communicator, &place));
+        if ((size_t)place == view->known.count)
+            TSW_TRY(TSW_PUSH(&view->known, look_up(view, communicator)));
+        view->current = &view->known.items[place];
     }
-    *peer = member_node(view, words + place, rank);
+    *peer = view->current->group ? member_node(view, view->current->group, rank) : -1;
     return TSW_OK;
 }
 
 void tsw_otf2_viewpoint_release(tsw_otf2_viewpoint *view) {
-    tsw_map_release(&view->groups);
+    tsw_map_release(&view->places);
+    tsw_free(view->known.items);
+    *view = (tsw_otf2_viewpoint){0};
 }
 #endif

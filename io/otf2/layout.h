@@ -4,6 +4,7 @@
 #define TSW_IO_OTF2_LAYOUT_H
 
 #include "io/otf2/catalog.h"
+#include "kernels/memory.h"
 
 /* What entering a region says about threads, for tracers that log nothing else about them. */
 typedef enum {
@@ -54,11 +55,20 @@ static inline tsw_otf2_region tsw_otf2_region_of(const tsw_otf2_layout *layout, 
     return row < 0 ? layout->undefined : layout->regions[row];
 }
 
-/* A communicator as one node sees it. A zeroed one with `layout` and `node` set is ready. */
+typedef struct {
+    uint64_t id;
+    int32_t number; /* -1 if it is not defined */
+    bool joins_groups;
+    const uint64_t *group; /* that its ranks count in, or NULL */
+} tsw_otf2_communicator;
+
+/* Communicators as one node sees them. A zeroed one with `layout` and `node` set is ready. */
 typedef struct {
     const tsw_otf2_layout *layout;
     int32_t node;
-    tsw_map groups; /* communicator to the first word of the group that its ranks count in */
+    tsw_map places;
+    TSW_VEC(tsw_otf2_communicator) known;
+    const tsw_otf2_communicator *current; /* the last one that was asked about */
 } tsw_otf2_viewpoint;
 
 /* Sets *peer to the node of a rank of a communicator, or to -1. */
