@@ -1,13 +1,16 @@
 /* Finds what made each event fire: the input that was observed last, followed back through any
  * number of events to the work that finished or to the task that issued one.
  *
- * Events are evaluated on demand, depth first with an explicit stack, by many threads at once. Two
- * threads may evaluate one event; both get the same answer, since ties break on the answer itself.
- * An event is cyclic exactly if a cycle lies behind it. */
+ * Each event has a cell with its answer so far and a count of the inputs that it still lacks. Real
+ * chains of events are short, so a few parallel passes over the edges settle nearly all of them;
+ * what is left is settled by following successors. Ties break on the answer itself, so the order
+ * of all this does not matter. An event that stays pending has a cycle or a ghost behind it.
+ *
+ * The time goes into cache misses, so everything works in batches that prefetch their cells. */
 #ifndef TSW_KERNELS_GRAPH_H
 #define TSW_KERNELS_GRAPH_H
 
-#include "kernels/idset.h"
+#include "kernels/idrange.h"
 #include "kernels/memory.h"
 
 #include <stdatomic.h>
@@ -17,8 +20,7 @@ typedef enum {
     TSW_FIRED_FINISHED,     /* `source` is the number of the work that finished */
     TSW_FIRED_ISSUED,       /* `source` is the issuer's event, or 0 */
     TSW_FIRED_UNKNOWN,      /* nothing produces it */
-    TSW_FIRED_CYCLIC,
-    TSW_FIRED_PENDING /* it depends on an event that is elsewhere */
+    TSW_FIRED_PENDING
 } tsw_fired;
 
 typedef struct {
@@ -28,7 +30,7 @@ typedef struct {
     bool partial; /* some other input was unknown, and may have come later */
 } tsw_firing;
 
-enum { TSW_GRAPH_HERE = -1, TSW_GRAPH_PENDING = -2 };
+enum { TSW_GRAPH_BATCH = 128 };
 
 typedef struct {
     /* Work: each fires its event when it stops. An event of 0 is none. Its number is its row plus
@@ -46,34 +48,33 @@ typedef struct {
     uint8_t first_wins_kind; /* fires with its earliest input; all others with their latest */
     uint8_t barrier_kind;    /* also follows the event whose id is one less, if that is known */
 
-    /* Optional. Answers for events that the rows do not hold, or that override the work's: the
-     * index of an entry of `others`, TSW_GRAPH_HERE or TSW_GRAPH_PENDING. Thread-safe. */
-    int64_t (*elsewhere)(void *context, uint64_t event);
-    void *context;
-    const tsw_firing *others;
+    /* Ghosts are events whose answers come from outside, through tsw_graph_answer. If there are
+     * any, ghost_of gives an event's number among them, or -1; it must be thread-safe. */
+    size_t ghost_count;
+    int64_t (*ghost_of)(const void *context, uint64_t event);
+    const void *context;
 
-    /* Kept by graph.c. */
-    tsw_idset ids;
-    _Atomic uint32_t *head;  /* by id: 1 + a work row, or 1 + work_count + an event row */
-    uint32_t *next;          /* by event row: the same, or 0 */
-    _Atomic uint32_t *state; /* by event row */
+    /* Kept by the graph. */
+    tsw_idrange ids;
+    struct tsw_graph_cell *cells; /* the ids' slots, the ghosts, then spare ones */
+    atomic_size_t next_spare;
+    tsw_firing *answers;              /* by ghost */
+    struct tsw_edge_list *edge_lists; /* those not followed yet, by range of rows */
+    size_t edge_list_count;
     atomic_int_least64_t repeated_work; /* rows whose event an earlier row has too */
 } tsw_graph;
 
-/* One thread's stack. A zeroed one is empty. */
-typedef struct {
-    TSW_VEC(struct tsw_graph_frame) frames;
-} tsw_graph_walk;
-
-/* `skip_work`, if not NULL, marks work rows that are to fire nothing. */
+/* `skip_work`, if not NULL, marks work rows that are to fire nothing. Ghosts start out pending. */
 tsw_status tsw_graph_index(tsw_graph *graph, const uint8_t *skip_work);
-/* The row of the work whose event this is, or -1. */
-int64_t tsw_graph_work(const tsw_graph *graph, uint64_t event);
-tsw_status tsw_graph_fire(const tsw_graph *graph, tsw_graph_walk *walk, uint64_t event, tsw_firing *firing);
-/* Forgets which events were pending, after entries of `others` have been settled. */
-void tsw_graph_retry(tsw_graph *graph);
-
+void tsw_graph_answer(tsw_graph *graph, size_t ghost, tsw_firing firing);
+/* Settles all that the answers so far allow. */
+tsw_status tsw_graph_settle(tsw_graph *graph);
 void tsw_graph_release(tsw_graph *graph);
-void tsw_graph_walk_release(tsw_graph_walk *walk);
+
+/* For up to TSW_GRAPH_BATCH events, from any thread: how each fired; */
+void tsw_graph_firings(const tsw_graph *graph, const uint64_t *events, size_t count,
+                       tsw_firing *firings);
+/* and the number of the work whose event it is, or -1, without regard to ghosts. */
+void tsw_graph_works(const tsw_graph *graph, const uint64_t *events, size_t count, int64_t *works);
 
 #endif

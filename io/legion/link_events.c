@@ -72,8 +72,10 @@ static tsw_status sift_foreign(void *context, size_t index) {
     size_t kept = 0;
     for (size_t i = 0; i < events->rows.count; i++) {
         const uint64_t event = events->rows.items[i].event;
-        const int64_t home = happens_once(events->kinds.items[i]) ? tsw_map_get(&work->shard_of_node, tsw_event_node(event)) : -1;
-        if (home < 0 || tsw_idset_find(&work->triggered[home], event) < 0)
+        const int64_t home = happens_once(events->kinds.items[i])
+                                 ? tsw_map_get(&work->shard_of_node, tsw_event_node(event))
+                                 : -1;
+        if (home < 0 || !tsw_idset_has(&work->triggered[home], event))
             keep_row(events, &kept, i);
     }
     events->rows.count = events->kinds.count = kept;
@@ -116,17 +118,21 @@ static tsw_status lay_out(merging *work) {
     for (size_t n = 0; n <= nodes->rows; n++) {
         const int32_t node = n < nodes->rows ? nodes->node[n] : TSW_MAX_NODES;
         size_t end = begin;
-        while (end < strangers->rows.count && tsw_event_node(strangers->rows.items[end].event) < node)
+        while (end < strangers->rows.count &&
+               tsw_event_node(strangers->rows.items[end].event) < node)
             end++;
         if (end > begin)
-            TSW_TRY(TSW_PUSH(&work->stretches, (stretch){strangers->rows.items + begin, strangers->kinds.items + begin, end - begin, rows, NULL, work->link}));
+            TSW_TRY(TSW_PUSH(&work->stretches, (stretch){strangers->rows.items + begin,
+                                                         strangers->kinds.items + begin,
+                                                         end - begin, rows, NULL, work->link}));
         rows += end - begin;
         begin = end;
         const int64_t shard = tsw_map_get(&work->shard_of_node, (uint64_t)node);
         if (shard < 0)
             continue;
         tsw_raw_events *own = &work->link->shards.items[shard].own_events;
-        TSW_TRY(TSW_PUSH(&work->stretches, (stretch){own->rows.items, own->kinds.items, own->rows.count, rows, own, work->link}));
+        TSW_TRY(TSW_PUSH(&work->stretches, (stretch){own->rows.items, own->kinds.items,
+                                                     own->rows.count, rows, own, work->link}));
         rows += own->rows.count;
     }
     return tsw_table_resize(&work->link->job->model->trace.events.table, rows);
@@ -142,7 +148,8 @@ static tsw_status copy_range(void *context, size_t begin, size_t end) {
         out.event[at] = row.event;
         out.precondition[at] = row.precondition;
         out.issuer[at] = row.issuer;
-        out.performed_ns[at] = row.performed_ns + offset_ns[tsw_event_node(row.issuer ? row.issuer : row.event)];
+        out.performed_ns[at] =
+            row.performed_ns + offset_ns[tsw_event_node(row.issuer ? row.issuer : row.event)];
     }
     return TSW_OK;
 }
@@ -162,7 +169,8 @@ tsw_status tsw_link_events(tsw_link *link) {
         return TSW_E_MEMORY;
     for (size_t s = 0; s < count; s++)
         if (link->shards.items[s].own_events.rows.count)
-            TSW_TRY(tsw_map_set(&work.shard_of_node, (uint64_t)link->shards.items[s].node, (int64_t)s));
+            TSW_TRY(
+                tsw_map_set(&work.shard_of_node, (uint64_t)link->shards.items[s].node, (int64_t)s));
     TSW_TRY(tsw_parallel_for(count, sift_own, &work));
     TSW_TRY(tsw_parallel_for(count, sift_foreign, &work));
     TSW_TRY(gather_strangers(&work));
