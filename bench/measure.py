@@ -102,8 +102,8 @@ class Runner:
         both = {}
         for name, command in commands.items():
             both[name] = command
-            argv = [twins.get(word, word) for word in command.argv]
-            if argv != command.argv:
+            if twins.keys() & command.argv:
+                argv = [twins.get(word, word) for word in command.argv]
                 both[name + BASELINE] = replace(command, argv=argv)
         return both
 
