@@ -19,6 +19,7 @@ enum { ITEMS_PER_STEP = 4, ITEMS_PER_EDGE = 2 }; /* their shares of --max-items 
     C(ENUM, category, ANY, "", "Sort of work", TSW_LABELS(tsw_category_labels))                \
     C(TEXT, name, ANY, "", "The work that ran, or that was held up")                           \
     C(ENUM, cause, ANY, "", "Why the time passed", TSW_LABELS(tsw_path_cause_labels))          \
+    C(U8, worked, ANY, "", "1 if the work was running, and not held up")                       \
     C(U8, inferred, ANY, "", "1 if the step to the next segment is a guess")                   \
     C(I32, item, ANY, "", "The work among the finest items, or -1")
 TSW_PRIVATE_TABLE(path_steps, PATH_STEPS)
@@ -63,10 +64,10 @@ tsw_status tsw_report_path(tsw_report *report, const int32_t *item_of_span) {
         }
         tsw_critical_path_row lead = tsw_critical_path_get(path, longest);
         TSW_TRY(tsw_path_steps_push(
-            &steps,
-            (tsw_path_steps_row){path->start_ns[begin], length_ns, (int64_t)(end - begin),
-                                 lead.node, lead.category, lead.name, lead.cause, lead.inferred,
-                                 item_of_span ? tsw_item_of(item_of_span, spans, lead.span) : -1}));
+            &steps, (tsw_path_steps_row){
+                        path->start_ns[begin], length_ns, (int64_t)(end - begin), lead.node,
+                        lead.category, lead.name, lead.cause, lead.worked, lead.inferred,
+                        item_of_span ? tsw_item_of(item_of_span, spans, lead.span) : -1}));
     }
     return tsw_pack_table(&report->pack, &steps.table);
 }

@@ -17,6 +17,7 @@ static const struct {
     const char *column; /* NULL: another part of the report packs the table */
 } rankings[] = {{"kinds", "running_ns"},
                 {"memories", "peak_bytes"},
+                {"call_paths", "inclusive_ns"},
                 {"faults", "severity"},
                 {"changes", "trend"},
                 {"heap_processes", "largest_bytes"},

@@ -2,7 +2,9 @@
 #include "engine/report/items.h"
 #include "engine/report/parts.h"
 #include "kernels/memory.h"
+#include "kernels/numbers.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum {
@@ -34,7 +36,9 @@ static tsw_status pack_rows(tsw_report *report, const tsw_scene *scene) {
                                                track.kind, track.name, track.capacity_bytes,
                                                scene->tracks[t].levels}));
     }
-    return tsw_pack_table(&report->pack, &rows.table);
+    TSW_TRY(tsw_pack_table(&report->pack, &rows.table));
+    return tsw_pack_rows(&report->pack, "nodes", &trace->nodes.table, NULL,
+                         tsw_min((int64_t)trace->nodes.rows, (int64_t)report->max_items));
 }
 
 /* Fills `scales`, finest first, and returns how many there are. */
@@ -49,14 +53,22 @@ static int choose_tiers(const tsw_scene *scene, int *scales) {
     return count;
 }
 
+static int64_t first_start_ns(const tsw_scene *scene) {
+    int64_t first_ns = scene->model->stop_ns;
+    for (size_t t = 0; t < scene->track_count; t++)
+        for (size_t i = 0; i < scene->tracks[t].count; i++)
+            first_ns = tsw_min(first_ns, scene->tracks[t].pieces[i].start_ns);
+    return first_ns;
+}
+
 static tsw_status pack_tiers(tsw_report *report, const tsw_scene *scene) {
     int scales[TSW_SCALES];
     int count = choose_tiers(scene, scales);
     tsw_bytes_printf(&report->facts,
                      ",\"timeline\":{\"pieces\":%zu,\"levelLimit\":%d,\"tracksLeftOut\":%zu,"
-                     "\"scales\":[",
+                     "\"firstStart\":%" PRId64 ",\"scales\":[",
                      scene->items[0], scene->level_limit,
-                     report->model->trace.tracks.rows - scene->track_count);
+                     report->model->trace.tracks.rows - scene->track_count, first_start_ns(scene));
     for (int tier = count - 1; tier >= 0; tier--) {
         TSW_LOCAL_TABLE(drawn_items, items);
         char name[32];

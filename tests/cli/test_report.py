@@ -1,5 +1,6 @@
 """The HTML report: the file itself, and the page in a real browser."""
 
+import base64
 import gzip
 import json
 import re
@@ -7,18 +8,30 @@ import shlex
 import shutil
 import subprocess
 import unittest
+import zlib
 from urllib.parse import parse_qsl, urlencode
 
 from browser import CHROMIUM, CTRL, SHIFT, Browser
-from harness import BUILD, DATA, Case, attributes, main, rows
+from harness import BUILD, DATA, Case, attributes, built_with, main, rows
 
 CHAIN = DATA / "legion" / "25.06-chain"
 HOSTILE = "</script><img src=x onerror=alert(1)><!--\"'&amp;\u2028=cmd()"
-GUTTER = 200
+GUTTER = 220
 
 
 def page_index(page):
     return json.loads(re.search(r'id="index">(.*?)</script>', page.read_text(), re.DOTALL)[1])
+
+
+def page_blocks(page):
+    blocks = re.findall(r'"text/plain" id="([^"]*)">([^<]*)<', page.read_text())
+    return {name: zlib.decompress(base64.b64decode(text)) for name, text in blocks}
+
+
+def page_sum(block):
+    """The sum of a column of numbers from 0 up, which is not stored as differences."""
+    codes = re.findall(b"[\x80-\xff]*[\x00-\x7f]", block)
+    return sum(sum((byte & 127) << 7 * i for i, byte in enumerate(code)) // 2 for code in codes)
 
 
 def microseconds(ns):
@@ -41,10 +54,19 @@ class ReportCase(Case):
 
 
 class File(ReportCase):
-    def test_any_thread_count_writes_the_same_bytes(self):
+    def test_any_thread_count_packs_the_same_data(self):
         run = self.analyze(self.generate("--nodes", 3, "--records", 30000))
-        pages = [self.report(run, "-j", threads).read_bytes() for threads in (1, 4)]
-        self.assertEqual(*pages)
+        one, four = (page_blocks(self.report(run, "-j", threads)) for threads in (1, 4))
+        self.assertIn("details/cause", one)
+        self.assertTrue(one == four)
+
+    def test_each_level_of_detail_accounts_for_every_piece(self):
+        page = self.report(self.generate("--nodes", 2, "--records", 120000))
+        index, blocks = page_index(page), page_blocks(page)
+        coarse, fine = (f"items_{scale}" for scale in index["timeline"]["scales"])
+        self.assertEqual(fine, "items_0")
+        self.assertLess(index["tables"][coarse]["rows"] * 8, index["tables"][fine]["rows"])
+        self.assertEqual(page_sum(blocks[f"{coarse}/count"]), index["tables"][fine]["rows"])
 
     def test_size_is_bounded_whatever_grows(self):
         shapes = {
@@ -274,8 +296,39 @@ class Page(ReportCase):
             kind for kind in rows(trimmed, "results/kinds") if kind["name"] != "External Thread"
         ]
         top = sorted(kinds, key=lambda kind: -kind["running_ns"])[:2]
-        expected = [f"{kind['name']}{kind['running_ns'] / 1e6:.0f} ms" for kind in top]
+        self.assertEqual([kind["running_ns"] > 1e9 for kind in top], [True, False])
+        expected = [
+            f"{top[0]['name']}{top[0]['running_ns'] / 1e9:.2f} s",
+            f"{top[1]['name']}{top[1]['running_ns'] / 1e6:.0f} ms",
+        ]
         self.assertEqual(self.each("#panel .stretch .entry")[:2], expected)
+
+    @unittest.skipUnless(built_with("otf2"), "built without libotf2")
+    def test_an_mpi_wait_leads_to_its_late_partner(self):
+        run = self.analyze(DATA / "otf2" / "ring-late-sender")
+        whole = attributes(run)
+        self.show(self.report(run), search="MPI_Recv")
+        waits = [w for w in rows(run, "results/wait_states") if w["pattern"] == "late_sender"]
+        cells = ["MPI_Recv", "late sender", str(sum(wait["count"] for wait in waits))]
+        self.assertEqual(self.each(f"{self.card('Wait states')} tr:nth-child(2) td")[:3], cells)
+        self.assertEqual(len(self.each(f"{self.card('Traffic')} canvas")), 1)
+        self.assertEqual(len(self.each(f"{self.card('Call tree')} canvas")), 1)
+
+        self.each("nav button:nth-child(2)", "e.click()")
+        self.browser.settle()
+        self.browser.press("/")
+        for _ in range(8):
+            self.browser.press("Enter")
+            if "Waited for" in self.relations():
+                break
+        self.assertEqual(self.relations()["Waited for"], ["MPI_Send"])
+
+        stretch = {"stretchFrom": whole["start_ns"], "stretchTo": whole["stop_ns"]}
+        self.browser.value(f"location.hash = '{urlencode({'tab': 'timeline', **stretch})}'")
+        self.browser.until("document.querySelector('#panel .stretch') !== null")
+        computing = [row["application_ns"] for row in rows(run, "results/processors")]
+        share = sum(computing) / len(computing) / (whole["stop_ns"] - whole["start_ns"])
+        self.assertEqual(self.facts("#panel .stretch")["CPU computing"], f"{share:.1%}")
 
     def test_hostile_names_stay_text(self):
         log = gzip.decompress((CHAIN / "prof_0.gz").read_bytes())
@@ -293,8 +346,8 @@ class Page(ReportCase):
 
     def test_a_merged_run_says_so_and_its_command_shows_a_slice_in_full(self):
         run = self.analyze(self.generate("--nodes", 2, "--records", 60000))
-        self.show(self.report(run, "--max-items", 2000), tab="timeline", search="/^/")
-        total = len(rows(run, "trace/spans")) + len(rows(run, "trace/allocations"))
+        self.show(self.report(run, "--max-items", 2000), tab="timeline", search="/./")
+        total = len(rows(run, "trace/spans"))
         self.assertRegex(self.text("#matches"), f"^{total:,} matches")
         self.assertIn("too large to draw in full", self.text("#merged"))
         command = self.browser.until("document.querySelector('#merged code')?.textContent")
@@ -342,7 +395,7 @@ class Page(ReportCase):
             )
             self.browser.mouse("Moved", box[0]["left"] + 100, box[0]["top"] + 28)
             self.browser.settle()
-            return self.text("#tooltip b"), self.facts("#tooltip")["Held"]
+            return self.text("#tooltip b"), self.facts("#tooltip")["In all"]
 
         self.assertEqual(hovered(), (HOSTILE, "4.00 KiB (100.0%)"))
         choose_first = "(e.selectedIndex = 0, e.dispatchEvent(new Event('change')))"

@@ -4,6 +4,12 @@
  * @typedef {{name: string, encoding: string, unit: string, description: string}} ColumnInfo
  * @typedef {{rows: number, allRows: number, description: string, columns: ColumnInfo[]}} TableInfo
  * @typedef {Record<string, any>} Cells
+ * @typedef {object} TimelineInfo
+ * @property {number} pieces
+ * @property {number} levelLimit
+ * @property {number} tracksLeftOut
+ * @property {number} firstStart
+ * @property {number[]} scales
  * @typedef {object} Index
  * @property {string} version
  * @property {string} format
@@ -15,7 +21,7 @@
  * @property {number} maxItems
  * @property {string} runPath
  * @property {number} treeEntriesLeftOut
- * @property {{pieces: number, levelLimit: number, tracksLeftOut: number, scales: number[]}} [timeline]
+ * @property {TimelineInfo} [timeline]
  * @property {Record<string, TableInfo>} tables
  */
 

@@ -178,13 +178,13 @@ export function lineChart(plot) {
 /** @param {Heat} heat */
 export function heatMap({ label, rows, notes, columns, value, spot, text, axis }) {
   const tall = Math.min(
-    text ? 48 : 30,
-    Math.max(text ? 200 : 170, Math.min(rows.length * 14, 400)) / rows.length,
+    text ? 80 : 34,
+    Math.max(text ? 260 : 190, Math.min(rows.length * 14, 400)) / rows.length,
   );
   const bottom = tall * rows.length;
   return chart(label, bottom + 24, (pen, width) => {
     const left = Math.min(170, maxOf(rows, (row) => pen.measureText(row).width) + 10);
-    const right = width - (notes ? 50 : 4);
+    const right = text ? Math.min(width - 4, left + columns * 160) : width - 50;
     const wide = (right - left) / columns;
     const gap = tall >= 8 ? 1 : 0;
     rows.forEach((row, r) => {

@@ -26,6 +26,17 @@ export class Curve {
     return this.areas[i] + this.values[i] * (time - this.times[i]);
   }
 
+  /** With half as many steps, which is easier on the eye in a small chart. */
+  halved() {
+    const times = Array.from(this.times).filter(
+      (_, i) => i % 2 === 0 || i === this.times.length - 1,
+    );
+    return new Curve(
+      times,
+      times.slice(1).map((time, i) => this.mean(times[i], time) || 0),
+    );
+  }
+
   /** NaN if none of the stretch is known. @param {number} from @param {number} to */
   mean(from, to) {
     from = Math.max(from, this.times[0]);
@@ -52,20 +63,19 @@ async function readSeries() {
   const [group, type, node, start, length] = ["group", "type", "node", "start_ns", "length_ns"].map(
     (name) => bins.numbers(name),
   );
+  const [parts, ownParts] = [bins.numbers("parts"), bins.numbers("application_parts")];
+  const kindsWithRuntime = new Set(group.filter((_, i) => parts[i] !== ownParts[i]));
   /** @type {Series[]} */
   const series = [];
   for (let begin = 0, end = 0; begin < bins.rows; begin = end) {
     while (group[end] === group[begin] && node[end] === node[begin] && type[end] === type[begin])
       end++;
     const times = [...start.subarray(begin, end), start[end - 1] + length[end - 1]];
-    const [all, own] = ["parts", "application_parts"].map(
+    const [all, own] = [parts, ownParts].map(
       (column) =>
         new Curve(
           times,
-          bins
-            .numbers(column)
-            .subarray(begin, end)
-            .map((parts) => parts / 1e8),
+          column.subarray(begin, end).map((value) => value / 1e8),
         ),
     );
     const kind = bins.text("group", begin);
@@ -79,13 +89,14 @@ async function readSeries() {
         application: true,
         binned: own,
       });
-      series.push({
-        ...common,
-        label: `${kind} in any region`,
-        colour: NEUTRAL,
-        application: false,
-        binned: all,
-      });
+      if (kindsWithRuntime.has(group[begin]))
+        series.push({
+          ...common,
+          label: `${kind} in any region`,
+          colour: NEUTRAL,
+          application: false,
+          binned: all,
+        });
     } else {
       series.push({
         ...common,

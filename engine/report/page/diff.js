@@ -1,6 +1,6 @@
 // The overview of a comparison: the verdict, the causes as a waterfall, and both runs' curves.
 
-import { groupBy, loadRecords, maxOf, sumOf } from "./blocks.js";
+import { groupBy, loadRecords, maxOf, run, sumOf } from "./blocks.js";
 import { bottomAxis, box, chart, lineChart, put } from "./charts.js";
 import { ACCENT, BETTER, FAINT, INK, NEUTRAL, WORSE } from "./colours.js";
 import { Curve, cornersOf } from "./curves.js";
@@ -100,13 +100,16 @@ async function curveCards() {
       const times = [own[0].start_ns, ...own.map((bin) => bin.stop_ns)];
       const curve = new Curve(
         times,
-        own.map((bin) => bin.value),
+        own.map((bin) => (run.format === "otf2" ? bin.application : bin.value)),
       );
       return { label, colour: label === "baseline" ? "#8b96a5" : ACCENT, ...cornersOf(curve, 100) };
     });
     const title = `${group} utilisation`;
     const plot = { label: title, lines, from: 0, to, units: TIME, yUnits: PERCENT, yMax: 100 };
-    return card({ title, half: true }, ...lineChart(plot));
+    return card(
+      { title, note: run.format === "otf2" ? "computing" : "", half: true },
+      ...lineChart(plot),
+    );
   });
 }
 

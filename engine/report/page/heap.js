@@ -1,25 +1,18 @@
 // The overview of a Massif run: heap curves, and a flame graph of any detailed snapshot.
 
 import { groupBy, loadRecords, loadTable, lowerBound, maxOf, run } from "./blocks.js";
-import { box, chart, lineChart, put } from "./charts.js";
-import { ACCENT, INK, NEUTRAL, colourOf, groupColour } from "./colours.js";
-import { card, chooser, faint, make, present, tile, tip } from "./dom.js";
-import {
-  BYTES,
-  PLAIN,
-  TIME,
-  showBytes,
-  showCount,
-  showMany,
-  showScaled,
-  showShare,
-} from "./format.js";
+import { lineChart } from "./charts.js";
+import { ACCENT, NEUTRAL, groupColour } from "./colours.js";
+import { Curve, cornersOf } from "./curves.js";
+import { card, chooser, make, present, tile } from "./dom.js";
+import { flameGraph } from "./flames.js";
+import { BYTES, PLAIN, TIME, showBytes, showCount, showMany, showScaled } from "./format.js";
 import { tableCard } from "./overview.js";
 import { update, view, watch } from "./state.js";
 
 /**
  * @typedef {import("./blocks.js").Cells} Cells
- * @typedef {{name: string, place: string, bytes: number, depth: number, parent?: Frame, callers: Frame[]}} Frame
+ * @typedef {import("./flames.js").Frame} Frame
  */
 
 const CLOCKS = new Map([
@@ -27,8 +20,7 @@ const CLOCKS = new Map([
   ["ms", { label: "time", units: TIME, scale: 1e6 }],
   ["B", { label: "bytes allocated and freed", units: BYTES, scale: 1 }],
 ]);
-const FRAME_HEIGHT = 19;
-const MOST_FRAME_LEVELS = 40;
+
 const MOST_CURVES = 200;
 
 /** @param {Cells} process */
@@ -41,6 +33,11 @@ const showClock = (process, time) =>
   showScaled(time * clockOf(process).scale, clockOf(process).units) +
   (process.time_unit === "i" ? " instructions" : "");
 
+/** As in ms_print, each snapshot holds until the next. @param {number[]} x @param {number[]} y */
+function heldBetween(x, y) {
+  return cornersOf(new Curve([...x, x[x.length - 1]], y), 1);
+}
+
 /** @param {import("./blocks.js").Table} entries @param {number} node @param {number} snapshot */
 function readTree(entries, node, snapshot) {
   const [nodes, snapshots] = [entries.numbers("node"), entries.numbers("snapshot")];
@@ -51,78 +48,15 @@ function readTree(entries, node, snapshot) {
   for (; nodes[row] === node && snapshots[row] === snapshot; row++) {
     const { depth, function: name, file, line, bytes } = entries.record(row);
     if (depth === 0 && stack.length > 0) break;
-    const parent = stack[depth - 1];
     stack[depth] = {
-      name,
-      place: line ? `${file}:${line}` : file,
-      bytes,
-      depth,
-      parent,
-      callers: [],
+      name: name === "???" && file ? `??? (in ${file})` : name,
+      size: bytes,
+      facts: [["Where", line ? `${file}:${line}` : file]],
+      children: [],
     };
-    parent?.callers.push(stack[depth]);
+    stack[depth - 1]?.children.push(stack[depth]);
   }
   return stack.at(0);
-}
-
-/** The frames that are wide enough to see, as shares of the width. @param {Frame} focus */
-function placeFrames(focus) {
-  const placed = [{ frame: focus, x: 0, wide: 1, level: 0 }];
-  for (const { frame, x, wide, level } of placed) {
-    // In some files the parts add up to more than the whole.
-    const whole = Math.max(
-      frame.bytes,
-      frame.callers.reduce((sum, one) => sum + one.bytes, 0),
-    );
-    let at = x;
-    for (const caller of level + 1 < MOST_FRAME_LEVELS ? frame.callers : []) {
-      const share = (wide * caller.bytes) / whole;
-      if (share > 0.0004) placed.push({ frame: caller, x: at, wide: share, level: level + 1 });
-      at += share;
-    }
-  }
-  return placed;
-}
-
-/** @param {HTMLElement} host @param {Frame} root @param {Frame} focus @param {(size: number) => string} show */
-function showFlames(host, root, focus, show) {
-  const placed = placeFrames(focus);
-  const height = (maxOf(placed, (one) => one.level) + 1) * FRAME_HEIGHT;
-  const canvas = chart("Flame graph", height, (pen, width) => {
-    for (const { frame, x, wide, level } of placed) {
-      const [left, top, across] = [x * width, level * FRAME_HEIGHT, wide * width];
-      const colour =
-        frame === root || /^in \d+ places?, /.test(frame.name) ? "#d5dae2" : colourOf(frame.name);
-      box(pen, colour, left, top, Math.max(across - 1, 0.5), FRAME_HEIGHT - 1);
-      const label = `${frame.name}  (${show(frame.bytes)})`;
-      if (across > 28)
-        put(pen, label, left + 4, top + FRAME_HEIGHT / 2, { colour: INK, width: across - 8 });
-    }
-    return (x, y) => {
-      const level = Math.floor(y / FRAME_HEIGHT);
-      const hit = placed.find(
-        (one) => one.level === level && x / width >= one.x && x / width < one.x + one.wide,
-      );
-      if (!hit) return undefined;
-      const { name, place, bytes, depth } = hit.frame;
-      const next = hit.frame === focus ? root : hit.frame;
-      return {
-        tip: tip(name, [
-          ["Where", place],
-          ["Held", `${show(bytes)} (${showShare(bytes / root.bytes)})`],
-          ["Depth", String(depth)],
-        ]),
-        click: () => showFlames(host, root, next, show),
-      };
-    };
-  });
-  const deeper =
-    height === MOST_FRAME_LEVELS * FRAME_HEIGHT && " The tree goes on below the last row.";
-  const hint = `Click a frame to zoom in${focus === root ? "" : ", or the top one to go back"}.${deeper || ""}`;
-  const pruned =
-    run.treeEntriesLeftOut > 0 &&
-    ` The ${showCount(run.treeEntriesLeftOut)} smallest entries of all trees are left out.`;
-  host.replaceChildren(canvas, make("p", "faint", hint, pruned));
 }
 
 /** @param {Cells} process @param {Cells[]} snapshots @param {Cells[]} trees @param {Cells} [chosen] */
@@ -140,7 +74,7 @@ function processChart(process, snapshots, trees, chosen) {
   ];
   const lines = layers
     .filter(({ y }, i) => i === 2 || y.some((value, k) => value !== layers[i + 1].y[k]))
-    .map((layer) => ({ ...layer, x }));
+    .map((layer) => ({ ...layer, ...heldBetween(x, layer.y) }));
   const dots = trees.map((one) => ({
     x: one.time * scale,
     y: totalOf(one),
@@ -186,17 +120,25 @@ function snapshotCards(process, snapshots, entries) {
         note: `over ${clockOf(process).label}; click a dot for its tree`,
       },
       ...processChart(process, snapshots, trees, chosen),
-      make("p", "faint", `${process.command}  ${process.options}`),
+      make(
+        "p",
+        "faint",
+        present([process.command, process.options !== "(none)" && process.options]).join(" · "),
+      ),
     );
   const root = chosen && readTree(entries, process.node, chosen.snapshot);
   if (!chosen || !root) return [curve];
-  const body = make("div");
-  showFlames(
-    body,
-    root,
+  const body = flameGraph(
     root,
     chosen.metric.endsWith("Bk") ? (n) => showMany(n, "block") : showBytes,
   );
+  const pruned =
+    run.treeEntriesLeftOut > 0 &&
+    make(
+      "p",
+      "faint",
+      `The ${showCount(run.treeEntriesLeftOut)} smallest entries of all trees are left out.`,
+    );
   const labels = trees.map(
     (one) =>
       one.metric ||
@@ -205,14 +147,8 @@ function snapshotCards(process, snapshots, entries) {
   const choose = (/** @type {number} */ i) =>
     trees[i] !== chosen && update({ snapshot: trees[i].snapshot });
   const tools = [chooser("Snapshot", labels, choose, trees.indexOf(chosen))];
-  const note = "the code that allocated, and under it its callers";
-  return [
-    curve,
-    card(
-      { title: "Flame graph", note, tools: [trees.length === 1 && faint(labels[0]), ...tools] },
-      body,
-    ),
-  ];
+  const note = `${trees.length === 1 ? `${labels[0]}; ` : ""}the code that allocated, and under it its callers`;
+  return [curve, card({ title: "Flame graph", note, tools }, body, pruned)];
 }
 
 /** One chart for each clock, since their times cannot share an axis. @param {Cells[]} processes @param {Map<number, Cells[]>} curves */
@@ -224,7 +160,12 @@ function processesCards(processes, curves) {
     const lines = alike.slice(0, MOST_CURVES).map(({ node, input }) => {
       const snapshots = curves.get(node) ?? [];
       const x = snapshots.map((one) => one.time * scale);
-      return { label: input, colour: groupColour(input), fill: 0, x, y: snapshots.map(totalOf) };
+      return {
+        label: input,
+        colour: groupColour(input),
+        fill: 0,
+        ...heldBetween(x, snapshots.map(totalOf)),
+      };
     });
     const to = maxOf(lines, (line) => line.x[line.x.length - 1]);
     const title =

@@ -74,10 +74,10 @@ function waitFacts(wait) {
 /** @param {Row} row @returns {Target} */
 function labelTarget({ key, label, track }) {
   const click = key ? () => toggleRows(key) : undefined;
-  if (!track) return { click };
+  if (!track) return { click, tip: label.length > 26 ? [label] : [] };
   return {
     click,
-    tip: tip(label, [
+    tip: tip(track.name || label, [
       ["Kind", `${track.kind} ${track.type}`],
       ["Id", track.type !== "channel" && `0x${track.id.toString(16)}`],
       ["Capacity", track.capacity_bytes > 0 && showBytes(track.capacity_bytes)],

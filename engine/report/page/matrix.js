@@ -70,7 +70,7 @@ function matrixChart({ title, labels, flows }, measure) {
   const show = measure === "bytes" ? showBytes : showCount;
   /** @param {number} row @param {number} column */
   const figure = (row, column) => cells.get(row * side + column)?.[measure] ?? NaN;
-  return heatMap({
+  const canvas = heatMap({
     label: title,
     rows: labels,
     columns: side,
@@ -97,6 +97,7 @@ function matrixChart({ title, labels, flows }, measure) {
         });
     },
   });
+  return [canvas, make("div", "faint", `From row to column; the darkest is ${show(most)}.`)];
 }
 
 export async function matrixCard() {
@@ -113,9 +114,9 @@ export async function matrixCard() {
   const labels = choices.map(({ matrix, measure }) => `${matrix.title}: ${measure}`);
   const tools = [
     chooser("Matrix", labels, (i) =>
-      body.replaceChildren(matrixChart(choices[i].matrix, choices[i].measure)),
+      body.replaceChildren(...matrixChart(choices[i].matrix, choices[i].measure)),
     ),
   ];
-  const note = `${labels.length > 1 ? "" : `${labels[0]}, `}from row to column`;
+  const note = labels.length > 1 ? "" : labels[0];
   return card({ title: "Traffic", note, half: true, tools }, body);
 }

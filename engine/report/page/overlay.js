@@ -57,7 +57,7 @@ function eachVisibleStep(visit) {
 }
 
 /** @param {number} step */
-const isWorking = (step) => ["running", "copying"].includes(trace.path.text("cause", step));
+const isWorking = (step) => trace.path.numbers("worked")[step] > 0;
 
 /** The path as a row of its own, under the axis. @param {Pen} pen */
 export function drawPathStrip(pen) {
@@ -104,18 +104,25 @@ export function drawPath(pen) {
 
 /** @param {Pen} pen @param {string} colour @param {number[]} from @param {number[]} to */
 function drawArrow(pen, colour, [x0, y0], [x1, y1]) {
-  const bend = clamp(Math.abs(x1 - x0) / 2, 14, 60);
+  // Within one level it arches over the items between; it enters its target from the near side.
+  const isLevel = Math.abs(y1 - y0) < 1;
+  const lift = isLevel ? clamp(Math.abs(x1 - x0) / 6, 20, 34) : 0;
+  const bend = clamp((x1 - x0) / 2, -60, 60);
+  const [pullX, pullY] = isLevel
+    ? [x1 + 8 - bend / 2, y1 - lift]
+    : [x1 - bend, Math.abs(bend) < 10 ? y0 : y1];
   pen.strokeStyle = pen.fillStyle = colour;
   pen.lineWidth = 1.2;
   pen.beginPath();
   pen.moveTo(x0, y0);
-  pen.bezierCurveTo(x0 + bend, y0, x1 - bend - 6, y1, x1 - 6, y1);
+  pen.bezierCurveTo(isLevel ? x0 - 8 + bend / 2 : x0 + bend, y0 - lift, pullX, pullY, x1, y1);
   pen.stroke();
   pen.beginPath();
   pen.arc(x0, y0, 2.2, 0, 2 * Math.PI);
   pen.moveTo(x1, y1);
-  pen.lineTo(x1 - 7, y1 - 3.5);
-  pen.lineTo(x1 - 7, y1 + 3.5);
+  const back = Math.atan2(pullY - y1, pullX - x1);
+  for (const side of [back - 0.45, back + 0.45])
+    pen.lineTo(x1 + 8 * Math.cos(side), y1 + 8 * Math.sin(side));
   pen.fill();
 }
 

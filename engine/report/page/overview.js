@@ -1,6 +1,6 @@
 // The overview of a Legion or OTF2 run, and the cards that every sort of report ends with.
 
-import { groupBy, loadRecords, loadTable, run, sumOf } from "./blocks.js";
+import { clamp, groupBy, loadRecords, loadTable, run, sumOf } from "./blocks.js";
 import { bottomAxis, box, chart, heatMap, lineChart } from "./charts.js";
 import { CAUSE_COLOURS, NEUTRAL } from "./colours.js";
 import { allSeries, cornersOf } from "./curves.js";
@@ -16,8 +16,9 @@ import {
   showShare,
   showTime,
 } from "./format.js";
+import { flameGraph } from "./flames.js";
 import { matrixCard } from "./matrix.js";
-import { WHOLE_RUN, navigate } from "./state.js";
+import { OPENING, WHOLE_RUN, navigate } from "./state.js";
 import { sortableTable } from "./tables.js";
 import { coversRun } from "./trace.js";
 
@@ -42,7 +43,7 @@ const visitMoment =
 const visitName =
   run.timeline &&
   ((/** @type {Cells} */ { name }) =>
-    navigate({ tab: "timeline", search: `"${name}"`, ...WHOLE_RUN }));
+    navigate({ tab: "timeline", search: `"${name}"`, ...OPENING }));
 
 /** @param {Series[]} series @param {string} type */
 const overAllNodes = (series, type) => series.filter((one) => one.type === type && one.node < 0);
@@ -72,10 +73,20 @@ function utilisationCard(series) {
   const lines = overAllNodes(series, "processor").map(({ label, colour, binned }) => ({
     label,
     colour,
-    ...cornersOf(binned, 100),
+    ...cornersOf(binned.halved(), 100),
   }));
   const title = "Utilisation";
-  const plot = { label: title, lines, ...RUN_AXIS, yUnits: PERCENT, yMax: 100, pick: visitMoment };
+  // As tall as the card beside it.
+  const height = clamp(new Set(series.map((one) => one.node)).size * 14, 190, 400);
+  const plot = {
+    label: title,
+    lines,
+    ...RUN_AXIS,
+    yUnits: PERCENT,
+    yMax: 100,
+    height,
+    pick: visitMoment,
+  };
   return (
     lines.length > 0 && card({ title, note: "all nodes together", half: true }, ...lineChart(plot))
   );
@@ -257,6 +268,56 @@ export async function tableCard(name, heading, options) {
     : null;
 }
 
+async function waitsCard() {
+  const waits = await loadTable("results/wait_states");
+  if (waits.rows === 0) return null;
+  const summed = [...groupBy(waits.records(), (row) => `${row.pattern} ${row.name}`).values()].map(
+    (alike) => ({
+      ...alike[0],
+      count: sumOf(alike, (row) => row.count),
+      time_ns: sumOf(alike, (row) => row.time_ns),
+    }),
+  );
+  const choices = [
+    { columns: ["name", "pattern", "count", "time_ns"], records: summed },
+    { columns: ["name", "pattern", "node", "count", "time_ns"] },
+  ];
+  const body = make("div");
+  /** @param {number} i */
+  const show = (i) =>
+    body.replaceChildren(sortableTable(waits, { ...choices[i], sort: "time_ns", pick: visitName }));
+  // The sums of a table that was cut would be too small.
+  const isCut = waits.rows < waits.info.allRows;
+  const choice = chooser("Grouping", ["all nodes", "by node"], show, Number(isCut));
+  const note = "time lost waiting for others";
+  return card({ title: "Wait states", note, half: true, tools: [!isCut && choice] }, body);
+}
+
+async function callTreeCard() {
+  const paths = (await loadRecords("results/call_paths")).sort((a, b) => a.path - b.path);
+  /** @type {import("./flames.js").Frame} */
+  const root = { name: "all locations", size: 0, facts: [], children: [] };
+  const frames = new Map([[-1, root]]);
+  for (const { path, parent, name, inclusive_ns: size, ...own } of paths) {
+    /** @type {import("./flames.js").Frame} */
+    const frame = {
+      name,
+      size,
+      facts: [
+        ["Itself", showTime(own.exclusive_ns)],
+        ["Visits", showCount(own.visits)],
+        ["Imbalance", `${showTime(own.imbalance_ns)}, on node ${own.max_node}`],
+      ],
+      children: [],
+    };
+    frames.get(parent)?.children.push(frame);
+    frames.set(path, frame);
+  }
+  root.size = sumOf(root.children, (frame) => frame.size);
+  const note = "time summed over all locations";
+  return root.size > 0 && card({ title: "Call tree", note }, flameGraph(root, showTime));
+}
+
 export function outliersCard() {
   const columns = ["name", "node", "kind", "reason", "ratio", "excess_ns", "start_ns", "stop_ns"];
   const heading = { title: "Fell behind", note: "nodes and processors, against their peers" };
@@ -271,18 +332,11 @@ export async function runCards() {
     utilisationCard(series),
     nodesCard(series),
     pathCard(),
-    tableCard(
-      "wait_states",
-      { title: "Wait states", note: "time lost waiting for others", half: true },
-      {
-        columns: ["name", "pattern", "node", "count", "time_ns"],
-        sort: "time_ns",
-        pick: visitName,
-      },
-    ),
+    waitsCard(),
     matrixCard(),
     outliersCard(),
     kindsCard(),
+    callTreeCard(),
     memoryCard(series),
     tableCard(
       "provenance",

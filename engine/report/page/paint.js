@@ -59,12 +59,22 @@ function drawGraph(pen, row, all) {
     }
     area.lineTo(stage.width + GRAPH_STEP, bottom);
     pen.fillStyle = pen.strokeStyle = series.colour;
-    pen.globalAlpha = 0.14;
+    pen.globalAlpha = 0.11;
     pen.fill(area);
     pen.globalAlpha = 1;
     pen.lineWidth = 1 / devicePixelRatio;
     pen.stroke(outline);
   }
+}
+
+/** After the end of a damaged log, a node's time is unknown, not idle. @param {Pen} pen @param {Row} row */
+function shadeUnknown(pen, row) {
+  const node = trace.nodeAt.get(row.node);
+  const x = node && !node.complete ? Math.max(timeX(node.known_until_ns), GUTTER) : Infinity;
+  if (x >= stage.width) return;
+  box(pen, "#7d889833", x, rowY(row), stage.width - x, row.height);
+  if (row.indent === 0 && stage.width - x > 60)
+    put(pen, "unknown: the log is cut", x + 6, rowY(row) + 11, { width: stage.width - x - 8 });
 }
 
 /** @param {Pen} pen @param {Row} row */
@@ -75,11 +85,14 @@ function drawRowLabel(pen, row) {
   if (row.series && row.indent === 0) pen.font = `600 ${font}`;
   put(pen, row.label, x, y, { colour: INK, width: GUTTER - x - 6 });
   pen.font = font;
-  let at = x;
-  for (const { label, colour } of row.height > 30 ? (row.series ?? []) : []) {
-    if (at > GUTTER - 24) break;
-    put(pen, label, at, y + 16, { colour, width: GUTTER - at - 4 });
-    at += pen.measureText(label).width + 8;
+  // The key to a graph's colours goes under the label if there is room, and otherwise after it.
+  const isTall = row.height > 30;
+  let at = isTall ? x : x + pen.measureText(row.label).width + 10;
+  for (const series of isTall || row.indent ? (row.series ?? []) : []) {
+    const { group, colour } = series;
+    if (at > GUTTER - 30 || colour === NEUTRAL || curveOf(series).peak === 0) continue;
+    put(pen, group, at, isTall ? y + 16 : y, { colour, width: GUTTER - at - 4 });
+    at += pen.measureText(group).width + 8;
   }
 }
 
@@ -127,13 +140,14 @@ export function paintTimeline(canvas) {
       box(pen, row.indent ? "#f8f9fb" : HEADING_GROUND, 0, rowY(row), stage.width, row.height);
       drawGraph(pen, row, row.series);
     }
+    shadeUnknown(pen, row);
     box(pen, row.indent ? RULE : NEUTRAL, 0, rowY(row) - 1, stage.width, 1);
     drawRowLabel(pen, row);
   }
   box(pen, RULE, GUTTER - 1, 0, 1, stage.height);
   clipped(pen, stage.header, () => {
-    if (isPathShown()) drawPath(pen);
     if (isItem(view.item)) drawSelection(pen, view.item);
+    if (isPathShown()) drawPath(pen);
   });
   drawHeader(pen, ticks);
   clipped(pen, 0, () => drawHighlights(pen));

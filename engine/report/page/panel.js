@@ -120,7 +120,7 @@ function relationList({ title, colour, links, count }) {
   );
   const list = make("div", "", heading, ...entries.slice(0, LISTED_LINKS));
   const more = button(
-    `the first ${links.length}…`,
+    `${links.length - LISTED_LINKS} more…`,
     () => list.replaceChildren(heading, ...entries),
     "link",
   );

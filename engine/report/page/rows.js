@@ -19,7 +19,7 @@ import { trace } from "./trace.js";
  * @property {number} top
  */
 
-export const GUTTER = 200;
+export const GUTTER = 220;
 export const AXIS_HEIGHT = 24;
 export const STRIP_HEIGHT = 18;
 const LEVEL_HEIGHT = 15;
@@ -70,6 +70,15 @@ function isOpenByDefault(key, usual) {
   return key.startsWith("t") || !view.groups ? usual : view.groups === "open";
 }
 
+/** A channel's full name does not fit beside its row. @param {Cells} track */
+function shortName({ name, kind, type, node }) {
+  if (type !== "channel") return name || kind;
+  return (name || kind)
+    .replace(/^copy from /, "")
+    .replace(" to ", " → ")
+    .replaceAll(`node ${node} `, "");
+}
+
 /** @param {string[]} keys */
 export function toggleRows(...keys) {
   const toggled = new Set(view.toggled.split(",").filter(Boolean));
@@ -97,7 +106,7 @@ export function arrangeRows() {
     for (const track of tracks) {
       const key = trackHeight(track, true) > trackHeight(track, false) ? `t${track.track}` : "";
       const open = key !== "" && isOpen(key, false);
-      const label = track.name || track.kind;
+      const label = shortName(track);
       add({ key, label, node: track.node, indent, height: trackHeight(track, open), open, track }, [
         track,
       ]);
@@ -122,11 +131,12 @@ export function arrangeRows() {
     const byType = groupBy(tracks, (track) => String(track.type));
     const open = isOpen(`n${node}`, trace.tracks.length <= MOST_OPEN_TRACKS);
     const height = tracks.length === 1 ? 20 : 42;
-    const heading = { key: `n${node}`, label: `Node ${node}`, indent: 0, height, open };
+    const label = [`Node ${node}`, trace.nodeAt.get(node)?.name].filter(Boolean).join(" · ");
+    const heading = { key: `n${node}`, label, indent: 0, height, open };
     stage.rowOfNode.set(node, add({ ...heading, ...graph(node, "processor") }, tracks));
     if (!open) continue;
     addTracks(byType.get("processor") ?? [], 1);
-    for (const [type, label] of [
+    for (const [type, title] of [
       ["memory", "Memories"],
       ["channel", "Channels"],
     ]) {
@@ -134,7 +144,7 @@ export function arrangeRows() {
       if (!own) continue;
       const section = {
         key,
-        label,
+        label: title,
         indent: 1,
         height: 24,
         open: isOpen(key, trace.nodes.size <= 2),

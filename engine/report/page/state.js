@@ -2,10 +2,20 @@
 
 import { run } from "./blocks.js";
 
+export const WHOLE_RUN = { from: run.start, to: Math.max(run.stop, run.start + 1) };
+
+/** A long start-up in which nothing was logged is left out of the first view. */
+function openingTime() {
+  const first = run.timeline?.firstStart ?? run.start;
+  const rest = run.stop - first;
+  return rest > 0 && first - run.start > rest / 4 ? Math.floor(first - rest / 50) : run.start;
+}
+
+export const OPENING = { ...WHOLE_RUN, from: openingTime() };
+
 const DEFAULTS = {
   tab: "overview",
-  from: run.start,
-  to: Math.max(run.stop, run.start + 1),
+  ...OPENING,
   scroll: 0,
   item: -1,
   step: -1,
@@ -25,7 +35,6 @@ const DEFAULTS = {
 /** @typedef {typeof DEFAULTS} View */
 
 export const view = { ...DEFAULTS };
-export const WHOLE_RUN = { from: DEFAULTS.from, to: DEFAULTS.to };
 
 /** @type {{keys: string[], listener: () => void}[]} */
 const watchers = [];
@@ -73,5 +82,5 @@ export function readUrl() {
     return [key, text && Number.isFinite(Number(text)) ? Math.round(Number(text)) : usual];
   });
   const wanted = /** @type {View} */ (Object.fromEntries(pairs));
-  update(wanted.to > wanted.from ? wanted : { ...wanted, ...WHOLE_RUN });
+  update(wanted.to > wanted.from ? wanted : { ...wanted, ...OPENING });
 }

@@ -25,6 +25,7 @@ const NAMING = new Set(["name", "function", "provenance"]);
 /** @param {ColumnInfo} column @param {Cells} cells */
 function cellText({ name, encoding, unit }, cells) {
   const value = cells[name];
+  if (name === "category" && value === "none") return "";
   if (encoding === "text") return LABELLED.has(name) ? showLabel(value) : value;
   if (encoding === "id") return value > 0xffffffffn ? `0x${value.toString(16)}` : String(value);
   if (value === -1 && (NUMBERED.test(name) || name === "first_offset")) return "–";
@@ -38,15 +39,16 @@ function cellText({ name, encoding, unit }, cells) {
 }
 
 /** @param {ColumnInfo} column @param {Cells} cells @param {TableOptions} options */
-function tableCell(column, cells, { pick }) {
+function tableCell(column, cells, { pick, columns = [] }) {
+  const isLead = columns[0] === column.name && !columns.some((name) => PROSE.has(name));
   const text = cellText(column, cells);
   if (column.encoding !== "text") return make("td", "number", text);
   if (PROSE.has(column.name)) return make("td", "prose", text);
   const named = NAMING.has(column.name);
-  const isWork = named && text && cells.category !== "none";
+  const isWork = named && text && cells.category !== "none" && column.name !== "provenance";
   const cell = make(
     "td",
-    named ? "main" : "",
+    named && isLead ? "main" : "",
     isWork && swatch(colourOf(text)),
     isWork && pick ? button(text, () => pick(cells), "link") : text,
     named && cells.variant && cells.variant !== text && faint(` ${cells.variant}`),

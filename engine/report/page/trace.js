@@ -88,6 +88,8 @@ export const trace = {
   trackAt: new Map(),
   /** @type {Map<number, Cells[]>} */
   nodes: new Map(),
+  /** @type {Map<number, Cells>} */
+  nodeAt: new Map(),
   path: new Table(""),
   /** The names of tasks that merely cover the run. @type {Set<string | null>} */
   covering: new Set(),
@@ -111,6 +113,7 @@ export async function loadTrace(show) {
   trace.covering = new Set(
     (await loadRecords("results/kinds")).filter(coversRun).map((kind) => kind.name),
   );
+  trace.nodeAt = new Map((await loadRecords("nodes")).map((node) => [node.node, node]));
   trace.path = await loadTable("path_steps");
   for (const scale of run.timeline?.scales ?? []) {
     trace.tiers.push(new Tier(await loadTable(`items_${scale}`), scale));
