@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import unittest
 import zlib
+from itertools import accumulate
 from urllib.parse import parse_qsl, urlencode
 
 from browser import CHROMIUM, CTRL, SHIFT, Browser
@@ -28,10 +29,14 @@ def page_blocks(page):
     return {name: zlib.decompress(base64.b64decode(text)) for name, text in blocks}
 
 
-def page_sum(block):
-    """The sum of a column of numbers from 0 up, which is not stored as differences."""
-    codes = re.findall(b"[\x80-\xff]*[\x00-\x7f]", block)
-    return sum(sum((byte & 127) << 7 * i for i, byte in enumerate(code)) // 2 for code in codes)
+def page_numbers(page, table, name):
+    """Decodes a column in which no cell is -1."""
+    numbers = []
+    for digits in re.findall(b"[\x80-\xff]*[\x00-\x7f]", page_blocks(page)[f"{table}/{name}"]):
+        code = sum((digit & 127) << 7 * i for i, digit in enumerate(digits))
+        numbers.append(code // 2 if code % 2 else -(code // 2))
+    (column,) = (c for c in page_index(page)["tables"][table]["columns"] if c["name"] == name)
+    return list(accumulate(numbers)) if column["encoding"] == "differences" else numbers
 
 
 def microseconds(ns):
@@ -62,11 +67,15 @@ class File(ReportCase):
 
     def test_each_level_of_detail_accounts_for_every_piece(self):
         page = self.report(self.generate("--nodes", 2, "--records", 120000))
-        index, blocks = page_index(page), page_blocks(page)
+        index = page_index(page)
         coarse, fine = (f"items_{scale}" for scale in index["timeline"]["scales"])
         self.assertEqual(fine, "items_0")
         self.assertLess(index["tables"][coarse]["rows"] * 8, index["tables"][fine]["rows"])
-        self.assertEqual(page_sum(blocks[f"{coarse}/count"]), index["tables"][fine]["rows"])
+        count, length, gap = (
+            sum(page_numbers(page, coarse, name)) for name in ("count", "length_ns", "gap_ns")
+        )
+        self.assertEqual(count, index["tables"][fine]["rows"])
+        self.assertEqual(length - gap, sum(page_numbers(page, fine, "length_ns")))
 
     def test_size_is_bounded_whatever_grows(self):
         shapes = {
@@ -347,7 +356,7 @@ class Page(ReportCase):
     def test_a_merged_run_says_so_and_its_command_shows_a_slice_in_full(self):
         run = self.analyze(self.generate("--nodes", 2, "--records", 60000))
         self.show(self.report(run, "--max-items", 2000), tab="timeline", search="/./")
-        total = len(rows(run, "trace/spans"))
+        total = len(rows(run, "trace/spans")) + len(rows(run, "trace/allocations"))
         self.assertRegex(self.text("#matches"), f"^{total:,} matches")
         self.assertIn("too large to draw in full", self.text("#merged"))
         command = self.browser.until("document.querySelector('#merged code')?.textContent")

@@ -1,6 +1,6 @@
 // Finds items by name, variant, provenance or operation id.
 
-import { INSTANCE, inheritedText, trace } from "./trace.js";
+import { INSTANCE, UNNAMED, inheritedText, trace } from "./trace.js";
 
 /**
  * What the current search found. `marks` has a 1 for each finest item, and is null without one.
@@ -44,7 +44,7 @@ export function runSearch(query) {
     found.error = "not a valid regular expression";
     return;
   }
-  const names = items.table.words("name").map(matches);
+  const names = items.table.words("name").map((name) => matches(name || UNNAMED));
   const notes = details.words("note").map(matches);
   const operations = matchingOperations(query, matches);
   const [note, operation] = [details.numbers("note"), details.numbers("op_id")];

@@ -8,6 +8,7 @@ import { channelsOf } from "./colours.js";
  * @typedef {{lane: number, begin: number, end: number}} Lane Its items are in order of their starts.
  */
 
+export const UNNAMED = "(unnamed)";
 const TYPES = ["span", "instance", "wait", "stall", "echo"];
 export const [SPAN, INSTANCE, WAIT, STALL, ECHO] = TYPES.keys();
 
@@ -64,9 +65,7 @@ export class Tier {
 
   /** @param {number} item */
   label(item) {
-    return (
-      this.table.text("name", item) || (this.type[item] === INSTANCE ? "instance" : "(unnamed)")
-    );
+    return this.table.text("name", item) || UNNAMED;
   }
 
   /** The share of an item's length that its pieces cover. @param {number} item */
