@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Shows that the main job works however tracesweep is built or obtained. Each check but `deb`
-# compiles the whole project, so CI runs only that one.
+# compiles the whole project, so CI runs only `deb`, `fetch` and `minimal`.
 #   tests/packaging/check.sh [deb|fetch|no-otf2|no-mpi|no-isal|minimal|clang|conda]...
 # `deb` packs $TSW_BUILD (default: build). `conda` uses the environment in $TSW_CONDA, or makes one
 # with micromamba.
