@@ -44,7 +44,7 @@ CHANGES = (
 
 def analyse(build: Path, output: Path, change: Change, noise: float, rng: random.Random) -> Path:
     options = ["--nodes", "2", "--steps", str(STEPS), "--noise", str(noise), *change.options]
-    options += ["--seed", str(rng.randrange(1, 1 << 30))]
+    options += ["--seed", str(rng.randrange(1, 1_000_000))]
     drift = rng.uniform(0.98, 1.02)
     for task in ("flux", "update", "norm"):
         options += ["--scale", f"{task}={drift * change.scales.get(task, 1):.4f}"]
