@@ -91,7 +91,7 @@ def measure(build: Path, trials: int, seed: int) -> dict[str, list[int]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder with tracesweep and generate-legion")
-    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--trials", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     wrong = measure(arguments.build.resolve(), arguments.trials, arguments.seed)

@@ -3,6 +3,50 @@
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
 #include "kernels/parallel.h"
+#include "kernels/sort.h"
+
+#include <string.h>
+
+/* Least significant digit first, counting each digit while the one before is being moved. */
+tsw_status tsw_sort_values(int64_t *values, int64_t *spare, size_t count) {
+    enum { FEW = 48, MOST_BITS = 11 };
+    if (count < FEW || count > UINT32_MAX)
+        return tsw_sort_pairs(values, NULL, count);
+    int64_t differing = 0;
+    for (size_t i = 0; i < count; i++)
+        differing |= values[i] ^ values[0];
+    if (differing == 0)
+        return TSW_OK;
+    const int bits = 64 - __builtin_clzll((uint64_t)differing);
+    const int widest = (int)tsw_min(64 - __builtin_clzll(count), MOST_BITS);
+    const int passes = (bits + widest - 1) / widest, width = (bits + passes - 1) / passes;
+    const size_t digits = (size_t)1 << width, mask = digits - 1;
+    uint32_t counts[1 << MOST_BITS], next[1 << MOST_BITS];
+    memset(counts, 0, digits * sizeof *counts);
+    for (size_t i = 0; i < count; i++)
+        counts[(size_t)values[i] & mask]++;
+    int64_t *from = values, *to = spare;
+    for (int shift = 0; shift < bits; shift += width) {
+        for (uint32_t digit = 0, place = 0; digit < digits; digit++) {
+            next[digit] = place;
+            place += counts[digit];
+            counts[digit] = 0;
+        }
+        const bool last = shift + width >= bits;
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t rest = (uint64_t)from[i] >> shift;
+            to[next[rest & mask]++] = from[i];
+            if (!last)
+                counts[rest >> width & mask]++;
+        }
+        int64_t *const sorted = to;
+        to = from;
+        from = sorted;
+    }
+    if (from != values)
+        memcpy(values, from, count * sizeof *values);
+    return TSW_OK;
+}
 
 static size_t count_up_to(tsw_sorted run, int64_t limit) {
     const int64_t *base = run.values;

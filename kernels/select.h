@@ -11,6 +11,10 @@ typedef struct {
     size_t count;          /* at least 1 */
 } tsw_sorted;
 
+/* Makes a run. Durations have a long tail, which slows the general sort but not this one. `spare`
+ * holds `count` values. */
+tsw_status tsw_sort_values(int64_t *values, int64_t *spare, size_t count);
+
 /* The place, from 0, of a percentile among `count` values, by nearest rank. */
 static inline int64_t tsw_percentile_place(int64_t count, int percent) {
     return (count * percent + 99) / 100 - 1;

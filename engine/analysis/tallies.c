@@ -114,15 +114,21 @@ static tsw_status tally_stretch(void *context, size_t index) {
     TSW_OWNED int64_t **next = tsw_alloc(s->batches.count, sizeof *next);
     if (!next)
         return TSW_E_MEMORY;
+    size_t longest = 0;
     int64_t *place = job->tallies->storage + s->rows.begin;
     for (size_t i = 0; i < s->batches.count; i++) {
         s->batches.items[i].durations.values = next[i] = place;
         place += s->batches.items[i].durations.count;
+        if (s->batches.items[i].durations.count > longest)
+            longest = s->batches.items[i].durations.count;
     }
+    TSW_OWNED int64_t *spare = tsw_realloc(NULL, longest, sizeof *spare);
+    if (!spare)
+        return TSW_E_MEMORY;
     fill_batches(job, s, batch_of, next);
     for (size_t i = 0; i < s->batches.count; i++) {
         const size_t count = s->batches.items[i].durations.count;
-        TSW_TRY(tsw_sort_pairs(next[i] - count, NULL, count));
+        TSW_TRY(tsw_sort_values(next[i] - count, spare, count));
     }
     return TSW_OK;
 }

@@ -15,7 +15,7 @@ static const double most_within = 0.10;
 static const double one_off_share = 0.25, one_off_ns = 2e9;
 /* The runtime's own work varies between runs, which few baselines cannot show. */
 static const double jitter_share = 0.05, jitter_ns = 50e6;
-enum { ENOUGH_BASELINES = 3, NAME_WIDTH = 60 };
+enum { NAME_WIDTH = 60 };
 
 typedef struct {
     tsw_ledger *ledger;
@@ -303,7 +303,7 @@ static bool has_changed(const judge *j, double sign, double confirmed) {
     if (on_heap(j) || confirmed > threshold / 2)
         return true;
     const double jitter = fmax(jitter_share * (double)j->verdict.baseline, jitter_ns);
-    return fmin(raw, steady) > threshold + (j->ledger->baselines < ENOUGH_BASELINES ? jitter : 0);
+    return fmin(raw, steady) > threshold + jitter / (double)j->ledger->baselines;
 }
 
 static void put_main_cause(judge *j) {

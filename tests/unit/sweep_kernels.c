@@ -161,6 +161,21 @@ TEST(selection_matches_a_sort) {
     }
 }
 
+TEST(sorting_values_matches_qsort) {
+    static int64_t spare[MOST];
+    for (uint64_t round = 0; round < 300; round++) {
+        uint64_t seed = round;
+        const size_t count = (size_t)draw(&seed, round % 10 ? 200 : 5000);
+        const int64_t base = draw(&seed, INT64_C(1) << 61), bits = 1 + draw(&seed, 62);
+        for (size_t i = 0; i < count; i++)
+            starts[i] = stops[i] =
+                base * (int64_t)(round % 2) + draw(&seed, INT64_C(1) << draw(&seed, bits));
+        assert_ok(tsw_sort_values(starts, spare, count));
+        qsort(stops, count, sizeof *stops, compare_integers);
+        assert_memory_equal(starts, stops, count * sizeof *starts);
+    }
+}
+
 TEST(percentiles_are_by_nearest_rank) {
     assert_int_equal(tsw_percentile_place(1, 50), 0);
     assert_int_equal(tsw_percentile_place(4, 50), 1);
@@ -190,6 +205,7 @@ int main(void) {
         cmocka_unit_test(amounts_match_a_sum_at_every_tick),
         cmocka_unit_test(levels_are_the_lowest_free_above_the_parent),
         cmocka_unit_test(selection_matches_a_sort),
+        cmocka_unit_test(sorting_values_matches_qsort),
         cmocka_unit_test(percentiles_are_by_nearest_rank),
         cmocka_unit_test(a_small_spread_survives_a_large_mean),
     };
