@@ -1,10 +1,12 @@
 """Critical paths of logs without an event graph: from Legion Spy, or else by inference."""
 
 import json
+import re
+from collections import Counter
 from itertools import pairwise
 
 from harness import DATA, Case, faults, main, rows
-from legion_ascii import contents, logged, records
+from legion_ascii import as_ascii, contents, logged, records
 
 LEGION = DATA / "legion"
 US = 1000
@@ -60,6 +62,23 @@ class Recordings(Case):
                 self.assertNotIn("background", found)
                 self.assertTrue(any(s["inferred"] for s in rows(run, "results/critical_path")))
                 self.assertIn("inferred", self.tsw("stats", run).stdout)
+
+    def test_guesses_against_the_event_graph(self):
+        def work_on_path(lines):
+            (self.dir / "prof.log").write_text("".join(lines))
+            times = Counter()
+            for segment in rows(self.analyze("prof.log"), "results/critical_path"):
+                if segment["cause"] in ("running", "copying"):
+                    times[segment["span"]] += segment["stop_ns"] - segment["start_ns"]
+            return times
+
+        graph = re.compile("Prof (Event|Barrier|Reservation|Instance Re|Completion)")
+        for log in ("25.06-chain/prof_0.gz", "26.06-legate/legate_0.prof"):
+            with self.subTest(log):
+                lines = as_ascii(LEGION / log)
+                true = work_on_path(lines)
+                guessed = work_on_path(line for line in lines if not graph.search(line))
+                self.assertGreater((true & guessed).total(), 0.95 * true.total())
 
     def test_each_step_is_caused_by_the_one_before(self):
         for name in ("17.08-chain-spy", "23.06-chain-spy", "17.08-chain"):
