@@ -13,6 +13,8 @@ enum {
     CLOSE_NS = 100 * 1000,
     /* On a busy node it can take this long, but then hardly most of the wait. */
     DELAYED_NS = 10 * 1000 * 1000,
+    /* Every point of a launch goes through its dependences, newest first. */
+    STATED_REACH = 256,
     QUESTION_GRAIN = 1 << 14
 };
 
@@ -236,13 +238,14 @@ static guess last_stated(const tsw_inference *inference, uint64_t op_id,
     size_t row = 0;
     for (size_t high = edges->rows; row < high;) {
         const size_t middle = row + (high - row) / 2;
-        if (edges->target[middle] < op_id)
+        if (edges->target[middle] <= op_id)
             row = middle + 1;
         else
             high = middle;
     }
     guess best = no_guess;
-    for (; row < edges->rows && edges->target[row] == op_id; row++) {
+    for (const size_t end = row;
+         row-- > 0 && edges->target[row] == op_id && end - row <= STATED_REACH;) {
         const int64_t source = tsw_map_get(&inference->finish_of, edges->source[row]);
         const struct tsw_finish *finish = source < 0 ? NULL : &inference->finishes.items[source];
         if (finish && finish->stop_ns > question->after_ns && finish->stop_ns <= question->time_ns)
