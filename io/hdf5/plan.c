@@ -1,6 +1,7 @@
 #include "io/hdf5/plan.h"
 
 #include "kernels/exchange.h"
+#include "kernels/parallel.h"
 
 TSW_DEFINE_TABLE(dictionary, TSW_STRINGS, "strings", TSW_ROOT, "Every text in /trace, sorted")
 
@@ -10,7 +11,8 @@ enum {
     /* Text is padded to one width unless that takes this much, and this many times its own size. */
     PADDED_BYTES = 4 << 20,
     PADDED_RATIO = 8,
-    RAGGED_CELL_BYTES = 16
+    RAGGED_CELL_BYTES = 16,
+    TEXT_BATCH = 64
 };
 
 static size_t least(size_t a, size_t b) {
@@ -55,30 +57,60 @@ static tsw_status make_dictionary(tsw_plan *plan, tsw_job *job) {
     return TSW_OK;
 }
 
-static void choose_form(const tsw_plan *plan, tsw_planned *column) {
-    size_t text_bytes = 0;
-    column->width = tsw_type_bytes(column->type);
-    column->chunk_rows = TSW_BLOCK_ROWS;
-    if (column->type == TSW_TYPE_TEXT) {
-        column->width = 1;
-        for (size_t row = 0; row < column->own_rows; row++) {
-            const size_t length =
-                strlen(tsw_table_text(column->table, plan->model->strings, column->index, row));
-            column->width = length > column->width ? length : column->width;
-            text_bytes += length + RAGGED_CELL_BYTES;
-        }
-        column->chunk_rows = tsw_parts_of(TEXT_CHUNK_BYTES, column->width);
+/* Rows in order of their keys are all over the string pool, so texts are fetched a batch ahead. */
+static size_t fetch_texts(const tsw_plan *plan, const tsw_planned *column, size_t begin, size_t end,
+                          const char *texts[TEXT_BATCH]) {
+    const size_t count = least(end - begin, TEXT_BATCH);
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = tsw_table_text(column->table, plan->model->strings, column->index, begin + i);
+        __builtin_prefetch(texts[i]);
     }
-    const size_t bytes = column->rows * column->width;
+    return count;
+}
+
+typedef struct {
+    const tsw_plan *plan;
+    const tsw_planned *column;
+    atomic_size_t longest;
+    atomic_size_t bytes;
+} text_sizes;
+
+static tsw_status measure_texts(void *context, size_t begin, size_t end) {
+    text_sizes *sizes = context;
+    size_t longest = 0, bytes = 0;
+    while (begin < end) {
+        const char *texts[TEXT_BATCH];
+        const size_t count = fetch_texts(sizes->plan, sizes->column, begin, end, texts);
+        for (size_t i = 0; i < count; i++, begin++) {
+            const size_t length = strlen(texts[i]);
+            longest = length > longest ? length : longest;
+            bytes += length + RAGGED_CELL_BYTES;
+        }
+    }
+    atomic_fetch_add(&sizes->bytes, bytes);
+    size_t seen = sizes->longest;
+    while (longest > seen && !atomic_compare_exchange_weak(&sizes->longest, &seen, longest))
+        ;
+    return TSW_OK;
+}
+
+static void choose_form(tsw_planned *column, size_t width, size_t chunk_rows) {
+    const size_t bytes = column->rows * width;
+    column->width = width;
+    column->chunk_rows = least(chunk_rows, column->rows ? column->rows : 1);
     column->form = bytes == 0               ? TSW_FORM_EMPTY
                    : bytes <= COMPACT_BYTES ? TSW_FORM_COMPACT
                                             : TSW_FORM_CHUNKED;
-    if (column->type == TSW_TYPE_TEXT && bytes > PADDED_BYTES &&
-        bytes / PADDED_RATIO > text_bytes) {
-        column->form = TSW_FORM_RAGGED;
-        column->chunk_rows = TSW_BLOCK_ROWS;
-    }
-    column->chunk_rows = least(column->chunk_rows, column->rows ? column->rows : 1);
+}
+
+static tsw_status choose_text_form(const tsw_plan *plan, tsw_planned *column) {
+    text_sizes sizes = {plan, column, .longest = 1};
+    TSW_TRY(tsw_parallel_ranges(column->rows, TSW_GRAIN, measure_texts, &sizes));
+    const size_t width = sizes.longest, padded = column->rows * width;
+    const bool ragged = padded > PADDED_BYTES && padded / PADDED_RATIO > sizes.bytes;
+    choose_form(column, width, ragged ? TSW_BLOCK_ROWS : tsw_parts_of(TEXT_CHUNK_BYTES, width));
+    column->form = ragged ? TSW_FORM_RAGGED : column->form;
+    return TSW_OK;
 }
 
 /* Whether a table is written even without rows, so that a script finds its columns. An empty column
@@ -127,7 +159,10 @@ static tsw_status plan_table(tsw_plan *plan, tsw_job *job, tsw_group group, tsw_
     }
     for (column.index = 0; column.index < table->info->column_count; column.index++) {
         column.type = tsw_stored_type(tsw_planned_info(&column)->type, spelled);
-        choose_form(plan, &column);
+        if (column.type == TSW_TYPE_TEXT)
+            TSW_TRY(choose_text_form(plan, &column));
+        else
+            choose_form(&column, tsw_type_bytes(column.type), TSW_BLOCK_ROWS);
         TSW_TRY(TSW_PUSH(&plan->columns, column));
     }
     return TSW_OK;
@@ -153,7 +188,7 @@ static void plan_references(tsw_plan *plan, tsw_planned *column) {
         column->row_shift = (int64_t)target->first_row;
         if (target->rows > TSW_MAX_ROWS) {
             column->type = TSW_TYPE_I64;
-            choose_form(plan, column);
+            choose_form(column, sizeof(int64_t), TSW_BLOCK_ROWS);
         }
         return;
     }
@@ -270,10 +305,14 @@ static uint64_t spell_out(const tsw_plan *plan, const tsw_planned *column, size_
                           size_t rows, char *out) {
     uint64_t digest = 0;
     memset(out, 0, column->chunk_rows * column->width);
-    for (size_t row = begin; row < begin + rows; row++, out += column->width) {
-        const char *text = tsw_table_text(column->table, plan->model->strings, column->index, row);
-        memcpy(out, text, strnlen(text, column->width));
-        digest += tsw_digest_text(text, row);
+    for (size_t row = begin; row < begin + rows;) {
+        const char *texts[TEXT_BATCH];
+        const size_t count = fetch_texts(plan, column, row, begin + rows, texts);
+        for (size_t i = 0; i < count; i++, row++, out += column->width) {
+            const size_t length = strlen(texts[i]);
+            memcpy(out, texts[i], length);
+            digest += tsw_hash(texts[i], length, row);
+        }
     }
     return digest;
 }
