@@ -4,6 +4,7 @@
 #include "io/deflate.h"
 
 #include "io/deflate_blocks.h"
+#include "io/inflate.h"
 
 #include <string.h>
 
@@ -19,7 +20,9 @@ enum { MOST_AT_ONCE = 1 << 30 };
 #ifdef TSW_HAVE_ISAL
 
 static uint32_t add_checksum(uint32_t sum, const uint8_t *data, size_t size) {
-    return isal_adler32(sum, data, size);
+    sum = isal_adler32(sum, data, size);
+    tsw_after_isal();
+    return sum;
 }
 
 /* Returns the bytes written, or 0 if memory ran out. */
@@ -38,7 +41,9 @@ static size_t find_matches(const uint8_t *data, size_t size, tsw_bytes *scratch,
     stream->avail_in = (uint32_t)size;
     stream->next_out = out;
     stream->avail_out = (uint32_t)tsw_deflate_room(size);
-    return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+    const int code = isal_deflate_stateless(stream);
+    tsw_after_isal();
+    return code == COMP_OK ? stream->total_out : 0;
 }
 
 bool tsw_undeflate(const void *packed, size_t packed_size, void *out, size_t size) {
@@ -49,8 +54,10 @@ bool tsw_undeflate(const void *packed, size_t packed_size, void *out, size_t siz
     state.avail_in = (uint32_t)packed_size;
     state.next_out = out;
     state.avail_out = (uint32_t)size;
-    return isal_inflate_stateless(&state) == ISAL_DECOMP_OK &&
-           state.block_state == ISAL_BLOCK_FINISH && state.total_out == size;
+    const int code = isal_inflate_stateless(&state);
+    tsw_after_isal();
+    return code == ISAL_DECOMP_OK && state.block_state == ISAL_BLOCK_FINISH &&
+           state.total_out == size;
 }
 
 #else

@@ -14,6 +14,19 @@
 
 #include <isa-l/igzip_lib.h>
 
+#ifdef __x86_64__
+__attribute__((target("avx"))) static void clear_wide_registers(void) {
+    __builtin_ia32_vzeroupper();
+}
+#endif
+
+void tsw_after_isal(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx"))
+        clear_wide_registers();
+#endif
+}
+
 struct tsw_inflater {
     struct inflate_state stream;
 };
@@ -37,6 +50,7 @@ void tsw_inflater_reset(tsw_inflater *inflater) {
 tsw_inflate_state tsw_inflate(tsw_inflater *inflater, tsw_view *in, tsw_view *out) {
     LEND(&inflater->stream, in, out);
     const int code = isal_inflate(&inflater->stream);
+    tsw_after_isal();
     TAKE_BACK(&inflater->stream, in, out);
     if (code != ISAL_DECOMP_OK)
         return TSW_INFLATE_INVALID;

@@ -17,4 +17,8 @@ void tsw_inflater_reset(tsw_inflater *inflater);
  * used. Each is under 4 GiB. A member's header must arrive in one piece. */
 tsw_inflate_state tsw_inflate(tsw_inflater *inflater, tsw_view *in, tsw_view *out);
 
+/* Follows each call to ISA-L. Version 2.30 returns with the upper halves of the vector registers in
+ * use, and until they are cleared a portable build's SSE code runs several times slower. */
+void tsw_after_isal(void);
+
 #endif
