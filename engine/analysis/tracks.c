@@ -159,6 +159,8 @@ static tsw_status sweep_memory(sweeper *s, size_t track) {
 
     figures *out = &s->figures[track];
     *out = (figures){.count = (int64_t)amounts.count, .peak = peak.amount, .peak_ns = peak.time};
+    for (size_t i = rows.begin; i < rows.end; i++)
+        out->bytes = tsw_add(out->bytes, held->undestroyed[i] ? held->bytes[i] : 0);
     tsw_wide_sum_add(&out->area, (unsigned __int128)known_area);
     tsw_usage_add(&s->usage, track, area, NULL);
     return TSW_OK;
@@ -197,6 +199,7 @@ static tsw_status add_row(tsw_model *model, size_t index, const figures *f, int6
                                      .instances = f->count,
                                      .peak_bytes = f->peak,
                                      .peak_ns = f->peak_ns,
+                                     .undestroyed_bytes = f->bytes,
                                      .mean_bytes = (double)tsw_wide_sum_value(&f->area) / known,
                                  });
     if (f->count == 0)

@@ -23,6 +23,8 @@
       "shifted by a constant")                                                                 \
     F(clock_skew_kept, NOTE, "Between these pairs of nodes, messages still arrive before "     \
       "they were sent; they count as taking no time")                                          \
+    F(undestroyed_instance, NOTE, "Instances have no end in the log; they count in "           \
+      "undestroyed_bytes, not in their memory's peak and mean")                                \
     F(zero_id, REPAIRED, "Records name processor, memory or event 0; they were dropped")       \
     F(undescribed_resource, REPAIRED, "Processors or memories were used but never described; " \
       "their kind is Unknown")                                                                 \

@@ -16,25 +16,28 @@ TSW_PRIVATE_TABLE(instance_uses, USES)
 // clang-format on
 
 static void put_part(tsw_bytes *list, const tsw_link *link, const tsw_instance_part *part) {
-    tsw_text name = tsw_names_text(&link->names, part->is_field ? TSW_NAME_FIELD : TSW_NAME_REGION, part->a, part->b);
+    tsw_text name = tsw_names_text(&link->names, part->is_field ? TSW_NAME_FIELD : TSW_NAME_REGION,
+                                   part->a, part->b);
     if (!name && !part->is_field)
         name = tsw_names_text(&link->names, TSW_NAME_TREE, part->a, 0);
     tsw_bytes_puts(list, list->size ? ", " : "");
     if (name)
         tsw_bytes_puts(list, tsw_model_text(link->job->model, name));
     else
-        tsw_bytes_printf(list, part->is_field ? "field %" PRIu64 : "tree %" PRIu64, part->is_field ? part->b : part->a);
+        tsw_bytes_printf(list, part->is_field ? "field %" PRIu64 : "tree %" PRIu64,
+                         part->is_field ? part->b : part->a);
 }
 
 /* `order` holds the instance's parts in the order logged. Regions of one tree are named once. */
-static tsw_status list_parts(const tsw_link *link, const tsw_instance_part *parts, const uint32_t *order,
-                             size_t count, bool fields, tsw_text *text) {
+static tsw_status list_parts(const tsw_link *link, const tsw_instance_part *parts,
+                             const uint32_t *order, size_t count, bool fields, tsw_text *text) {
     TSW_SCOPED(tsw_bytes) list = {0};
     const tsw_instance_part *previous = NULL;
     size_t listed = 0;
     for (size_t i = 0; i < count && listed <= MAX_LISTED; i++) {
         const tsw_instance_part *part = &parts[order[i]];
-        if (part->is_field != fields || (previous && previous->a == part->a && (!fields || previous->b == part->b)))
+        if (part->is_field != fields ||
+            (previous && previous->a == part->a && (!fields || previous->b == part->b)))
             continue;
         if (listed++ < MAX_LISTED)
             put_part(&list, link, part);
@@ -74,21 +77,26 @@ static tsw_status fill_shard(void *context, size_t index) {
         out->track[row] = shard->track_row[instance->track];
         out->create_ns[row] = instance->create_ns + offset_ns;
         out->ready_ns[row] = instance->ready_ns + offset_ns;
-        out->destroy_ns[row] = instance->destroyed ? instance->destroy_ns + offset_ns : model->stop_ns;
+        out->destroy_ns[row] = instance->destroy_ns + offset_ns;
+        out->undestroyed[row] = !instance->destroyed;
         out->bytes[row] = instance->bytes;
         out->instance[row] = instance->instance;
         out->op_id[row] = instance->op_id;
         const int64_t key = (int64_t)(instance->key & INT64_MAX) - 1;
         const size_t begin = tsw_lower_bound(keys, count, key);
-        const size_t parts = (size_t)tsw_min((int64_t)(tsw_lower_bound(keys, count, key + 1) - begin), 16 * (int64_t)MAX_LISTED);
-        TSW_TRY(list_parts(work->link, shard->instance_parts.items, order + begin, parts, false, &out->region[row]));
-        TSW_TRY(list_parts(work->link, shard->instance_parts.items, order + begin, parts, true, &out->fields[row]));
+        const size_t parts = (size_t)tsw_min(
+            (int64_t)(tsw_lower_bound(keys, count, key + 1) - begin), 16 * (int64_t)MAX_LISTED);
+        TSW_TRY(list_parts(work->link, shard->instance_parts.items, order + begin, parts, false,
+                           &out->region[row]));
+        TSW_TRY(list_parts(work->link, shard->instance_parts.items, order + begin, parts, true,
+                           &out->fields[row]));
         row++;
     }
     return TSW_OK;
 }
 
-static tsw_status note_use(tsw_instance_uses *uses, tsw_map *index, uint64_t instance, bool logged) {
+static tsw_status note_use(tsw_instance_uses *uses, tsw_map *index, uint64_t instance,
+                           bool logged) {
     int64_t at;
     TSW_TRY(tsw_map_number(index, instance, &at));
     if ((size_t)at == uses->rows)
@@ -110,7 +118,8 @@ static tsw_status report_unknown_instances(const tsw_link *link) {
         for (size_t i = 0; i < 2 * shard->moves.count; i++) {
             const tsw_move *move = &shard->moves.items[i / 2];
             const uint64_t instance = i % 2 ? move->target_instance : move->source_instance;
-            if (instance && (instance >> 63 ? link->has_log[tsw_event_node(instance)] : job->settings->node_range_count == 0))
+            if (instance && (instance >> 63 ? link->has_log[tsw_event_node(instance)]
+                                            : job->settings->node_range_count == 0))
                 TSW_TRY(note_use(&uses, &index, instance, false));
         }
     }

@@ -145,6 +145,8 @@ tsw_status tsw_intake_join_instances(tsw_intake *intake) {
             TSW_TRY(tsw_intake_event(
                 intake, TSW_EVENT_DELETION,
                 (tsw_raw_event){instance.key, .performed_ns = instance.destroy_ns}));
+        if (!instance.destroyed)
+            tsw_intake_fault(intake, TSW_FAULT_undestroyed_instance);
         shard->instances.items[kept++] = instance;
     }
     shard->instances.count = kept;

@@ -61,7 +61,9 @@
     C(I64, instances, SUM, "", "Instances that it held")                                       \
     C(I64, peak_bytes, MAX, "bytes", "Most bytes live at once")                                \
     C(I64, peak_ns, ANY, "ns", "When the peak was first reached")                              \
-    C(F64, mean_bytes, ANY, "bytes", "Live bytes, averaged over time")
+    C(F64, mean_bytes, ANY, "bytes", "Live bytes, averaged over time")                         \
+    C(I64, undestroyed_bytes, SUM, "bytes",                                                    \
+      "Instances whose end the log lacks (Legion up to 22.09); not in the peak or the mean")
 
 #define TSW_CHANNELS(C)                                                                        \
     C(U64, source, KEY, "", "Source memory's id, or 0")                                        \

@@ -10,15 +10,16 @@
  *     those under one such ancestor do not overlap;
  *   - launches is empty, or has one row for each span, in the same order;
  *   - allocations are sorted by track, then ready time; transfers by span.
- * A reader leaves the creator's finish event in launches.creator; tsw_find_event_causes links it. */
+ * A reader leaves the creator's finish event in launches.creator; tsw_find_event_causes links it.
+ */
 #ifndef TSW_IO_MODEL_TRACE_CORE_H
 #define TSW_IO_MODEL_TRACE_CORE_H
 
 enum {
-    TSW_FLAG_IMPLICIT = 1,        /* an outside thread or an implicit top-level task */
-    TSW_FLAG_REPEAT = 2,          /* the same copy again on a further channel; count it once */
+    TSW_FLAG_IMPLICIT = 1,         /* an outside thread or an implicit top-level task */
+    TSW_FLAG_REPEAT = 2,           /* the same copy again on a further channel; count it once */
     TSW_FLAG_INFERRED_CREATOR = 4, /* `creator` is a guess */
-    TSW_FLAG_OUTSIDE = 8 /* only stands for a thread that the runtime did not start */
+    TSW_FLAG_OUTSIDE = 8           /* only stands for a thread that the runtime did not start */
 };
 
 // clang-format off
@@ -103,6 +104,7 @@ enum {
     C(U64, op_id, ANY, "", "The operation that created it")                                    \
     C(TEXT, region, ANY, "", "The logical regions that it holds")                              \
     C(TEXT, fields, ANY, "", "The fields that it holds")                                       \
+    C(U8, undestroyed, ANY, "", "1 if the log has no end for it; destroy_ns is then ready_ns") \
     C(I32, level, ANY, "", "Stacking level on the track, from 0")
 
 #define TSW_OPERATIONS(C)                                                                      \
