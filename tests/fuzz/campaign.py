@@ -55,7 +55,9 @@ def quick_arguments(name: str, home: Path) -> list[str]:
 def long_arguments(home: Path, seconds: int) -> list[str]:
     limits = [f"-max_total_time={seconds}", "-max_len=40000", "-timeout=20", "-rss_limit_mb=2048"]
     places = [f"-dict={home}/dictionary", f"-artifact_prefix={home}/"]
-    return [*limits, *places, "-print_final_stats=1", f"{home}/corpus", f"{home}/seeds"]
+    # With so many features, the entropic schedule's upkeep takes 30 times as long as the inputs.
+    others = ["-entropic=0", "-print_final_stats=1"]
+    return [*limits, *places, *others, f"{home}/corpus", f"{home}/seeds"]
 
 
 def children_cpu_seconds() -> float:
