@@ -106,7 +106,6 @@ typedef struct {
         tsw_rows spans;
         tsw_questions open;
     }) nodes;
-    bool several_nodes;
 } node_list;
 
 static void node_list_release(node_list *list) {
@@ -132,17 +131,16 @@ static tsw_status list_nodes(node_list *list) {
 static tsw_status infer_on_node(void *context, size_t index) {
     node_list *list = context;
     struct node_work *node = &list->nodes.items[index];
-    return tsw_infer_on_node(list->inference, node->spans,
-                             list->several_nodes ? &node->open : NULL);
+    return tsw_infer_on_node(list->inference, node->spans, &node->open);
 }
 
 static tsw_status infer(tsw_job *job, tsw_inference *inference) {
     TSW_TRY(find_operations(job, inference));
     TSW_TRY(find_finishes(job, inference));
-    TSW_SCOPED(node_list) list = {inference, .several_nodes = inference->trace->nodes.rows > 1};
+    TSW_SCOPED(node_list) list = {inference};
     TSW_TRY(list_nodes(&list));
     TSW_TRY(tsw_parallel_for(list.nodes.count, infer_on_node, &list));
-    if (!list.several_nodes)
+    if (inference->trace->nodes.rows <= 1)
         return TSW_OK;
     TSW_LOCAL_TABLE(questions, open);
     for (size_t i = 0; i < list.nodes.count; i++) {

@@ -59,8 +59,8 @@ typedef struct {
 /* Enters the answer, if there is one, in the trace. */
 void tsw_infer_record(tsw_trace *trace, const tsw_questions_row *question);
 
-/* Guesses from one node's own spans. Adds to `open`, unless it is NULL, the questions that another
- * node may answer better. */
+/* Guesses from one node's own spans. Adds to `open` the questions that another node may answer
+ * better. */
 tsw_status tsw_infer_on_node(const tsw_inference *inference, tsw_rows spans, tsw_questions *open);
 
 /* Collective. Answers the open questions from the other nodes' completions. */

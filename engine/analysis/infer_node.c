@@ -1,7 +1,7 @@
 /* Guesses from the spans of one node. docs/legion.md gives the rules, in order of preference. */
 #include "engine/analysis/infer.h"
+#include "engine/analysis/range_tables.h"
 #include "kernels/numbers.h"
-#include "kernels/parallel.h"
 #include "kernels/sort.h"
 
 enum {
@@ -14,8 +14,7 @@ enum {
     /* On a busy node it can take this long, but then hardly most of the wait. */
     DELAYED_NS = 10 * 1000 * 1000,
     /* Every point of a launch goes through its dependences, newest first. */
-    STATED_REACH = 256,
-    QUESTION_GRAIN = 1 << 14
+    STATED_REACH = 256
 };
 
 /* A piece of a span between its waits. */
@@ -43,9 +42,7 @@ typedef struct {
     timeline runtime;     /* stretches of runtime tasks, by start */
     timeline launchers;   /* stretches of tasks that wait or make calls, by start */
     tsw_map task_of;      /* operation -> span */
-    bool keep_open;
-    tsw_questions *open; /* one for each range of questions */
-    size_t range_count;
+    bool several_nodes;
 } node_index;
 
 /* Successive questions are close in time, so each search starts where the last one ended. */
@@ -62,9 +59,6 @@ static void node_index_release(node_index *index) {
         tsw_free(lines[i]->stretches.items);
     }
     tsw_map_release(&index->task_of);
-    for (size_t i = 0; index->open && i < index->range_count; i++)
-        tsw_table_release(&index->open[i].table);
-    tsw_free(index->open);
 }
 
 static tsw_status timeline_add(timeline *line, int64_t time_ns, size_t item) {
@@ -322,7 +316,7 @@ static bool guess_creator(searcher *search, int32_t self, tsw_questions_row *que
     const uint64_t op_id = trace->launches.op_id[self];
     const int64_t time_ns = question->time_ns;
     question->span = -1;
-    if (index->keep_open && trace->kinds.category[trace->spans.kind[self]] == TSW_MESSAGE)
+    if (index->several_nodes && trace->kinds.category[trace->spans.kind[self]] == TSW_MESSAGE)
         return false;
     guess best = last_running(index, &index->runtime, &search->runtime, time_ns, self);
     if (best.time_ns < time_ns || trace->launches.op_id[best.span] != op_id) {
@@ -354,7 +348,7 @@ static tsw_status ask(searcher *search, tsw_questions *open, int32_t self,
     const bool settled = question.ask == TSW_ASK_CREATOR ? guess_creator(search, self, &question)
                                                          : guess_cause(search, self, &question);
     tsw_infer_record(index->inference->trace, &question);
-    if (settled || !index->keep_open)
+    if (settled || !index->several_nodes)
         return TSW_OK;
     question.node = index->node;
     if (question.span >= 0)
@@ -383,11 +377,10 @@ static tsw_status ask_of_span(searcher *search, tsw_questions *open, int32_t spa
 }
 
 /* The node's spans are numbered first, then its waits. */
-static tsw_status ask_range(void *context, size_t begin, size_t end) {
+static tsw_status ask_range(const void *context, size_t begin, size_t end, void *open) {
     const node_index *index = context;
     const tsw_waits *waits = &index->trace->waits;
     const size_t span_count = index->spans.end - index->spans.begin;
-    tsw_questions *open = &index->open[begin / QUESTION_GRAIN];
     searcher search = {index};
     for (size_t i = begin; i < end && i < span_count; i++)
         TSW_TRY(ask_of_span(&search, open, (int32_t)(index->spans.begin + i)));
@@ -404,19 +397,12 @@ static tsw_status ask_range(void *context, size_t begin, size_t end) {
 
 tsw_status tsw_infer_on_node(const tsw_inference *inference, tsw_rows spans, tsw_questions *open) {
     const tsw_trace *trace = inference->trace;
-    TSW_SCOPED(node_index) index = {inference, trace, spans, .keep_open = open != NULL};
+    TSW_SCOPED(node_index) index = {inference, trace, spans,
+                                    .several_nodes = trace->nodes.rows > 1};
     index.waits = (tsw_rows){first_wait(trace, spans.begin), first_wait(trace, spans.end)};
     index.node = trace->tracks.node[trace->spans.track[spans.begin]];
     TSW_TRY(build_index(&index));
 
     const size_t count = spans.end - spans.begin + index.waits.end - index.waits.begin;
-    index.range_count = (count + QUESTION_GRAIN - 1) / QUESTION_GRAIN;
-    if (!(index.open = tsw_alloc(index.range_count, sizeof *index.open)))
-        return TSW_E_MEMORY;
-    for (size_t i = 0; i < index.range_count; i++)
-        index.open[i] = TSW_EMPTY_TABLE(questions);
-    TSW_TRY(tsw_parallel_ranges(count, QUESTION_GRAIN, ask_range, &index));
-    for (size_t i = 0; open && i < index.range_count; i++)
-        TSW_TRY(tsw_table_append(&open->table, &index.open[i].table));
-    return TSW_OK;
+    return tsw_table_fill_ranges(&open->table, count, ask_range, &index);
 }

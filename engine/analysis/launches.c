@@ -1,6 +1,7 @@
 /* Legion's own summaries: the copy matrix, message latency and the instances at each peak. */
 #include "engine/analysis/operation_set.h"
 #include "engine/analysis/provenance.h"
+#include "engine/analysis/range_tables.h"
 #include "engine/stages.h"
 #include "kernels/exchange.h"
 #include "kernels/memory.h"
@@ -56,12 +57,11 @@ static tsw_status add_latency(tsw_message_latency *pairs, tsw_map *row_of, uint1
 }
 
 /* Logs that do not name a message's sender leave its origin on the receiving node. */
-static tsw_status find_messages(tsw_job *job) {
-    const tsw_trace *trace = &job->model->trace;
+static tsw_status find_latencies(const void *context, size_t begin, size_t end, void *pairs) {
+    const tsw_trace *trace = context;
     const tsw_launches *launches = &trace->launches;
-    tsw_message_latency *pairs = &job->model->results.message_latency;
     TSW_SCOPED(tsw_map) row_of = {0};
-    for (size_t span = 0; span < launches->rows; span++) {
+    for (size_t span = begin; span < end; span++) {
         if (trace->kinds.category[trace->spans.kind[span]] != TSW_MESSAGE)
             continue;
         const int32_t node = trace->tracks.node[trace->spans.track[span]];
@@ -69,6 +69,13 @@ static tsw_status find_messages(tsw_job *job) {
             TSW_TRY(add_latency(pairs, &row_of, launches->origin[span], node,
                                 launches->create_ns[span] - launches->spawn_ns[span]));
     }
+    return TSW_OK;
+}
+
+static tsw_status find_messages(tsw_job *job) {
+    const tsw_trace *trace = &job->model->trace;
+    tsw_message_latency *pairs = &job->model->results.message_latency;
+    TSW_TRY(tsw_table_fill_ranges(&pairs->table, trace->launches.rows, find_latencies, trace));
     TSW_TRY(tsw_table_collect(&pairs->table, job->model->strings, job->comm));
     for (size_t row = 0; row < pairs->rows; row++) {
         pairs->mean_ns[row] = (double)pairs->total_ns[row] / (double)pairs->count[row];
@@ -79,18 +86,31 @@ static tsw_status find_messages(tsw_job *job) {
     return TSW_OK;
 }
 
+typedef struct {
+    const tsw_trace *trace;
+    const tsw_operation_set *wanted; /* NULL if other ranks may want any */
+} task_search;
+
+static tsw_status find_tasks(const void *context, size_t begin, size_t end, void *tasks) {
+    const task_search *search = context;
+    const tsw_trace *trace = search->trace;
+    for (size_t span = begin; span < end; span++) {
+        const int32_t kind = trace->spans.kind[span];
+        if (trace->kinds.category[kind] != TSW_TASK)
+            continue;
+        const uint64_t op_id = trace->launches.op_id[span];
+        if (!search->wanted || tsw_map_get(&search->wanted->row_of, op_id) >= 0)
+            TSW_TRY(tsw_operations_push(
+                tasks, (tsw_operations_row){.op_id = op_id, .name = trace->kinds.name[kind]}));
+    }
+    return TSW_OK;
+}
+
 /* An operation's row has no name unless it is an index launch: the name is its task's. */
 static tsw_status name_tasks(tsw_job *job, tsw_operation_set *owners) {
-    const tsw_trace *trace = &job->model->trace;
+    const task_search search = {&job->model->trace, job->comm->size == 1 ? owners : NULL};
     TSW_LOCAL_TABLE(operations, tasks);
-    for (size_t span = 0; span < trace->launches.rows; span++) {
-        const int32_t kind = trace->spans.kind[span];
-        const uint64_t op_id = trace->launches.op_id[span];
-        if (trace->kinds.category[kind] == TSW_TASK &&
-            (job->comm->size > 1 || tsw_map_get(&owners->row_of, op_id) >= 0))
-            TSW_TRY(tsw_operations_push(
-                &tasks, (tsw_operations_row){.op_id = op_id, .name = trace->kinds.name[kind]}));
-    }
+    TSW_TRY(tsw_table_fill_ranges(&tasks.table, search.trace->launches.rows, find_tasks, &search));
     return tsw_operation_set_fill(owners, job, &tasks);
 }
 

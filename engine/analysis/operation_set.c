@@ -30,7 +30,7 @@ void tsw_operation_set_release(tsw_operation_set *set) {
 
 static void fill_from(tsw_operation_set *set, const tsw_operations *known) {
     tsw_operations *found = &set->found;
-    if (found->rows == 0 || !known->op_id)
+    if (!found->op_id || !known->op_id)
         return;
     /* The set is often small, and then this spares most rows the hash map. */
     bool maybe[FILTER_SIZE] = {0};

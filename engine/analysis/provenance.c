@@ -2,6 +2,7 @@
 #include "engine/analysis/provenance.h"
 
 #include "engine/analysis/operation_set.h"
+#include "engine/analysis/range_tables.h"
 #include "kernels/exchange.h"
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
@@ -90,58 +91,63 @@ tsw_status tsw_provenance_label(tsw_strings *strings, tsw_text logged, tsw_text 
     return found ? tsw_intern(strings, text.data, text.size, label) : TSW_OK;
 }
 
+/* Each operation's provenance as logged. Legion counts operations up from 0, so nearly all fit the
+ * array. */
 typedef struct {
-    tsw_model *model;
-    /* Each operation's provenance as logged. Legion counts operations up from 0, so nearly all fit
-     * the array. */
+    const tsw_trace *trace;
     tsw_text *of_low_id;
     size_t low_ids;
     tsw_map of_high_id;
-    uint32_t *row_after; /* by that text: its row of the result, plus 1 */
-} ledger;
+} directory;
 
-static void ledger_release(ledger *costs) {
-    tsw_free(costs->of_low_id);
-    tsw_map_release(&costs->of_high_id);
-    tsw_free(costs->row_after);
+static void directory_release(directory *lines) {
+    tsw_free(lines->of_low_id);
+    tsw_map_release(&lines->of_high_id);
 }
 
 /* An operation's first provenance counts. */
-static tsw_status open_ledger(ledger *costs, const tsw_operations *operations) {
-    costs->low_ids = 4 * operations->rows;
-    costs->of_low_id = tsw_alloc(costs->low_ids, sizeof *costs->of_low_id);
-    costs->row_after =
-        tsw_alloc(tsw_strings_count(costs->model->strings), sizeof *costs->row_after);
-    if (!costs->of_low_id || !costs->row_after)
+static tsw_status open_directory(directory *lines, const tsw_operations *operations) {
+    lines->low_ids = 4 * operations->rows;
+    if (!(lines->of_low_id = tsw_alloc(lines->low_ids, sizeof *lines->of_low_id)))
         return TSW_E_MEMORY;
     for (size_t row = operations->rows; row-- > 0;) {
         const uint64_t op_id = operations->op_id[row];
         const tsw_text logged = operations->provenance[row];
-        if (logged && op_id < costs->low_ids)
-            costs->of_low_id[op_id] = logged;
+        if (logged && op_id < lines->low_ids)
+            lines->of_low_id[op_id] = logged;
         else if (logged)
-            TSW_TRY(tsw_map_set(&costs->of_high_id, op_id, logged));
+            TSW_TRY(tsw_map_set(&lines->of_high_id, op_id, logged));
     }
     return TSW_OK;
 }
 
-static tsw_status add_row(ledger *costs, tsw_text logged) {
-    tsw_provenance *table = &costs->model->results.provenance;
-    tsw_provenance_row blank = {0};
-    TSW_TRY(tsw_provenance_label(costs->model->strings, logged, &blank.provenance));
-    TSW_TRY(tsw_provenance_push(table, blank));
-    costs->row_after[logged] = (uint32_t)table->rows;
-    return TSW_OK;
+enum { RECENT_LINES = 256 };
+
+/* One range's costs, by provenance as logged. */
+typedef struct {
+    const directory *lines;
+    tsw_provenance *table;
+    tsw_map row_of;
+    uint32_t recent[RECENT_LINES]; /* rows, by the low bits of their text */
+} ledger;
+
+static void ledger_release(ledger *costs) {
+    tsw_map_release(&costs->row_of);
 }
 
 static inline tsw_status find_row(ledger *costs, uint64_t op_id, int64_t *row) {
-    const tsw_text logged = op_id < costs->low_ids
-                                ? costs->of_low_id[op_id]
-                                : (tsw_text)tsw_max(tsw_map_get(&costs->of_high_id, op_id), 0);
-    if (!costs->row_after[logged])
-        TSW_TRY(add_row(costs, logged));
-    *row = costs->row_after[logged] - 1;
-    return TSW_OK;
+    const directory *lines = costs->lines;
+    const tsw_text logged = op_id < lines->low_ids
+                                ? lines->of_low_id[op_id]
+                                : (tsw_text)tsw_max(tsw_map_get(&lines->of_high_id, op_id), 0);
+    *row = costs->recent[logged % RECENT_LINES];
+    if (costs->table->rows && costs->table->provenance[*row] == logged)
+        return TSW_OK;
+    TSW_TRY(tsw_map_number(&costs->row_of, logged, row));
+    costs->recent[logged % RECENT_LINES] = (uint32_t)*row;
+    if ((size_t)*row < costs->table->rows)
+        return TSW_OK;
+    return tsw_provenance_push(costs->table, (tsw_provenance_row){logged});
 }
 
 static void add_to(int64_t *sum, int64_t amount) {
@@ -156,13 +162,13 @@ static uint64_t charged_operation(const tsw_trace *trace, size_t span) {
 }
 
 static tsw_status charge_span(ledger *costs, size_t span) {
-    const tsw_trace *trace = &costs->model->trace;
+    const tsw_trace *trace = costs->lines->trace;
     const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
     if (category == TSW_PROF_TASK || trace->launches.flags[span] & TSW_FLAG_REPEAT)
         return TSW_OK;
     int64_t row;
     TSW_TRY(find_row(costs, charged_operation(trace, span), &row));
-    tsw_provenance *table = &costs->model->results.provenance;
+    tsw_provenance *table = costs->table;
     int64_t *time_ns = table->runtime_ns;
     if (category == TSW_TASK || category == TSW_APPLICATION_CALL)
         time_ns = table->task_ns;
@@ -176,17 +182,20 @@ static tsw_status charge_span(ledger *costs, size_t span) {
     return TSW_OK;
 }
 
-static tsw_status charge_bytes(ledger *costs) {
-    const tsw_trace *trace = &costs->model->trace;
-    tsw_provenance *table = &costs->model->results.provenance;
+/* Spans, transfers and allocations share the loop: each has the rows of the range that it has. */
+static tsw_status charge_range(const void *context, size_t begin, size_t end, void *part) {
+    TSW_SCOPED(ledger) costs = {context, part};
+    const tsw_trace *trace = costs.lines->trace;
     int64_t row;
-    for (size_t i = 0; i < trace->transfers.rows; i++) {
-        TSW_TRY(find_row(costs, trace->launches.op_id[trace->transfers.span[i]], &row));
-        add_to(&table->transfer_bytes[row], trace->transfers.bytes[i]);
+    for (size_t span = begin; span < end && span < trace->launches.rows; span++)
+        TSW_TRY(charge_span(&costs, span));
+    for (size_t i = begin; i < end && i < trace->transfers.rows && trace->launches.rows; i++) {
+        TSW_TRY(find_row(&costs, trace->launches.op_id[trace->transfers.span[i]], &row));
+        add_to(&costs.table->transfer_bytes[row], trace->transfers.bytes[i]);
     }
-    for (size_t i = 0; i < trace->allocations.rows; i++) {
-        TSW_TRY(find_row(costs, trace->allocations.op_id[i], &row));
-        add_to(&table->allocated_bytes[row], trace->allocations.bytes[i]);
+    for (size_t i = begin; i < end && i < trace->allocations.rows; i++) {
+        TSW_TRY(find_row(&costs, trace->allocations.op_id[i], &row));
+        add_to(&costs.table->allocated_bytes[row], trace->allocations.bytes[i]);
     }
     return TSW_OK;
 }
@@ -212,11 +221,17 @@ tsw_status tsw_summarise_provenance(tsw_job *job) {
     TSW_SCOPED(tsw_operation_set) fetched = TSW_EMPTY_OPERATION_SET;
     if (job->comm->size > 1)
         TSW_TRY(fetch_operations(job, &fetched));
-    TSW_SCOPED(ledger) costs = {job->model};
-    TSW_TRY(open_ledger(&costs, job->comm->size > 1 ? &fetched.found : &trace->operations));
-    for (size_t span = 0; span < trace->launches.rows; span++)
-        TSW_TRY(charge_span(&costs, span));
-    if (trace->launches.rows == trace->spans.rows)
-        TSW_TRY(charge_bytes(&costs));
-    return tsw_table_collect(&job->model->results.provenance.table, job->model->strings, job->comm);
+    TSW_SCOPED(directory) lines = {trace};
+    TSW_TRY(open_directory(&lines, job->comm->size > 1 ? &fetched.found : &trace->operations));
+
+    tsw_strings *strings = job->model->strings;
+    tsw_provenance *costs = &job->model->results.provenance;
+    const int64_t rows =
+        tsw_max(tsw_max((int64_t)trace->launches.rows, (int64_t)trace->transfers.rows),
+                (int64_t)trace->allocations.rows);
+    TSW_TRY(tsw_table_fill_ranges(&costs->table, (size_t)rows, charge_range, &lines));
+    TSW_TRY(tsw_table_reduce(&costs->table, strings, NULL));
+    for (size_t row = 0; row < costs->rows; row++)
+        TSW_TRY(tsw_provenance_label(strings, costs->provenance[row], &costs->provenance[row]));
+    return tsw_table_collect(&costs->table, strings, job->comm);
 }

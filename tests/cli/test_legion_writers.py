@@ -39,6 +39,35 @@ class Writers(Case):
         self.assertEqual(times["scale"], (344688504, 343619460))
         self.assertEqual(times["accumulate"], (2145661, 991096))
 
+    def test_records_of_format_1012(self):
+        """No recording has these; the layouts are those that legion_prof 0.2603.0 reads."""
+        first, effect, valid, fetched = (0x8000001FF0000001 + (n << 20) for n in range(4))
+        task = next(fields for name, fields in records(LEGATE) if name == "TaskInfo")
+        processor, launcher, now = task["proc_id"], task["fevent"], 2 * 10**9
+        added = {
+            "AsyncEffectInfo": {"provenance": 0, "start": now, "stop": now + 700}
+            | {"proc_id": processor, "creator": launcher, "fevent": effect},
+            "MakeValidInfo": {"result": valid, "fevent": launcher, "space": 1}
+            | {"created": now, "triggered": now + 800},
+            "FetchMetadataInfo": {"result": fetched, "fevent": launcher, "inst_event": 1}
+            | {"created": now, "triggered": now + 900},
+        }
+        preamble, body = contents(LEGATE).replace(b"v: 1011", b"v: 1012").split(b"\n\n", 1)
+        for number, (name, fields) in enumerate(added.items(), 100):
+            declared = "".join(f", {field}:unsigned long long:8" for field in fields)
+            preamble += f"\n{name} {{id:{number}{declared}}}".encode()
+            body += struct.pack(f"<I{len(fields)}Q", number, *fields.values())
+        task_info = int(preamble.split(b"\nTaskInfo {id:")[1].split(b",")[0])
+        for n, event in enumerate((effect, valid, fetched)):
+            times = now, now + 1000, now + 1000 + 10 * n, now + 1005 + 10 * n
+            ids = task_info, 9000 + n, task["task_id"], task["variant_id"], processor
+            body += struct.pack("<IQIIQ7Q", *ids, *times, launcher, event, first + 1 + n)
+        (self.dir / "new.prof").write_bytes(preamble + b"\n\n" + body)
+        run = self.analyze("new.prof", "--strict")
+        (launch,) = (row for row in rows(run, "trace/launches") if row["precondition"] == effect)
+        fired = {row["event"]: row["performed_ns"] - now for row in rows(run, "trace/events")}
+        self.assertEqual([launch["cause_ns"] - now, fired[valid], fired[fetched]], [700, 800, 900])
+
     def test_prealm(self):
         """Five rounds of Task 10 (20 ms) beside Task 11 (7 ms), between a fill and a copy."""
         run = self.assert_read(PREALM)

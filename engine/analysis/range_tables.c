@@ -1,0 +1,40 @@
+#include "engine/analysis/range_tables.h"
+
+#include "kernels/memory.h"
+#include "kernels/parallel.h"
+
+typedef struct {
+    tsw_range_filler fill;
+    const void *context;
+    char *parts;
+    size_t part_bytes;
+} filling;
+
+static tsw_table *part_of(const filling *work, size_t range) {
+    return (void *)(work->parts + range * work->part_bytes);
+}
+
+static tsw_status fill_range(void *context, size_t begin, size_t end) {
+    const filling *work = context;
+    return work->fill(work->context, begin, end, part_of(work, begin / TSW_GRAIN));
+}
+
+tsw_status tsw_table_fill_ranges(tsw_table *table, size_t count, tsw_range_filler fill,
+                                 const void *context) {
+    const size_t ranges = (count + TSW_GRAIN - 1) / TSW_GRAIN;
+    const tsw_table_info *info = table->info;
+    const size_t part_bytes = info->columns[info->column_count - 1].offset + sizeof(void *);
+    TSW_OWNED char *parts = tsw_alloc(ranges, part_bytes);
+    if (!parts)
+        return TSW_E_MEMORY;
+    filling work = {fill, context, parts, part_bytes};
+    for (size_t i = 0; i < ranges; i++)
+        part_of(&work, i)->info = info;
+    tsw_status status = tsw_parallel_ranges(count, TSW_GRAIN, fill_range, &work);
+    for (size_t i = 0; i < ranges; i++) {
+        if (status == TSW_OK)
+            status = tsw_table_append(table, part_of(&work, i));
+        tsw_table_release(part_of(&work, i));
+    }
+    return status;
+}
