@@ -202,7 +202,7 @@ def compare(bench: Workbench) -> Case:
 
 
 def otf2_trace(bench: Workbench, events: float) -> Logs:
-    folder = bench.generated("generate-otf2", "--locations=64", f"--events={bench.scaled(events)}")
+    folder = bench.generated("generate-otf2", "--locations", 64, "--events", bench.scaled(events))
     return Logs.in_folder(folder, "*.otf2")
 
 

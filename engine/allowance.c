@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_THREADS = 4096,
+    MOST_THREADS = 1024,
     MIB = 1 << 20,
     LINE_BYTES = 4096,
     /* The allocator does not see code, stacks, or the buffers of HDF5, OTF2 and MPI. */
