@@ -121,6 +121,10 @@ static tsw_code perfetto(const subject *s) {
     return tsw_run_export(s->run, "perfetto", output, s->options);
 }
 
+static tsw_code massif_json(const subject *s) {
+    return tsw_run_export(s->run, "massif-json", output, s->options);
+}
+
 static void put_old_output(void) {
     FILE *file = fopen(output, "w");
     assert_non_null(file);
@@ -198,6 +202,27 @@ TEST(each_allocation_may_fail) {
     assert_int_equal(tsw_memory_held(), 0);
 }
 
+TEST(each_allocation_may_fail_on_the_rarer_paths) {
+    static const struct {
+        const char *input;
+        step run;
+        const char *option, *value;
+    } cases[] = {
+        {TSW_TEST_DATA "/legion/21.03-stencil-2n", analyse, "nodes", "0-1"},
+        {TSW_TEST_DATA "/legion/23.06-chain-ascii", analyse, "io", "read"},
+        {TSW_TEST_DATA "/legion/23.06-chain-spy", analyse, "results-only", "true"},
+        {TSW_TEST_DATA "/legion/25.06-chain", load, "start-trim", "300ms"},
+        {TSW_TEST_DATA "/massif/wrapper", load, "alloc-fn", "*alloc*"},
+        {TSW_TEST_DATA "/massif/wrapper", massif_json, "verbose", "true"},
+    };
+    for (size_t i = 0; i < TSW_COUNT(cases); i++) {
+        TSW_SCOPED(subject) s = {0};
+        subject_start(&s, cases[i].input, "2");
+        assert_int_equal(tsw_options_set(s.options, cases[i].option, cases[i].value), TSW_SUCCESS);
+        fail_in_turn(&s, cases[i].run, tsw_memory_fail_at, TSW_ERROR_MEMORY);
+    }
+}
+
 TEST(each_write_may_fail) {
     static const step steps[] = {save, stats, report, json, perfetto};
     for (size_t i = 0; i < TSW_COUNT(inputs); i++) {
@@ -242,7 +267,8 @@ static void remove_folder(void) {
     rmdir(folder);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    cmocka_set_test_filter(argc > 1 ? argv[1] : "*");
     if (!mkdtemp(folder))
         return 1;
     (void)snprintf(output, sizeof output, "%s/output", folder);
@@ -250,6 +276,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kill_at_any_write_leaves_the_old_output),
         cmocka_unit_test(each_allocation_may_fail),
+        cmocka_unit_test(each_allocation_may_fail_on_the_rarer_paths),
         cmocka_unit_test(each_write_may_fail),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
