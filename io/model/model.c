@@ -80,6 +80,7 @@ tsw_status tsw_model_fact(tsw_model *model, const char *key, const char *format,
 }
 
 tsw_rows tsw_track_rows(const int32_t *track_column, size_t rows, size_t track) {
-    return (tsw_rows){tsw_lower_bound32(track_column, rows, (int32_t)track),
-                      tsw_lower_bound32(track_column, rows, (int32_t)track + 1)};
+    const int32_t key = (int32_t)track;
+    return (tsw_rows){tsw_lower_bound32(track_column, rows, key),
+                      key == INT32_MAX ? rows : tsw_lower_bound32(track_column, rows, key + 1)};
 }
