@@ -5,8 +5,11 @@
 enum {
     PIECE_BYTES = 1 << 30, /* MPI counts are ints */
     WINDOW = 32,           /* ranks sent to at once, which bounds the requests */
-    TRANSFER_TAG = 1
+    TRANSFER_TAG = 1,
+    ALARM_TAG = 2
 };
+
+static int alarms_raised;
 
 static size_t piece_of(size_t left, size_t most) {
     return left < most ? left : most;
@@ -53,14 +56,38 @@ static void transfer(tsw_comm *comm, const tsw_view *out, const tsw_view *in) {
     }
 }
 
+/* An alarm is an empty message to every rank, which stays unreceived until the end. */
+static void raise_alarm(tsw_comm *comm) {
+    alarms_raised++;
+    for (int to = 0; to < comm->size; to++) {
+        MPI_Request request;
+        MPI_Isend(NULL, 0, MPI_BYTE, to, ALARM_TAG, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
+    }
+}
+
+static bool hears_alarm(__attribute__((unused)) tsw_comm *comm) {
+    int waiting;
+    MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, &waiting, MPI_STATUS_IGNORE);
+    return waiting;
+}
+
 void tsw_mpi_start(int *argc, char ***argv, tsw_comm *comm) {
     int provided;
-    MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(argc, argv, MPI_THREAD_SERIALIZED, &provided);
     *comm = (tsw_comm){.reduce = reduce, .transfer = transfer};
     MPI_Comm_rank(MPI_COMM_WORLD, &comm->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &comm->size);
+    if (provided >= MPI_THREAD_SERIALIZED && comm->size > 1) {
+        comm->raise_alarm = raise_alarm;
+        comm->hears_alarm = hears_alarm;
+    }
 }
 
 void tsw_mpi_finish(void) {
+    int alarms;
+    MPI_Allreduce(&alarms_raised, &alarms, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    for (; alarms > 0; alarms--)
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();
 }

@@ -1,4 +1,4 @@
-/* The primitives of kernels/comm.h over MPI_COMM_WORLD. Only the thread that started MPI calls it.
+/* The primitives of kernels/comm.h over MPI_COMM_WORLD. MPI is called by one thread at a time.
  * An error inside MPI ends all ranks, through its default handler. */
 #ifndef TSW_ENGINE_MPI_TRANSPORT_H
 #define TSW_ENGINE_MPI_TRANSPORT_H

@@ -6,6 +6,7 @@ import unittest
 from generated import (
     MPI_ENVIRONMENT,
     MPI_PROGRAM,
+    PREAMBLE,
     GeneratedCase,
     facts,
     generate,
@@ -87,6 +88,15 @@ class Failing(RanksCase):
     def test_no_memory_on_one_rank(self):
         roomy = ("-n", 1, *self.command, "-f")
         done = self.mpirun(*roomy, ":", *roomy, "--memory-limit=3M", ":", *roomy, code=3)
+        self.assert_one_message(done, "--memory-limit")
+
+    def test_the_other_ranks_do_not_finish_reading(self):
+        """Rank 0's log would take minutes to read."""
+        (self.logs / "prof_0.log").write_bytes(PREAMBLE)
+        for node in (0, 1):
+            os.truncate(self.logs / f"prof_{node}.log", 2**41)
+        roomy = ("-n", 1, *self.command, "-f", "--io=read")
+        done = self.mpirun(*roomy, ":", *roomy, "--memory-limit=3M", code=3)
         self.assert_one_message(done, "--memory-limit")
 
     def test_an_output_that_exists(self):
