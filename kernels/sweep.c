@@ -127,10 +127,12 @@ typedef struct {
 } cursor;
 
 static void leave_bin(cursor *c) {
+    int64_t *in = c->sweep->bins[c->bin].in;
     for (int state = TSW_IDLE + 1; state < TSW_STATES; state++)
-        if (c->spent.in[state] != 0)
-            __atomic_fetch_add(&c->sweep->bins[c->bin].in[state], c->spent.in[state],
-                               __ATOMIC_RELAXED);
+        if (c->sweep->window_count == 1)
+            in[state] += c->spent.in[state];
+        else if (c->spent.in[state] != 0)
+            __atomic_fetch_add(&in[state], c->spent.in[state], __ATOMIC_RELAXED);
     c->spent = (tsw_state_time){0};
 }
 

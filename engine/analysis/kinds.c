@@ -14,6 +14,7 @@ typedef enum { OVERALL, BY_NODE, BY_PROCESSOR, LEVELS } level;
 
 static const int percents[] = {50, 95, 99};
 enum { PERCENTILES = TSW_COUNT(percents) };
+enum { AHEAD = 16 }; /* with many kinds, batches are visited in no order of memory */
 
 typedef struct {
     tsw_moments duration, running;
@@ -43,9 +44,13 @@ static void summariser_release(summariser *s) {
 
 static tsw_status find_groups(summariser *s) {
     const tsw_tracks *tracks = &s->model->trace.tracks;
+    for (level l = OVERALL; l < LEVELS; l++)
+        TSW_TRY(TSW_RESERVE(&s->groups[l], s->tallies.count));
     const tsw_batch *last = NULL;
     for (size_t i = 0; i < s->tallies.count; last = s->tallies.batches[i++]) {
         const tsw_batch *batch = s->tallies.batches[i];
+        if (i + AHEAD < s->tallies.count)
+            __builtin_prefetch(&s->tallies.batches[i + AHEAD]->kind);
         const bool new_kind = !last || last->kind != batch->kind;
         const bool opens[LEVELS] = {
             new_kind,
@@ -246,12 +251,21 @@ static void store_row(const summariser *s, size_t row, const tsw_batch *first, c
     }
 }
 
+static void prefetch_batch(const tsw_tallies *tallies, size_t index) {
+    __builtin_prefetch(&tallies->batches[index]->duration);
+    __builtin_prefetch(&tallies->batches[index]->delay_ns);
+    __builtin_prefetch(&tallies->batches[index]->durations.count);
+    __builtin_prefetch(tallies->durations[index].values);
+}
+
 static tsw_status fill_rows(void *context, size_t begin, size_t end) {
     const summariser *s = context;
     TSW_LOCAL_VEC(tsw_sorted, scratch);
     for (size_t row = begin; row < end; row++) {
         const group *g = &s->groups[s->filling].items[row];
         const size_t runs = g->end - g->begin;
+        if (row + AHEAD < end)
+            prefetch_batch(&s->tallies, g[AHEAD].begin);
         summary sum = g->settled ? *g->settled : add_up(&s->tallies, g);
         TSW_TRY(TSW_RESERVE(&scratch, 2 * runs));
         for (size_t p = 0; p < PERCENTILES && !g->settled; p++)

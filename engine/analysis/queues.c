@@ -15,7 +15,7 @@ TSW_PRIVATE_TABLE(queues, QUEUES)
 // clang-format on
 
 /* A piece of at least 1 / MOST_LONG of the run has a row of its own, as it may be a stall. */
-enum { MOST_LONG = 100, MOST_ANCESTORS = 64, QUEUES_PER_TASK = 2048 };
+enum { MOST_LONG = 100, MOST_ANCESTORS = 64, RECENT = 256, QUEUES_PER_TASK = 2048 };
 
 typedef struct {
     int64_t count, time_ns, longest_ns;
@@ -33,62 +33,104 @@ typedef struct {
     atomic_size_t long_count;
 } explainer;
 
-/* Charges up to time_ns of what is left of a queue to a kind. */
-static void charge(explainer *e, size_t kind, int64_t start_ns, int64_t time_ns, int64_t *left_ns) {
-    time_ns = tsw_min(time_ns, *left_ns);
-    if (time_ns <= 0)
+/* One task's queue in hand, and its tallies of recent kinds, which spare it the shared ones. */
+typedef struct {
+    explainer *shared;
+    tsw_queues_row queue;
+    int64_t left_ns;
+    size_t kinds[RECENT];
+    tally recent[RECENT];
+} clerk;
+
+static void hand_in(clerk *c, size_t slot) {
+    const tally own = c->recent[slot];
+    tally *t = &c->shared->tallies[c->kinds[slot]];
+    if (own.count == 0)
         return;
-    *left_ns -= time_ns;
-    const size_t slot = time_ns >= e->long_ns ? e->long_count++ : MOST_LONG;
-    if (slot < MOST_LONG) {
-        e->long_pieces[slot].kind = kind;
-        e->long_pieces[slot].start_ns = start_ns;
-        e->long_pieces[slot].time_ns = time_ns;
-        return;
-    }
-    tally *t = &e->tallies[kind];
-    __atomic_fetch_add(&t->count, 1, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&t->time_ns, time_ns, __ATOMIC_RELAXED);
+    c->recent[slot] = (tally){0};
+    __atomic_fetch_add(&t->count, own.count, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&t->time_ns, own.time_ns, __ATOMIC_RELAXED);
     int64_t seen = __atomic_load_n(&t->longest_ns, __ATOMIC_RELAXED);
-    while (seen < time_ns && !__atomic_compare_exchange_n(&t->longest_ns, &seen, time_ns, true,
-                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    while (seen < own.longest_ns &&
+           !__atomic_compare_exchange_n(&t->longest_ns, &seen, own.longest_ns, true,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
 }
 
-static void charge_span(explainer *e, const tsw_queues_row *queue, size_t span, int64_t *left_ns) {
-    const tsw_spans *spans = &e->trace->spans;
-    const int64_t start_ns = tsw_max(spans->start_ns[span], queue->start_ns);
-    const int64_t overlap_ns = tsw_min(spans->stop_ns[span], queue->stop_ns) - start_ns;
-    charge(e, (size_t)spans->kind[span], start_ns, tsw_min(overlap_ns, spans->running_ns[span]),
-           left_ns);
+/* Charges up to time_ns of what is left of the queue to a kind. */
+static void charge(clerk *c, size_t kind, int64_t start_ns, int64_t time_ns) {
+    explainer *e = c->shared;
+    time_ns = tsw_min(time_ns, c->left_ns);
+    if (time_ns <= 0)
+        return;
+    c->left_ns -= time_ns;
+    const size_t place = time_ns >= e->long_ns ? atomic_fetch_add(&e->long_count, 1) : MOST_LONG;
+    if (place < MOST_LONG) {
+        e->long_pieces[place].kind = kind;
+        e->long_pieces[place].start_ns = start_ns;
+        e->long_pieces[place].time_ns = time_ns;
+        return;
+    }
+    const size_t slot = kind % RECENT;
+    if (c->kinds[slot] != kind)
+        hand_in(c, slot);
+    c->kinds[slot] = kind;
+    tally *t = &c->recent[slot];
+    *t = (tally){t->count + 1, tsw_add(t->time_ns, time_ns), tsw_max(t->longest_ns, time_ns)};
+}
+
+static void charge_span(clerk *c, size_t span) {
+    const tsw_spans *spans = &c->shared->trace->spans;
+    const int64_t start_ns = tsw_max(spans->start_ns[span], c->queue.start_ns);
+    const int64_t overlap_ns = tsw_min(spans->stop_ns[span], c->queue.stop_ns) - start_ns;
+    charge(c, (size_t)spans->kind[span], start_ns, tsw_min(overlap_ns, spans->running_ns[span]));
+}
+
+/* The first span on the held one's track that starts at `time_ns` or later. It is nearly always
+ * close by, so the search widens from there. */
+static size_t first_from(const tsw_spans *spans, size_t held, int64_t time_ns) {
+    size_t low = held, high = held;
+    for (size_t step = 1;
+         low > 0 && spans->track[low] == spans->track[held] && spans->start_ns[low] >= time_ns;
+         step *= 2)
+        low -= step < low ? step : low;
+    for (size_t step = 1; high < spans->rows && spans->track[high] == spans->track[held] &&
+                          spans->start_ns[high] < time_ns;
+         step *= 2)
+        high += step < spans->rows - high ? step : spans->rows - high;
+    const tsw_rows own = tsw_track_rows(spans->track + low, high - low, (size_t)spans->track[held]);
+    return low + own.begin +
+           tsw_lower_bound(spans->start_ns + low + own.begin, own.end - own.begin, time_ns);
 }
 
 /* Work that began during the queue, then the work that was under way when it began. */
-static void charge_track(explainer *e, const tsw_queues_row *queue, int64_t *left_ns) {
-    const tsw_spans *spans = &e->trace->spans;
-    const int32_t held = (int32_t)(queue->span - e->first_span);
-    const tsw_rows rows = tsw_track_rows(spans->track, spans->rows, (size_t)spans->track[held]);
-    const size_t first = rows.begin + tsw_lower_bound(spans->start_ns + rows.begin,
-                                                      rows.end - rows.begin, queue->start_ns);
-    for (size_t i = first; i < rows.end && spans->start_ns[i] < queue->stop_ns; i++)
+static void charge_track(clerk *c) {
+    const tsw_spans *spans = &c->shared->trace->spans;
+    const int32_t held = (int32_t)(c->queue.span - c->shared->first_span),
+                  track = spans->track[held];
+    const size_t first = first_from(spans, (size_t)held, c->queue.start_ns);
+    for (size_t i = first;
+         i < spans->rows && spans->track[i] == track && spans->start_ns[i] < c->queue.stop_ns; i++)
         if (i != (size_t)held)
-            charge_span(e, queue, i, left_ns);
-    int32_t span = first > rows.begin ? (int32_t)first - 1 : -1;
+            charge_span(c, i);
+    int32_t span = first > 0 && spans->track[first - 1] == track ? (int32_t)first - 1 : -1;
     for (int depth = 0; span >= 0 && span != held && depth < MOST_ANCESTORS; depth++) {
-        charge_span(e, queue, (size_t)span, left_ns);
+        charge_span(c, (size_t)span);
         span = spans->parent[span];
     }
 }
 
 static tsw_status charge_queues(void *context, size_t begin, size_t end) {
-    explainer *e = context;
+    clerk c = {context};
     for (size_t i = begin; i < end; i++) {
-        const tsw_queues_row queue = tsw_queues_get(e->queues, i);
-        int64_t left_ns = queue.stop_ns - queue.start_ns;
-        if (queue.span >= 0)
-            charge_track(e, &queue, &left_ns);
-        charge(e, e->trace->kinds.rows, queue.start_ns, left_ns, &left_ns);
+        c.queue = tsw_queues_get(c.shared->queues, i);
+        c.left_ns = c.queue.stop_ns - c.queue.start_ns;
+        if (c.queue.span >= 0)
+            charge_track(&c);
+        charge(&c, c.shared->trace->kinds.rows, c.queue.start_ns, c.left_ns);
     }
+    for (size_t slot = 0; slot < RECENT; slot++)
+        hand_in(&c, slot);
     return TSW_OK;
 }
 

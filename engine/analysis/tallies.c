@@ -5,7 +5,7 @@
 #include "kernels/sort.h"
 
 /* A stretch's durations stay in cache while they are sorted, and its batches number in 16 bits. */
-enum { STRETCH = UINT16_MAX, SKIPPED = UINT16_MAX };
+enum { STRETCH = UINT16_MAX, SKIPPED = UINT16_MAX, USUAL_KINDS = 32 };
 
 typedef struct tsw_stretch {
     tsw_rows rows;
@@ -53,6 +53,7 @@ static tsw_status open_batches(const tally_job *job, stretch *s, uint16_t *batch
     } *slots = tsw_alloc((size_t)1 << bits, sizeof *slots);
     if (!slots)
         return TSW_E_MEMORY;
+    TSW_TRY(TSW_RESERVE(&s->batches, most_kinds < USUAL_KINDS ? most_kinds : USUAL_KINDS));
     const int32_t *kinds = trace->spans.kind + s->rows.begin;
     const uint8_t *flags = trace->launches.rows ? trace->launches.flags + s->rows.begin : NULL;
     for (size_t i = 0; i < count; i++) {
