@@ -4,7 +4,7 @@
 Usage: bench/compare_accuracy.py BUILD [--trials N] [--seed N]
 
 Every run has its own seed, drifts by up to 2% as a whole, and in half of the cases has a stall of
-up to 40% of its length. A trial counts as right if the verdict is, and for a regression also the
+up to 200 ms. A trial counts as right if the verdict is, and for a regression also the
 first cause and its node.
 """
 
@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 STEPS = 40
-RUN_US = 500_000  # about how long those steps take
+LONGEST_STALL_US = 200_000  # the steps take about 270 ms
 NOISES = (0.05, 0.5)
 BASELINES = (1, 3)
 
@@ -49,7 +49,7 @@ def analyse(build: Path, output: Path, change: Change, noise: float, rng: random
     for task in ("flux", "update", "norm"):
         options += ["--scale", f"{task}={drift * change.scales.get(task, 1):.4f}"]
     if rng.random() < 0.5:
-        options += ["--stall-us", str(rng.randrange(1, RUN_US * 4 // 10))]
+        options += ["--stall-us", str(rng.randrange(1, LONGEST_STALL_US))]
     logs = output.parent / "logs"
     subprocess.run([build / "generate-legion", *options, logs], check=True, capture_output=True)
     command: list[str | Path] = [build / "tracesweep", "analyze", *logs.glob("prof_*")]

@@ -136,6 +136,7 @@ static tsw_status find_part(path_split *p, tsw_category category, tsw_text name,
                             segments **found) {
     const uint64_t key = idle ? tsw_hash(idle, strlen(idle), 0) | UINT64_C(1) << 63
                               : (uint64_t)category << 32 | name;
+    TSW_TRY(TSW_RESERVE(&p->parts, 1));
     int64_t index = tsw_map_get(&p->by_own_name, key);
     if (index < 0) {
         tsw_subject part;
@@ -144,7 +145,7 @@ static tsw_status find_part(path_split *p, tsw_category category, tsw_text name,
         TSW_TRY(tsw_map_number(&p->by_part, (uint64_t)part.name << 8 | part.category, &index));
         TSW_TRY(tsw_map_set(&p->by_own_name, key, index));
         if ((size_t)index == p->parts.count)
-            TSW_TRY(TSW_PUSH(&p->parts, (segments){part}));
+            p->parts.items[p->parts.count++] = (segments){part};
     }
     *found = &p->parts.items[index];
     return TSW_OK;
