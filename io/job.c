@@ -33,8 +33,9 @@ tsw_status tsw_job_advance(tsw_job *job, int64_t amount) {
     pthread_mutex_lock(&job->lock);
     job->done = tsw_add(job->done, amount);
     report_progress(job);
+    const bool alarmed = job->comm->hears_alarm && job->comm->hears_alarm(job->comm);
     pthread_mutex_unlock(&job->lock);
-    return tsw_check_cancel();
+    return alarmed ? TSW_FAIL(TSW_E_CANCELLED, "another rank failed") : tsw_check_cancel();
 }
 
 tsw_status tsw_job_fault(tsw_job *job, const tsw_fault_kind *kind, const char *input, int64_t count,

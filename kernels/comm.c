@@ -23,14 +23,18 @@ tsw_status tsw_comm_agree(tsw_comm *comm, tsw_status status) {
         return status;
     if (comm->failed != TSW_OK)
         return comm->failed;
-    int64_t first = status == TSW_OK ? INT64_MAX : (int64_t)comm->rank << 8 | status;
+    /* A rank that was only told to stop yields to one that knows why. */
+    const int64_t place = comm->rank + (status == TSW_E_CANCELLED ? (int64_t)comm->size : 0);
+    int64_t first = status == TSW_OK ? INT64_MAX : place << 8 | status;
+    if (status != TSW_OK && status != TSW_E_CANCELLED && comm->raise_alarm)
+        comm->raise_alarm(comm);
     comm->reduce(comm, TSW_REDUCE_MIN, &first, 1);
     comm->rounds++;
     if (first == INT64_MAX)
         return TSW_OK;
     /* A sum in which only one rank has anything is a broadcast that needs no memory. */
     int64_t words[TSW_MESSAGE_BYTES / sizeof(int64_t)] = {0};
-    if (first >> 8 == comm->rank)
+    if (first >> 8 == place)
         (void)snprintf((char *)words, sizeof words, "%s", tsw_message());
     comm->reduce(comm, TSW_REDUCE_SUM, words, TSW_COUNT(words));
     comm->failed = (tsw_status)(first & 0xff);

@@ -24,6 +24,10 @@ typedef struct tsw_comm {
     void (*reduce)(struct tsw_comm *comm, tsw_reduce_op op, int64_t *values, size_t count);
     /* Sends out[r] to rank r and fills in[r] from rank r. Sizes, of any magnitude, are known. */
     void (*transfer)(struct tsw_comm *comm, const tsw_view *out, const tsw_view *in);
+    /* Optional, and not collective. A rank that fails raises the alarm, so that the others need not
+     * finish reading first. They listen from any thread, one at a time. */
+    void (*raise_alarm)(struct tsw_comm *comm);
+    bool (*hears_alarm)(struct tsw_comm *comm);
     void *transport;
 
     tsw_status failed;

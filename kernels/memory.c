@@ -160,12 +160,8 @@ void tsw_free_indirect(void *pointer_to_block) {
     tsw_free(block);
 }
 
-tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, size_t item_bytes) {
-    size_t wanted =
-        *capacity +
-        (*capacity * item_bytes < (size_t)16 * TSW_HUGE_PAGE ? *capacity : *capacity / 4);
-    if (wanted < needed)
-        wanted = needed < 8 ? 8 : needed;
+static tsw_status set_capacity(void *pointer_to_items, size_t *capacity, size_t wanted,
+                               size_t item_bytes) {
     void *items;
     memcpy(&items, pointer_to_items, sizeof items);
     items = tsw_realloc(items, wanted, item_bytes);
@@ -174,4 +170,18 @@ tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, siz
     memcpy(pointer_to_items, &items, sizeof items);
     *capacity = wanted;
     return TSW_OK;
+}
+
+tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, size_t item_bytes) {
+    const bool large = *capacity * item_bytes >= (size_t)16 * TSW_HUGE_PAGE;
+    const size_t usual = *capacity + (large ? *capacity / 4 : *capacity);
+    return set_capacity(pointer_to_items, capacity,
+                        usual >= needed ? usual
+                        : needed < 8    ? 8
+                                        : needed,
+                        item_bytes);
+}
+
+tsw_status tsw_shrink(void *pointer_to_items, size_t *capacity, size_t count, size_t item_bytes) {
+    return count < *capacity ? set_capacity(pointer_to_items, capacity, count, item_bytes) : TSW_OK;
 }

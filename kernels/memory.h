@@ -46,6 +46,11 @@ tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, siz
 #define TSW_PUSH(vec, ...) \
     (TSW_RESERVE(vec, 1) ? TSW_E_MEMORY : ((vec)->items[(vec)->count++] = (__VA_ARGS__), TSW_OK))
 
+/* Gives back the room for further items. */
+#define TSW_TRIM(vec) \
+    tsw_shrink(&(vec)->items, &(vec)->capacity, (vec)->count, sizeof *(vec)->items)
+tsw_status tsw_shrink(void *pointer_to_items, size_t *capacity, size_t count, size_t item_bytes);
+
 /* TSW_LOCAL_VEC(int64_t, times); is an empty array that is freed when the scope ends. */
 #define TSW_LOCAL_VEC(type, name) TSW_OWNED TSW_VEC(type) name = {0}
 

@@ -95,9 +95,13 @@ static void share_with_team(loop *work, size_t helpers) {
 
 static void open_region(loop *work, int threads) {
     const int64_t start = tsw_now_ns();
+    if (threads == 1) {
+        take_part(work, true);
+    } else {
 #pragma omp parallel num_threads(threads) default(none) firstprivate(work)
-    take_part(work, true);
-    bound->parallel_ns += tsw_now_ns() - start;
+        take_part(work, true);
+    }
+    work->budget->parallel_ns += tsw_now_ns() - start;
 }
 
 tsw_status tsw_parallel_for(size_t count, tsw_task task, void *context) {
@@ -106,7 +110,7 @@ tsw_status tsw_parallel_for(size_t count, tsw_task task, void *context) {
         task, context, count, bound, .lock = PTHREAD_MUTEX_INITIALIZER, .message = message};
     const size_t threads = (size_t)tsw_threads();
     loops_begun += count > 1;
-    if (count <= 1 || threads == 1)
+    if (count <= 1 || !bound || (in_region && threads == 1))
         take_part(&work, false);
     else if (in_region)
         share_with_team(&work, (count < threads ? count : threads) - 1);

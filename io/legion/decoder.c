@@ -4,6 +4,7 @@ enum {
     ID_BYTES = sizeof(uint32_t),
     MAGIC_BYTES = sizeof TSW_BINARY_MAGIC - 1,
     PRIVILEGE_REDUCE = 4,
+    MAX_CORRUPT_BYTES = 64 << 20,
     SOUND_CHAIN = 6,  /* records in a row that show where reading can go on after damage */
     LOOK_AHEAD = 2048 /* more than such a chain takes */
 };
@@ -152,6 +153,7 @@ static size_t find_track(tsw_decoder *decoder, const char *data, size_t size, bo
 static void lose(tsw_decoder *decoder, tsw_legion_fault fault) {
     tsw_intake_fault(&decoder->intake, fault);
     decoder->intake.shard.damaged = true;
+    decoder->lost_at = decoder->position;
 }
 
 /* Sets *bytes to the length of the preamble. */
@@ -216,7 +218,9 @@ tsw_status tsw_decoder_take(void *context, const char *data, size_t size, bool l
         at += bytes;
         decoder->position += (int64_t)bytes;
     }
-    decoder->stopped = decoder->intake.unwanted;
+    decoder->stopped =
+        decoder->intake.unwanted || (decoder->state == TSW_LOST_TRACK &&
+                                     decoder->position - decoder->lost_at > MAX_CORRUPT_BYTES);
     if (last && at < size && !decoder->stopped)
         lose(decoder, TSW_FAULT_cut_record);
     *used = decoder->stopped ? TSW_SOURCE_STOP : at;

@@ -15,12 +15,12 @@ typedef struct {
 
     int32_t text_node_plus_one; /* set for a text log's transcript */
     int64_t records;            /* in the logs that have ended */
-    bool stopped;               /* --nodes leaves this file out */
+    bool stopped;               /* --nodes leaves the rest out, or it is beyond saving */
 
     tsw_preamble preamble;
     tsw_intake intake;
     enum { TSW_BETWEEN_LOGS, TSW_IN_RECORDS, TSW_LOST_TRACK } state;
-    int64_t position;
+    int64_t position, lost_at;
 } tsw_decoder;
 
 /* A tsw_consumer. */

@@ -12,7 +12,7 @@
     F(no_shutdown, LOST, "The log lacks the record that the runtime writes at shutdown, so "   \
       "the job did not end normally; all records were kept")                                   \
     F(corrupt_stretch, LOST, "Bytes that are no records; reading went on at the next sound "   \
-      "record")                                                                                \
+      "record, if one came within 64 MiB")                                                     \
     F(missing_node, LOST, "Nodes of the run have no log; the others were analysed")            \
     F(joined_logs, REPAIRED, "The file holds several logs, one after another; each was read")  \
     F(unknown_record, NOTE, "Records of a kind that this version does not know were skipped")  \

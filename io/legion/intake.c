@@ -189,6 +189,12 @@ tsw_status tsw_intake_finish(tsw_intake *intake, tsw_names *names) {
     TSW_TRY(join_spawns(intake));
     TSW_TRY(tsw_intake_join_moves(intake));
     TSW_TRY(tsw_intake_join_instances(intake));
+    tsw_shard *shard = &intake->shard;
+    TSW_TRY(TSW_TRIM(&shard->work));
+    TSW_TRY(TSW_TRIM(&shard->moves));
+    TSW_TRY(TSW_TRIM(&shard->operations));
+    TSW_TRY(TSW_TRIM(&shard->own_events.rows));
+    TSW_TRY(TSW_TRIM(&shard->foreign_events.rows));
     return tsw_names_add(names, intake->names.items, intake->names.count);
 }
 

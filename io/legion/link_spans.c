@@ -23,8 +23,8 @@ typedef struct {
 typedef struct {
     tsw_link *link;
     tsw_trace *trace;
-    track_plan *tracks;   /* by the trace's tracks */
-    atomic_size_t *unused; /* by shard: its rows that are still to be written */
+    track_plan *tracks;    /* by the trace's tracks */
+    atomic_size_t *unused; /* by shard: its work that is still to be written */
     reference *references; /* by track, then as logged */
     int64_t *starts;       /* beside the references */
     uint32_t *order;       /* within each track */
@@ -33,7 +33,8 @@ typedef struct {
 } assembly;
 
 static void assembly_release(assembly *all) {
-    void *arrays[] = {all->tracks, all->unused, all->references, all->starts, all->order, all->waits};
+    void *arrays[] = {all->tracks, all->unused, all->references,
+                      all->starts, all->order,  all->waits};
     for (size_t i = 0; i < TSW_COUNT(arrays); i++)
         tsw_free(arrays[i]);
 }
@@ -54,7 +55,8 @@ static tsw_status plan_tracks(assembly *all) {
             const track_plan before = *track;
             track->rows += key->rows;
             track->waits += key->waits;
-            all->unused[s] += key->rows;
+            all->unused[s] +=
+                all->trace->tracks.type[shard->track_row[t]] == TSW_CHANNEL ? 0 : key->rows;
             key->rows = (uint32_t)before.rows;
             key->waits = (uint32_t)before.waits;
         }
@@ -79,7 +81,8 @@ static tsw_status plan_tracks(assembly *all) {
     return tsw_table_resize(&all->trace->waits.table, waits);
 }
 
-static inline void refer_to(const assembly *all, const tsw_shard *shard, const tsw_work *work, reference to, int64_t offset_ns) {
+static inline void refer_to(const assembly *all, const tsw_shard *shard, const tsw_work *work,
+                            reference to, int64_t offset_ns) {
     const int32_t track = shard->track_row[work->track];
     if (!tsw_link_owns(all->link, track))
         return;
@@ -97,13 +100,15 @@ static tsw_status scatter_shard(void *context, size_t index) {
     for (uint32_t i = 0; i < shard->work.count; i++)
         refer_to(all, shard, &shard->work.items[i], (reference){(uint32_t)index, i}, offset_ns);
     for (uint32_t i = 0; i < shard->moves.count; i++)
-        refer_to(all, shard, &shard->moves.items[i].work, (reference){(uint32_t)index, i}, offset_ns);
+        refer_to(all, shard, &shard->moves.items[i].work, (reference){(uint32_t)index, i},
+                 offset_ns);
     for (size_t i = 0; i < shard->waits.count; i++) {
         tsw_raw_wait wait = shard->waits.items[i];
         const int32_t track = shard->track_row[wait.track];
         if (!tsw_link_owns(all->link, track))
             continue;
-        int64_t *times[] = {&wait.start_ns, &wait.ready_ns, &wait.stop_ns, &wait.owner_start_ns, &wait.owner_stop_ns};
+        int64_t *times[] = {&wait.start_ns, &wait.ready_ns, &wait.stop_ns, &wait.owner_start_ns,
+                            &wait.owner_stop_ns};
         for (size_t t = 0; t < TSW_COUNT(times); t++)
             *times[t] += offset_ns;
         all->waits[all->tracks[track].first_wait + shard->tracks.items[wait.track].waits++] = wait;
@@ -123,7 +128,12 @@ typedef struct {
 static track_view view_of(const assembly *all, size_t index) {
     const size_t number = all->link->own_tracks.begin + index;
     track_plan *plan = &all->tracks[number];
-    return (track_view){all, number, plan, all->link->shards.items, all->references + plan->first_reference, all->order + plan->first_reference};
+    return (track_view){all,
+                        number,
+                        plan,
+                        all->link->shards.items,
+                        all->references + plan->first_reference,
+                        all->order + plan->first_reference};
 }
 
 static inline const tsw_work *work_at(const track_view *track, uint32_t place) {
@@ -155,7 +165,8 @@ static int compare_ties(const void *context, uint32_t a, uint32_t b) {
 /* Without an event to tell them apart, empty or concurrent work may really be alike. */
 static bool repeats(const track_view *track, uint32_t earlier, uint32_t place) {
     const tsw_work *work = work_at(track, place);
-    return (work->fevent || (!track->plan->channel && work->stop_ns > work->start_ns)) && compare_ties(track, earlier, place) == 0;
+    return (work->fevent || (!track->plan->channel && work->stop_ns > work->start_ns)) &&
+           compare_ties(track, earlier, place) == 0;
 }
 
 static tsw_status sort_track(void *context, size_t index) {
@@ -171,14 +182,16 @@ static tsw_status sort_track(void *context, size_t index) {
             TSW_TRY(tsw_sort_order(track.order + begin, end - begin, compare_ties, &track));
         for (size_t i = begin; i < end; i++) {
             if (i > begin && repeats(&track, track.order[kept - 1], track.order[i]))
-                track.all->unused[track.references[track.order[i]].shard]--;
+                track.all->unused[track.references[track.order[i]].shard] -= !track.plan->channel;
             else
                 track.order[kept++] = track.order[i];
         }
     }
     track.plan->rows = kept;
-    track.plan->has_transfers = kept && track.plan->channel && ((const tsw_move *)work_at(&track, 0))->moves_data;
-    return tsw_legion_fault_report(track.all->link->job, TSW_FAULT_duplicate_record, "", (int64_t)(count - kept));
+    track.plan->has_transfers =
+        kept && track.plan->channel && ((const tsw_move *)work_at(&track, 0))->moves_data;
+    return tsw_legion_fault_report(track.all->link->job, TSW_FAULT_duplicate_record, "",
+                                   (int64_t)(count - kept));
 }
 
 static void write_transfer(const track_view *track, size_t i, const tsw_move *move) {
@@ -192,13 +205,12 @@ static void write_transfer(const track_view *track, size_t i, const tsw_move *mo
 }
 
 /* A shard's work is freed with its last row, so that the trace grows into the room it leaves. */
-static void mark_used(const assembly *all, uint32_t index, size_t rows) {
-    tsw_shard *shard = &all->link->shards.items[index];
-    if (rows && atomic_fetch_sub(&all->unused[index], rows) == rows) {
+static void mark_used(const track_view *track, uint32_t index, size_t rows) {
+    tsw_shard *shard = &track->all->link->shards.items[index];
+    if (!track->plan->channel && rows &&
+        atomic_fetch_sub(&track->all->unused[index], rows) == rows) {
         tsw_free(shard->work.items);
-        tsw_free(shard->moves.items);
         shard->work.items = NULL;
-        shard->moves.items = NULL;
     }
 }
 
@@ -217,7 +229,7 @@ static tsw_status write_range(void *context, size_t begin, size_t end) {
         }
         const uint32_t place = track.order[i];
         if (track.references[place].shard != shard) {
-            mark_used(track.all, shard, used);
+            mark_used(&track, shard, used);
             shard = track.references[place].shard;
             used = 0;
         }
@@ -225,14 +237,16 @@ static tsw_status write_range(void *context, size_t begin, size_t end) {
         const int32_t node = track.shards[shard].node, kind = kind_at(&track, place);
         const uint16_t origin = work->creator ? tsw_event_node(work->creator) : (uint16_t)node;
         const int64_t offset_ns = offsets[node];
-        const bool outside = work->flags & TSW_FLAG_IMPLICIT && track.all->trace->kinds.name[kind] == track.all->outside_name;
+        const bool outside = work->flags & TSW_FLAG_IMPLICIT &&
+                             track.all->trace->kinds.name[kind] == track.all->outside_name;
         spans.track[at] = (int32_t)track.number;
         spans.kind[at] = kind;
         spans.start_ns[at] = work->start_ns + offset_ns;
         spans.stop_ns[at] = work->stop_ns + offset_ns;
         spans.parent[at] = -1;
         launches.op_id[at] = work->op_id;
-        launches.spawn_ns[at] = work->spawn_ns + (work->spawn_ns == work->create_ns ? offset_ns : offsets[origin]);
+        launches.spawn_ns[at] =
+            work->spawn_ns + (work->spawn_ns == work->create_ns ? offset_ns : offsets[origin]);
         launches.create_ns[at] = work->create_ns + offset_ns;
         launches.ready_ns[at] = work->ready_ns + offset_ns;
         launches.origin[at] = origin;
@@ -243,7 +257,7 @@ static tsw_status write_range(void *context, size_t begin, size_t end) {
         if (track.plan->has_transfers)
             write_transfer(&track, i, (const tsw_move *)work);
     }
-    mark_used(track.all, shard, used);
+    mark_used(&track, shard, used);
     return TSW_OK;
 }
 
@@ -254,8 +268,9 @@ static tsw_status write_track(void *context, size_t index) {
     if (plan->channel || plan->rows == 0)
         return TSW_OK;
     tsw_tally faults = {0};
-    TSW_TRY(tsw_nest_track(track.all->trace, (tsw_rows){plan->first_row, plan->first_row + plan->rows},
-                           track.all->waits + plan->first_wait, plan->waits, plan->first_wait, &faults));
+    TSW_TRY(tsw_nest_track(
+        track.all->trace, (tsw_rows){plan->first_row, plan->first_row + plan->rows},
+        track.all->waits + plan->first_wait, plan->waits, plan->first_wait, &faults));
     return tsw_tally_report(track.all->link->job, &faults, "", false);
 }
 

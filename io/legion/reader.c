@@ -23,7 +23,8 @@ static void reading_release(reading *all) {
     }
     tsw_names_release(&all->link.names);
     tsw_shards_release(&all->link.shards);
-    void *arrays[] = {all->largest_first, all->shards_of_input, all->text_logs, all->link.offset_ns, all->link.has_log, all->link.rank_of_node};
+    void *arrays[] = {all->largest_first,  all->shards_of_input, all->text_logs,
+                      all->link.offset_ns, all->link.has_log,    all->link.rank_of_node};
     for (size_t i = 0; i < TSW_COUNT(arrays); i++)
         tsw_free(arrays[i]);
 }
@@ -31,7 +32,8 @@ static void reading_release(reading *all) {
 /* A log may be cut even within its first line. */
 static bool is_binary(const char *head, size_t size) {
     const size_t magic = sizeof TSW_BINARY_MAGIC - 1;
-    return size >= sizeof "FileType: B" - 1 && memcmp(head, TSW_BINARY_MAGIC, size < magic ? size : magic) == 0;
+    return size >= sizeof "FileType: B" - 1 &&
+           memcmp(head, TSW_BINARY_MAGIC, size < magic ? size : magic) == 0;
 }
 
 static bool recognise(const char *head, size_t size) {
@@ -40,10 +42,16 @@ static bool recognise(const char *head, size_t size) {
 
 static tsw_status read_binary(tsw_decoder *decoder) {
     tsw_source_report report;
-    TSW_TRY(tsw_source_stream(decoder->job, decoder->input, tsw_threads() > 1, tsw_decoder_take, decoder, &report));
-    if (decoder->stopped && decoder->shards->count == 0)
+    TSW_TRY(tsw_source_stream(decoder->job, decoder->input, tsw_threads() > 1, tsw_decoder_take,
+                              decoder, &report));
+    if (decoder->intake.unwanted && decoder->shards->count == 0)
         return TSW_OK;
     TSW_TRY(tsw_decoder_end(decoder, report.cut || report.corrupt, report.members == 0));
+    if (decoder->stopped && decoder->records == 0)
+        return TSW_FAIL(TSW_E_INPUT,
+                        "%s: has no sound record in the 64 MiB after byte %lld; the file is "
+                        "damaged, so leave it out",
+                        decoder->input->path, (long long)decoder->lost_at);
     return tsw_source_account(decoder->job, decoder->input, &report, decoder->records);
 }
 
@@ -73,12 +81,15 @@ static tsw_status read_input(void *context, size_t turn) {
     const size_t index = all->largest_first[turn];
     const tsw_input *input = &all->inputs[index];
     tsw_shards *shards = &all->shards_of_input[index];
-    TSW_SCOPED(tsw_decoder) decoder = {all->link.job, &all->link.names, input, all->first_input + index, shards};
+    TSW_SCOPED(tsw_decoder) decoder = {all->link.job, &all->link.names, input,
+                                       all->first_input + index, shards};
     TSW_SCOPED(tsw_bytes) head = {0};
     TSW_TRY(tsw_source_peek(input->path, sizeof TSW_BINARY_MAGIC, &head));
-    TSW_TRY(is_binary(head.data, head.size) ? read_binary(&decoder) : read_text(&decoder, &all->text_logs[index]));
+    TSW_TRY(is_binary(head.data, head.size) ? read_binary(&decoder)
+                                            : read_text(&decoder, &all->text_logs[index]));
     for (size_t s = 0; s < shards->count; s++)
-        TSW_TRY(tsw_tally_report(all->link.job, &shards->items[s].faults, input->name, !shards->items[s].from_text));
+        TSW_TRY(tsw_tally_report(all->link.job, &shards->items[s].faults, input->name,
+                                 !shards->items[s].from_text));
     return TSW_OK;
 }
 
