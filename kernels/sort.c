@@ -14,7 +14,7 @@ typedef struct {
 
 static inline void move(pairs to, size_t at, pairs from, size_t index) {
     to.keys[at] = from.keys[index];
-    if (to.values)
+    if (to.values && from.values)
         to.values[at] = from.values[index];
 }
 
@@ -24,7 +24,7 @@ static pairs slice(pairs whole, size_t begin) {
 
 static void copy(pairs to, pairs from, size_t count) {
     memcpy(to.keys, from.keys, count * sizeof *to.keys);
-    if (to.values)
+    if (to.values && from.values)
         memcpy(to.values, from.values, count * sizeof *to.values);
 }
 

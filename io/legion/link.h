@@ -17,6 +17,7 @@ typedef struct {
     int32_t *rank_of_node; /* never decreases, so a rank's tracks are contiguous */
 
     tsw_rows own_tracks;
+    tsw_text outside_name; /* of the task that stands for a thread outside the runtime */
 } tsw_link;
 
 /* Drops logs given twice, refuses two runs, and fills trace.nodes, the arrays above and stop_ns. */
@@ -35,7 +36,8 @@ tsw_status tsw_link_spans(tsw_link *link);
 const char *tsw_channel_kind(tsw_place place);
 
 static inline bool tsw_link_owns(const tsw_link *link, int32_t track) {
-    return track >= 0 && (size_t)track >= link->own_tracks.begin && (size_t)track < link->own_tracks.end;
+    return track >= 0 && (size_t)track >= link->own_tracks.begin &&
+           (size_t)track < link->own_tracks.end;
 }
 
 #endif

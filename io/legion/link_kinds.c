@@ -6,11 +6,22 @@
 
 #include <inttypes.h>
 
-static const char *const partition_names[] = {
-    "union", "unions", "union reduction", "intersection", "intersections", "intersection reduction",
-    "difference", "differences", "equal partition", "partition by field", "partition by image",
-    "partition by image range", "partition by preimage", "partition by preimage range",
-    "create association", "partition by weights"};
+static const char *const partition_names[] = {"union",
+                                              "unions",
+                                              "union reduction",
+                                              "intersection",
+                                              "intersections",
+                                              "intersection reduction",
+                                              "difference",
+                                              "differences",
+                                              "equal partition",
+                                              "partition by field",
+                                              "partition by image",
+                                              "partition by image range",
+                                              "partition by preimage",
+                                              "partition by preimage range",
+                                              "create association",
+                                              "partition by weights"};
 
 static const struct {
     tsw_category category;
@@ -39,7 +50,8 @@ typedef struct {
     uint8_t *unnamed;
 } naming;
 
-static void name_task(const tsw_names *names, tsw_kind_key *key, tsw_kinds_row *row) {
+static void name_task(const tsw_link *link, tsw_kind_key *key, tsw_kinds_row *row) {
+    const tsw_names *names = &link->names;
     if (key->sort == TSW_WORK_OLD_TASK) {
         const int64_t variant = tsw_names_find(names, TSW_NAME_OLD_VARIANT, key->b, 0);
         if (variant < 0) {
@@ -48,14 +60,24 @@ static void name_task(const tsw_names *names, tsw_kind_key *key, tsw_kinds_row *
         }
         key->a = (uint64_t)names->table.value[variant];
     }
-    row->variant = key->sort == TSW_WORK_IMPLICIT ? 0 : tsw_names_text(names, TSW_NAME_VARIANT, key->a, key->b);
+    row->variant = tsw_names_text(names, TSW_NAME_VARIANT, key->a, key->b);
     row->name = tsw_names_task(names, key->a);
+    if (key->sort == TSW_WORK_IMPLICIT) {
+        /* PRealm logs outside threads as a variant of its task 0, which does nothing. */
+        const bool outside = row->variant == link->outside_name;
+        row->name = outside ? row->variant : row->name;
+        row->variant = 0;
+    }
     row->name = row->name ? row->name : row->variant;
 }
 
 static const char *name_transfer(tsw_kind_key key, tsw_kinds_row *row) {
-    row->category = key.a == TSW_ON_FILL ? TSW_FILL : key.a == TSW_ON_PARTITION ? TSW_PARTITION : TSW_COPY;
-    return key.a == TSW_ON_PARTITION && key.b < TSW_COUNT(partition_names) ? partition_names[key.b] : tsw_channel_kind((tsw_place)key.a);
+    row->category = key.a == TSW_ON_FILL        ? TSW_FILL
+                    : key.a == TSW_ON_PARTITION ? TSW_PARTITION
+                                                : TSW_COPY;
+    return key.a == TSW_ON_PARTITION && key.b < TSW_COUNT(partition_names)
+               ? partition_names[key.b]
+               : tsw_channel_kind((tsw_place)key.a);
 }
 
 static tsw_status name_kind(const naming *from, size_t index, tsw_kinds_row *row) {
@@ -68,7 +90,7 @@ static tsw_status name_kind(const naming *from, size_t index, tsw_kinds_row *row
     if (key.sort == TSW_WORK_TRANSFER)
         return tsw_intern_string(strings, name_transfer(key, row), &row->name);
     if (key.sort <= TSW_WORK_KERNEL) {
-        name_task(names, &key, row);
+        name_task(from->link, &key, row);
     } else {
         const int64_t found = tsw_names_find(names, sorts[key.sort].names, key.a, 0);
         row->name = found < 0 ? 0 : names->table.text[found];
@@ -80,7 +102,8 @@ static tsw_status name_kind(const naming *from, size_t index, tsw_kinds_row *row
         return TSW_OK;
     /* A provenance is optional. */
     from->unnamed[index] = sorts[key.sort].names != TSW_NAME_PROVENANCE || key.a != 0;
-    return tsw_intern_printf(strings, &row->name, "%s %" PRIu64, tsw_category_labels[row->category], key.a);
+    return tsw_intern_printf(strings, &row->name, "%s %" PRIu64, tsw_category_labels[row->category],
+                             key.a);
 }
 
 static tsw_status name_range(void *context, size_t begin, size_t end) {
@@ -124,17 +147,21 @@ static tsw_status pool_keys(tsw_link *link, key_list *keys) {
 tsw_status tsw_link_kinds(tsw_link *link) {
     tsw_model *model = link->job->model;
     TSW_OWNED key_list keys = {0};
+    TSW_TRY(tsw_intern_string(model->strings, "External Thread", &link->outside_name));
     TSW_TRY(pool_keys(link, &keys));
     TSW_OWNED int32_t *new_row = tsw_alloc(keys.count, sizeof *new_row);
     TSW_OWNED uint8_t *unnamed = tsw_alloc(keys.count, sizeof *unnamed);
     if (!new_row || !unnamed)
         return TSW_E_MEMORY;
-    naming from = {link, keys.items, tsw_names_meta_kind(&link->names, model->strings, "Retry Shutdown"), unnamed};
+    naming from = {link, keys.items,
+                   tsw_names_meta_kind(&link->names, model->strings, "Retry Shutdown"), unnamed};
     TSW_TRY(tsw_table_resize(&model->trace.kinds.table, keys.count));
     TSW_TRY(tsw_parallel_ranges(keys.count, TSW_GRAIN / 8, name_range, &from));
     TSW_TRY(tsw_table_unify(&model->trace.kinds.table, model->strings, link->job->comm, new_row));
     if (model->trace.kinds.rows > TSW_MAX_KINDS)
-        return TSW_FAIL(TSW_E_INPUT, "the run has over %d kinds of work; select fewer nodes with --nodes", TSW_MAX_KINDS);
+        return TSW_FAIL(TSW_E_INPUT,
+                        "the run has over %d kinds of work; select fewer nodes with --nodes",
+                        TSW_MAX_KINDS);
     for (size_t s = 0; s < link->shards.count; s++) {
         const tsw_shard *shard = &link->shards.items[s];
         int64_t missing = 0;
@@ -142,7 +169,8 @@ tsw_status tsw_link_kinds(tsw_link *link) {
             missing += unnamed[shard->kind_row[i]];
             shard->kind_row[i] = new_row[shard->kind_row[i]];
         }
-        TSW_TRY(tsw_legion_fault_report(link->job, TSW_FAULT_missing_name, shard->input->name, missing));
+        TSW_TRY(tsw_legion_fault_report(link->job, TSW_FAULT_missing_name, shard->input->name,
+                                        missing));
     }
     return TSW_OK;
 }

@@ -29,7 +29,6 @@ typedef struct {
     int64_t *starts;       /* beside the references */
     uint32_t *order;       /* within each track */
     tsw_raw_wait *waits;
-    tsw_text outside_name;
 } assembly;
 
 static void assembly_release(assembly *all) {
@@ -238,7 +237,7 @@ static tsw_status write_range(void *context, size_t begin, size_t end) {
         const uint16_t origin = work->creator ? tsw_event_node(work->creator) : (uint16_t)node;
         const int64_t offset_ns = offsets[node];
         const bool outside = work->flags & TSW_FLAG_IMPLICIT &&
-                             track.all->trace->kinds.name[kind] == track.all->outside_name;
+                             track.all->trace->kinds.name[kind] == track.all->link->outside_name;
         spans.track[at] = (int32_t)track.number;
         spans.kind[at] = kind;
         spans.start_ns[at] = work->start_ns + offset_ns;
@@ -280,7 +279,7 @@ tsw_status tsw_link_spans(tsw_link *link) {
                                 tsw_alloc(link->shards.count, sizeof(atomic_size_t))};
     if (!all.tracks || !all.unused)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_intern_string(link->job->model->strings, "External Thread", &all.outside_name));
+
     TSW_TRY(plan_tracks(&all));
     TSW_TRY(tsw_parallel_for(link->shards.count, scatter_shard, &all));
     const size_t tracks = link->own_tracks.end - link->own_tracks.begin;
