@@ -2,9 +2,15 @@
 
 #include "io/hdf5/store.h"
 
+#include <errno.h>
+
 /* The outcome of some calls to libhdf5, and of the writes that they caused. */
 static tsw_status outcome(const tsw_builder *builder, bool worked) {
     const tsw_h5_file *file = &builder->file;
+    if (file->error == ESPIPE)
+        return TSW_FAIL(TSW_E_USAGE,
+                        "%s: HDF5 cannot go to a pipe or a terminal; name a file with -o",
+                        file->path);
     if (file->error)
         return TSW_FAIL(TSW_E_IO,
                         "%s: cannot write: %s; free some space, or choose another place with -o",

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -136,6 +137,10 @@ class Layout(Stored):
             fcntl.flock(held, fcntl.LOCK_EX)
             self.tsw("verify", self.original)
 
+    def test_a_device_will_do_but_a_pipe_will_not(self):
+        self.tsw("analyze", CHAIN, "-o", os.devnull)
+        self.assertIn("pipe", self.tsw("analyze", CHAIN, "-o", "/dev/stdout", code=2).stderr)
+
     def test_a_full_disk_is_one_clear_error(self):
         def limit():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -264,6 +269,14 @@ class Loading(Stored):
         for command in ("stats", "verify"):
             message = self.tsw(command, "other.h5", code=3).stderr
             self.assertIn("not one that tracesweep wrote", message)
+
+    def test_a_damaged_heap_of_texts_is_refused_instead_of_walked_for_ever(self):
+        data = bytearray(self.original.read_bytes())
+        for heap in re.finditer(b"GCOL\x01", bytes(data)):
+            data[heap.start() + 16 : heap.start() + 32] = bytes(16)
+        self.original.write_bytes(data)
+        for command in ("stats", "verify"):
+            self.tsw(command, self.original, code=3, timeout=60)
 
     def test_damaged_bytes_never_give_other_answers(self):
         data = self.original.read_bytes()
