@@ -2,6 +2,7 @@
 #include "engine/report/parts.h"
 #include "io/output.h"
 #include "io/text.h"
+#include "kernels/numbers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,9 +20,10 @@ static void put_index(const tsw_report *report, const char *run_path, tsw_bytes 
     tsw_bytes_printf(out,
                      "<script type=\"application/json\" id=\"index\">{\"version\":\"%s\","
                      "\"format\":\"%s\",\"isDiff\":%d,\"complete\":%d,\"records\":%" PRId64
-                     ",\"start\":%" PRId64 ",\"stop\":%" PRId64 ",\"maxItems\":%zu,\"runPath\":",
+                     ",\"start\":%" PRId64 ",\"stop\":%" PRId64 ",\"sliceItems\":%d,\"runPath\":",
                      TSW_VERSION, tsw_format_labels[model->format], model->is_diff, model->complete,
-                     model->records, model->start_ns, model->stop_ns, report->max_items);
+                     model->records, model->start_ns, model->stop_ns,
+                     (int)tsw_min((int64_t)report->max_items, DEFAULT_MAX_ITEMS));
     tsw_put_json(out, run_path ? run_path : "");
     tsw_bytes_append(out, report->facts.data, report->facts.size);
     tsw_bytes_puts(out, ",\n\"tables\":{");

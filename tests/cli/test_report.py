@@ -357,7 +357,7 @@ class Page(ReportCase):
         run = self.analyze(self.generate("--nodes", 2, "--records", 60000))
         self.show(self.report(run, "--max-items", 2000), tab="timeline", search="/./")
         total = len(rows(run, "trace/spans")) + len(rows(run, "trace/allocations"))
-        self.assertRegex(self.text("#matches"), f"^{total:,} matches")
+        self.assertRegex(self.text("#matches"), f"^about {total:,} matches")
         self.assertIn("too large to draw in full", self.text("#merged"))
         command = self.browser.until("document.querySelector('#merged code')?.textContent")
         self.tsw(*shlex.split(command)[1:])

@@ -18,7 +18,7 @@
  * @property {number} records
  * @property {number} start
  * @property {number} stop
- * @property {number} maxItems
+ * @property {number} sliceItems The most items that a slice may have.
  * @property {string} runPath
  * @property {number} treeEntriesLeftOut
  * @property {TimelineInfo} [timeline]

@@ -201,7 +201,7 @@ export function heatMap({ label, rows, notes, columns, value, spot, text, axis }
             align: "center",
           });
       }
-      if (r % Math.ceil(12 / tall)) return;
+      if (r % Math.ceil((tall < 12 ? 20 : 12) / tall)) return;
       put(pen, row, left - 6, Math.max(middle, 6), { align: "right", width: left - 8 });
       if (notes && tall >= 12) put(pen, notes[r], width, middle, { colour: INK, align: "right" });
     });

@@ -37,8 +37,15 @@ export function channelsOf(name) {
   ].map((linear) => Math.round(255 * clamp(linear, 0, 1) ** (1 / 2.2)));
 }
 
+/** @type {Map<string, string>} */
+const knownColours = new Map();
+
 /** @param {string} name */
-export const colourOf = (name) => `rgb(${channelsOf(name).join(" ")})`;
+export function colourOf(name) {
+  const colour = knownColours.get(name) ?? `rgb(${channelsOf(name).join(" ")})`;
+  knownColours.set(name, colour);
+  return colour;
+}
 
 const GROUP_COLOURS = new Map([
   ["CPU", ACCENT],

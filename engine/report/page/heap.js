@@ -231,7 +231,9 @@ async function siteCards({ node }) {
 export async function heapCards() {
   const processes = await loadRecords("results/heap_processes");
   if (processes.length === 0) return [];
-  processes.sort((a, b) => b.largest_bytes - a.largest_bytes);
+  // An xtree file's largest figure is a total over time, not a peak.
+  const peakOf = (/** @type {Cells} */ one) => (one.measure === "xtree" ? -1 : one.largest_bytes);
+  processes.sort((a, b) => peakOf(b) - peakOf(a));
   const snapshots = (await loadRecords("results/heap_snapshots")).sort((a, b) => a.time - b.time);
   const curves = groupBy(snapshots, (one) => Number(one.node));
   const entries = await loadTable("tree_entries");

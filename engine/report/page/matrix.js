@@ -91,7 +91,7 @@ function matrixChart({ title, labels, flows }, measure) {
       const wide = (right - left) / side;
       const every = Math.ceil(64 / wide);
       for (let c = 0; c < side; c += every)
-        put(pen, labels[c], left + (c + 0.5) * wide, bottom + 12, {
+        put(pen, labels[c].split("–")[0], left + (c + 0.5) * wide, bottom + 12, {
           align: "center",
           width: wide * every - 4,
         });

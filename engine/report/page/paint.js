@@ -48,16 +48,22 @@ function drawGraph(pen, row, all) {
   const full = all[0]?.type === "memory" ? maxOf(all, (series) => curveOf(series).peak) : 1;
   for (const series of all.filter((one) => curveOf(one).peak > 0)) {
     const curve = curveOf(series);
-    const area = new Path2D();
+    const heights = Array.from({ length: Math.ceil(plotWidth() / GRAPH_STEP) + 1 }, (_, i) => {
+      const [from, to] = [
+        timeAt(GUTTER + (i - 0.5) * GRAPH_STEP),
+        timeAt(GUTTER + (i + 0.5) * GRAPH_STEP),
+      ];
+      return Math.round(Math.min(curve.mean(from, to) / full || 0, 1) * (row.height - 4));
+    });
+    // A path costs by its corners, so level runs get none.
     const outline = new Path2D();
-    area.moveTo(GUTTER, bottom);
-    for (let x = GUTTER; x < stage.width + GRAPH_STEP; x += GRAPH_STEP) {
-      const mean = curve.mean(timeAt(x - GRAPH_STEP / 2), timeAt(x + GRAPH_STEP / 2)) || 0;
-      const y = bottom - Math.min(mean / full, 1) * (row.height - 4);
-      area.lineTo(x, y);
-      outline.lineTo(x, y);
-    }
+    heights.forEach((height, i) => {
+      if (height !== heights[i - 1] || height !== heights[i + 1])
+        outline.lineTo(GUTTER + i * GRAPH_STEP, bottom - 0.5 - height);
+    });
+    const area = new Path2D(outline);
     area.lineTo(stage.width + GRAPH_STEP, bottom);
+    area.lineTo(GUTTER, bottom);
     pen.fillStyle = pen.strokeStyle = series.colour;
     pen.globalAlpha = 0.11;
     pen.fill(area);

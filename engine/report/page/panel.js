@@ -1,7 +1,7 @@
 // Describes items, steps of the critical path and stretches of time, for tooltips and the panel.
 
 import { run } from "./blocks.js";
-import { NEUTRAL, colourOf } from "./colours.js";
+import { colourOf } from "./colours.js";
 import { button, byId, factList, faint, make, present, swatch } from "./dom.js";
 import {
   showBytes,
@@ -153,18 +153,9 @@ function stretchSection(from, to) {
     .filter(({ name }) => !trace.covering.has(name))
     .slice(0, LISTED_KINDS)
     .map(({ name, category, time }) => {
-      const label =
-        name === null
-          ? make("span", "name", "(merged items)")
-          : button(name, () => update({ search: `"${name}"` }), "link name");
-      label.title = `${name ?? ""} ${showLabel(category)}`;
-      return make(
-        "div",
-        "entry",
-        swatch(name === null ? NEUTRAL : colourOf(name)),
-        label,
-        showTime(time),
-      );
+      const label = button(name, () => update({ search: `"${name}"` }), "link name");
+      label.title = `${name} (${showLabel(category)})`;
+      return make("div", "entry", swatch(colourOf(name)), label, showTime(time));
     });
   return make(
     "section",
@@ -179,6 +170,8 @@ function stretchSection(from, to) {
     factList(series.map((one) => [one.label, showMean(one, from, to)])),
     make("h3", "", "Top work", faint(" by running time")),
     ...entries,
+    trace.items.scale > 0 &&
+      make("p", "faint", "An estimate: each merged item counts under its main name."),
   );
 }
 

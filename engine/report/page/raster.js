@@ -1,10 +1,10 @@
 // Draws the items straight into pixels. A million rectangles cost a canvas seconds; here the cost
 // is one pass over the items in view and one over the pixels.
 
-import { GUTTER, levelOffset, plotWidth, rowY } from "./rows.js";
+import { GUTTER, levelOffset, pixelTime, rowY } from "./rows.js";
 import { found } from "./search.js";
 import { view } from "./state.js";
-import { tierFor, trace } from "./trace.js";
+import { tierFor } from "./trace.js";
 
 /**
  * @typedef {import("./trace.js").Tier} Tier
@@ -68,7 +68,8 @@ class Scanline {
       const solid = LEAST_STRENGTH + (1 - LEAST_STRENGTH) * Math.min(cover, 1);
       let strength = solid * (1 - Math.min(this.fade[x] / cover, WAITING_FADE));
       if (searching) strength *= this.lead[x] > MATCH_WEIGHT ? 1 / solid : 1 - UNMATCHED_FADE;
-      const [ink, scale] = [~this.colour[x], Math.round(strength * 256)];
+      const ink = ~this.colour[x];
+      const scale = (strength * 256 + 0.5) | 0;
       const redBlue = (((ink & 0xff00ff) * scale) >>> 8) & 0xff00ff;
       pixels[offset + x] = OPAQUE | ~(redBlue | ((((ink & 0xff00) * scale) >>> 8) & 0xff00));
     }
@@ -103,28 +104,24 @@ export class Raster {
   /** @param {Tier} tier @param {Lane} lane @param {number} captionY NaN if the lane is too thin. */
   addWorkLane(tier, lane, captionY) {
     const { line } = this;
-    const { from, to } = view;
-    const scale = line.width / (to - from);
-    const [begin, end] = tier.within(lane, from, to);
+    const { start, length, count, name, colours } = tier;
+    const [from, ratio] = [view.from, devicePixelRatio];
+    const scale = line.width / (view.to - from);
+    const tints = found.tints.get(tier);
+    const [begin, end] = tier.within(lane, from, view.to);
     for (let i = begin; i < end; i++) {
-      const left = Math.max((tier.start[i] - from) * scale, 0);
-      let right = Math.min((tier.start[i] + tier.length[i] - from) * scale, line.width);
+      const left = Math.max((start[i] - from) * scale, 0);
+      let right = Math.min((start[i] + length[i] - from) * scale, line.width);
       if (right < left) continue;
-      const matched = found.marks !== null && found.marks[i] === 1;
-      const wide = (right - left) / devicePixelRatio;
+      const tint = tints ? tints[i] : 0;
+      const wide = (right - left) / ratio;
       if (wide > 4 && right < line.width) right = Math.round(right) - 1;
-      const density = tier.count[i] === 1 ? 1 : tier.density(i);
-      line.addWork(left, right, density, tier.colours[tier.name[i]], matched ? MATCH_WEIGHT : 0);
+      const density = count[i] === 1 ? 1 : tier.density(i);
+      line.addWork(left, right, density, tint || colours[name[i]], tint ? MATCH_WEIGHT : 0);
       if (wide > 26 && !Number.isNaN(captionY)) {
-        const text = tier.count[i] > 1 ? `${tier.count[i]} merged` : tier.label(i);
-        const dimmed = found.marks !== null && !matched;
-        this.captions.push({
-          text,
-          x: GUTTER + left / devicePixelRatio,
-          y: captionY,
-          width: wide,
-          dimmed,
-        });
+        const text = count[i] > 1 ? `${count[i]} merged` : tier.label(i);
+        const dimmed = tints !== undefined && !tint;
+        this.captions.push({ text, x: GUTTER + left / ratio, y: captionY, width: wide, dimmed });
       }
     }
   }
@@ -163,8 +160,7 @@ export class Raster {
 
   /** @param {import("./rows.js").Row} row @param {import("./blocks.js").Cells} track */
   drawTrack(row, track) {
-    // Only the finest tier knows which items match.
-    const tier = found.marks ? trace.items : tierFor((view.to - view.from) / plotWidth());
+    const tier = tierFor(pixelTime());
     /** @param {number} level */
     const levelY = (level) => rowY(row) + levelOffset(track, row.open, level);
     let band = [0, 0];

@@ -1,12 +1,15 @@
-// Finds items by name, variant, provenance or operation id.
+// Finds items by name, variant, fields, provenance or operation id.
 
 import { INSTANCE, UNNAMED, inheritedText, trace } from "./trace.js";
 
+/** @typedef {import("./trace.js").Tier} Tier */
+
 /**
  * What the current search found. `marks` has a 1 for each finest item, and is null without one.
- * @type {{marks: Uint8Array | null, count: number, time: number, error: string}}
+ * `tints` has, for each item of each tier, the colour of a match within it, or 0.
+ * @type {{marks: Uint8Array | null, tints: Map<Tier, Uint32Array>, count: number, time: number, error: string}}
  */
-export const found = { marks: null, count: 0, time: 0, error: "" };
+export const found = { marks: null, tints: new Map(), count: 0, time: 0, error: "" };
 
 /** @param {string} query @returns {(text: string) => boolean} */
 function matcherFor(query) {
@@ -32,10 +35,20 @@ function matchingOperations(query, matches) {
   return wanted;
 }
 
+/** Each item of a tier is a run of the finest items. @param {Tier} tier @param {Uint8Array} marks */
+function tintsOf(tier, marks) {
+  const { count, colours, name } = trace.items;
+  const tints = new Uint32Array(tier.rows);
+  for (let item = 0, i = 0; item < tier.rows; item++)
+    for (let left = tier.count[item]; left > 0; left -= count[i++])
+      if (marks[i]) tints[item] = colours[name[i]];
+  return tints;
+}
+
 /** @param {string} query */
 export function runSearch(query) {
   const { items, details } = trace;
-  Object.assign(found, { marks: null, count: 0, time: 0, error: "" });
+  Object.assign(found, { marks: null, tints: new Map(), count: 0, time: 0, error: "" });
   if (!query || items.rows === 0) return;
   let matches;
   try {
@@ -58,10 +71,11 @@ export function runSearch(query) {
     ) {
       marks[i] = 1;
       found.count += items.count[i];
-      found.time += items.length[i] - items.gap[i];
+      if (items.type[i] !== INSTANCE) found.time += items.length[i] - items.gap[i];
     }
   }
   found.marks = marks;
+  found.tints = new Map(trace.tiers.map((tier) => [tier, tintsOf(tier, marks)]));
 }
 
 /**

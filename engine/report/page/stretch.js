@@ -121,19 +121,19 @@ export async function refineSeries(series) {
 }
 
 /**
- * Running time within a stretch, by kind of work, longest first. Merged items of different names
- * are summed under no name.
+ * Running time within a stretch, by kind of work, longest first. A merged item counts under its
+ * main name.
  * @param {number} from @param {number} to
  */
 export function topWork(from, to) {
   const { items, details } = trace;
-  const [parent, idle, mixed] = ["parent", "idle_ns", "mixed"].map((name) => details.numbers(name));
+  const [parent, idle] = [details.numbers("parent"), details.numbers("idle_ns")];
   const categories = items.table.words("category");
   /** @type {Map<number, number>} */
   const times = new Map();
   /** @param {number} item @param {number} time */
   const credit = (item, time) => {
-    const key = mixed[item] ? -1 : items.name[item] * categories.length + items.category[item];
+    const key = items.name[item] * categories.length + items.category[item];
     times.set(key, (times.get(key) ?? 0) + time);
   };
   // A single span across an end of the stretch gets its overlap, less that of its children and
@@ -151,8 +151,8 @@ export function topWork(from, to) {
   return [...times]
     .filter(([, time]) => time > 0)
     .map(([key, time]) => ({
-      name: key < 0 ? null : items.table.words("name")[Math.floor(key / categories.length)],
-      category: categories[key % categories.length] ?? "",
+      name: items.table.words("name")[Math.floor(key / categories.length)],
+      category: categories[key % categories.length],
       time,
     }))
     .sort((a, b) => b.time - a.time);
@@ -183,7 +183,7 @@ export function sliceCommand(from, to, nodes) {
   const middle = (from + to) / 2;
   let reach = (to - from) / 2;
   // The count is an estimate, so leave a margin.
-  while (reach > 1 && piecesWithin(middle - reach, middle + reach, nodes) > run.maxItems * 0.6)
+  while (reach > 1 && piecesWithin(middle - reach, middle + reach, nodes) > run.sliceItems * 0.6)
     reach /= 2;
   const grain = 10 ** Math.max(Math.floor(Math.log10(reach)) - 2, 0);
   const [start, stop] = [middle - reach, middle + reach].map(

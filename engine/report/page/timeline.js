@@ -92,8 +92,11 @@ function refreshRows() {
 function refreshSearch() {
   if (searchBox.value !== view.search) searchBox.value = view.search;
   runSearch(view.search);
-  const total = found.count ? `, ${showTime(found.time)} in all` : "";
-  const status = found.marks ? showMany(found.count, "match", "matches") + total : found.error;
+  const total = found.time ? `, ${showTime(found.time)} in all` : "";
+  const rough = trace.items.scale > 0 ? "about " : "";
+  const status = found.marks
+    ? rough + showMany(found.count, "match", "matches") + total
+    : found.error;
   byId("matches").textContent = trace.items.rows ? status : "Loading the details…";
   requestFrame();
 }

@@ -90,7 +90,7 @@ export const trace = {
   /** @type {Map<number, Cells>} */
   nodeAt: new Map(),
   path: new Table(""),
-  /** The names of tasks that merely cover the run. @type {Set<string | null>} */
+  /** The names of tasks that merely cover the run. @type {Set<string>} */
   covering: new Set(),
   /** Those loaded so far, coarsest first. @type {Tier[]} */
   tiers: [],
