@@ -45,7 +45,7 @@ static int64_t step_width(const tsw_critical_path *path, size_t limit) {
     int64_t total_ns = 0;
     for (size_t i = 0; i < path->rows; i++)
         total_ns = tsw_add(total_ns, segment_ns(path, i));
-    return path->rows <= limit ? -1 : total_ns / (int64_t)(limit / 2) + 1;
+    return path->rows <= limit ? -1 : total_ns / tsw_max((int64_t)limit / 2, 1) + 1;
 }
 
 tsw_status tsw_report_path(tsw_report *report, const int32_t *item_of_span) {

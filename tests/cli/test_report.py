@@ -95,6 +95,19 @@ class File(ReportCase):
                 self.assertLessEqual(index["tables"][f"items_{finest}"]["rows"], 1000)
                 self.assertLessEqual(index["tables"]["path_steps"]["rows"], 250)
 
+    def test_pruned_massif_trees_keep_their_largest_entries(self):
+        sizes = [2**20] * 3 + [1] * 600
+        lines = ["desc: (none)", "cmd: app", "time_unit: i", "snapshot=0", "time=1"]
+        lines += [f"mem_heap_B={sum(sizes)}", "mem_heap_extra_B=0", "mem_stacks_B=0"]
+        lines += ["heap_tree=peak", f"n{len(sizes)}: {sum(sizes)} (heap allocation functions)"]
+        for i, size in enumerate(reversed(sizes)):
+            lines += [f" n1: {size} 0x1: f{i} (a.c:1)", f"  n0: {size} 0x2: main (a.c:2)"]
+        log = self.dir / "massif.out.1"
+        log.write_text("\n".join(lines) + "\n")
+        page = self.report(log, "--max-items", 1000)
+        self.assertEqual(page_numbers(page, "tree_entries", "depth"), [0, 1, 2, 1, 2, 1, 2])
+        self.assertEqual(page_index(page)["treeEntriesLeftOut"], 1200)
+
     def test_refusals_leave_the_old_page(self):
         page = self.report(CHAIN)
         before = page.read_bytes()
@@ -364,6 +377,19 @@ class Page(ReportCase):
         timeline = page_index(self.dir / "slice.html")["timeline"]
         self.assertEqual(timeline["scales"], [0])
         self.assertTrue(200 < timeline["pieces"] <= 2000, timeline)
+
+    def test_too_many_rows_are_cut_and_named(self):
+        logs = self.generate("--nodes", 40, "--steps", 2)
+        page = self.report(logs, "--max-items", 1000)
+        index = page_index(page)
+        nodes = page_numbers(page, "timeline_rows", "node")
+        self.assertLessEqual(len(nodes), 200)
+        self.assertEqual(nodes.count(nodes[-1]), nodes.count(nodes[-1] - 1))
+        self.assertLessEqual(index["tables"]["details"]["rows"], 1000)
+        self.show(page, tab="timeline")
+        self.browser.press("n", "n", "0", "p")
+        self.assertRegex(self.text("#merged"), "merged into .* rows are left out")
+        self.assertIn("Nodes40", self.text(".tile"))
 
     def test_results_only_has_the_overview_alone(self):
         self.show(self.report(self.analyze(CHAIN, "--results-only")), tab="timeline", to="x")
