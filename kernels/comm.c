@@ -4,6 +4,7 @@
 #include "kernels/sort.h"
 
 #include <stdio.h>
+#include <string.h>
 
 tsw_status tsw_mail_init(tsw_mail *mail, const tsw_comm *comm) {
     mail->of = tsw_alloc((size_t)comm->size, sizeof *mail->of);
@@ -90,9 +91,9 @@ tsw_status tsw_comm_exchange(tsw_comm *comm, tsw_mail *mail) {
     TSW_SCOPED(tsw_mail) sent = *mail;
     *mail = (tsw_mail){0};
     TSW_TRY(deliver(comm, sent.of, 1, mail));
-    const tsw_bytes nothing = mail->of[comm->rank];
+    tsw_bytes_release(&mail->of[comm->rank]);
     mail->of[comm->rank] = own;
-    own = nothing;
+    memset(&own, 0, sizeof own);
     return TSW_OK;
 }
 

@@ -108,7 +108,7 @@ static tsw_status index_rows(void *context, size_t begin, size_t end) {
     while (row > 0 && row < end && graph->event[row] == graph->event[row - 1])
         row++;
     while (row < end && status == TSW_OK) {
-        uint32_t slots[TSW_GRAPH_BATCH];
+        uint32_t slots[TSW_GRAPH_BATCH] = {0};
         const size_t first = row, count = batch_of(row, end);
         fetch_slots(graph, graph->event + first, count, slots);
         for (size_t stop; row < first + count && status == TSW_OK; row = stop) {

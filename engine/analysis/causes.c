@@ -98,7 +98,7 @@ static tsw_status follow_range(void *context, size_t begin, size_t end) {
     for (size_t row = begin; row < end;) {
         uint64_t events[TSW_GRAPH_BATCH];
         tsw_firing firings[TSW_GRAPH_BATCH];
-        size_t rows[TSW_GRAPH_BATCH], count = 0;
+        size_t rows[TSW_GRAPH_BATCH] = {0}, count = 0;
         for (; row < end && count < TSW_GRAPH_BATCH; row++) {
             events[count] = w.event[row];
             rows[count] = row;

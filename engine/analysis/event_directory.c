@@ -271,9 +271,9 @@ static tsw_status look_up_range(void *context, size_t begin, size_t end) {
     const tsw_event_directory *directory = work->directory;
     int64_t unknown = 0;
     for (size_t row = begin; row < end;) {
-        uint64_t events[TSW_GRAPH_BATCH];
+        uint64_t events[TSW_GRAPH_BATCH] = {0};
         int64_t spans[TSW_GRAPH_BATCH];
-        size_t rows[TSW_GRAPH_BATCH], count = 0;
+        size_t rows[TSW_GRAPH_BATCH] = {0}, count = 0;
         for (; row < end && count < TSW_GRAPH_BATCH; row++) {
             events[count] = (uint64_t)work->events[row];
             rows[count] = row;

@@ -32,7 +32,8 @@ static void put(const packing *p, int32_t node, parcel_part part, const void *ro
 /* The node of the track if another rank owns it, or -1. */
 static int32_t away(const packing *p, uint32_t track) {
     const int32_t row = p->shard->track_row[track];
-    return row < 0 || tsw_link_owns(p->link, row) ? -1 : p->link->job->model->trace.tracks.node[row];
+    return row < 0 || tsw_link_owns(p->link, row) ? -1
+                                                  : p->link->job->model->trace.tracks.node[row];
 }
 
 static tsw_work renumbered(const tsw_shard *shard, tsw_work work) {
@@ -134,7 +135,7 @@ static tsw_status unpack(const tsw_bytes *parcel, tsw_shards *shards) {
 static tsw_status localise(tsw_shard *visitor, tsw_map *numbers, uint32_t *track, bool wait) {
     int64_t number;
     TSW_TRY(tsw_map_number(numbers, *track, &number));
-    if ((size_t)number == visitor->tracks.count)
+    if (!visitor->tracks.items || (size_t)number == visitor->tracks.count)
         TSW_TRY(TSW_PUSH(&visitor->tracks, (tsw_track_key){.id = *track}));
     visitor->tracks.items[number].rows += !wait;
     visitor->tracks.items[number].waits += wait;
@@ -168,7 +169,8 @@ tsw_status tsw_link_visitors(tsw_link *link) {
     TSW_OWNED const tsw_shard **last_sender = tsw_alloc((size_t)comm->size, sizeof *last_sender);
     if (!last_sender)
         return TSW_E_MEMORY;
-    for (tsw_shard *shard = link->shards.items; shard && shard < link->shards.items + link->shards.count; shard++)
+    for (tsw_shard *shard = link->shards.items;
+         shard && shard < link->shards.items + link->shards.count; shard++)
         pack_shard(&(packing){link, shard, &mail, last_sender}, shard);
     TSW_TRY(tsw_comm_exchange(comm, &mail));
     TSW_SCOPED(tsw_shards) own = link->shards;
