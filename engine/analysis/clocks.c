@@ -191,24 +191,43 @@ static tsw_status align_exits(const tsw_matching *m, int64_t *base) {
     return TSW_OK;
 }
 
+typedef struct {
+    int64_t *offset_ns;
+    int64_t violations;
+} attempt;
+
+static tsw_status try_offsets(tsw_matching *m, attempt *best, findings *found) {
+    TSW_TRY(check(m, found));
+    if (found->violations < best->violations) {
+        best->violations = found->violations;
+        memcpy(best->offset_ns, m->offset_ns, m->node_count * sizeof *m->offset_ns);
+    }
+    return TSW_OK;
+}
+
+/* One wrong timestamp can ask for a shift that breaks everything else, so of all the attempts, no
+ * shift included, the one with the fewest violations stands. */
 static tsw_status estimate(tsw_matching *m, findings *found) {
     TSW_OWNED int64_t *base = tsw_alloc(m->node_count, sizeof *base);
+    TSW_OWNED int64_t *kept = tsw_alloc(m->node_count, sizeof *kept);
     TSW_LOCAL_TABLE(delays, delays);
-    if (!base)
+    attempt best = {kept, found->violations};
+    if (!base || !kept)
         return TSW_E_MEMORY;
     if (found->gross > 0) {
         TSW_TRY(align_exits(m, base));
-        TSW_TRY(check(m, found));
+        TSW_TRY(try_offsets(m, &best, found));
     }
     for (int round = 0; round < MOST_ROUNDS && found->violations > 0; round++) {
         const int64_t before = found->violations;
         TSW_TRY(add_delays(m, &delays));
         TSW_TRY(solve(m, &delays, base));
-        TSW_TRY(check(m, found));
+        TSW_TRY(try_offsets(m, &best, found));
         if (round > 0 && found->violations == before)
             break;
     }
-    return TSW_OK;
+    memcpy(m->offset_ns, kept, m->node_count * sizeof *kept);
+    return found->violations == 0 ? TSW_OK : check(m, found);
 }
 
 static tsw_status shift_spans(void *context, size_t begin, size_t end) {
@@ -240,14 +259,14 @@ tsw_status tsw_align_clocks(tsw_matching *m) {
     tsw_job *job = m->job;
     findings found;
     TSW_TRY(check(m, &found));
-    const int64_t corrected = job->settings->keep_clocks ? 0 : found.violations;
-    if (corrected > 0) {
+    const int64_t recorded = found.violations;
+    if (recorded > 0 && !job->settings->keep_clocks)
         TSW_TRY(estimate(m, &found));
+    if (found.violations < recorded)
         TSW_TRY(shift(m));
-    }
     if (job->comm->rank > 0)
         return TSW_OK;
-    TSW_TRY(tsw_job_fault(job, &skewed, "", corrected, -1));
+    TSW_TRY(tsw_job_fault(job, &skewed, "", recorded - found.violations, -1));
     TSW_TRY(tsw_job_fault(job, &early, "", found.violations, -1));
     return tsw_job_fault(job, &incomplete, "",
                          job->settings->node_range_count ? 0 : found.incomplete, -1);

@@ -79,6 +79,8 @@ OTF2_ErrorCode tsw_otf2_encode_event(OTF2_EvtWriter *writer, OTF2_AttributeList 
     const uint64_t *w = event->fields;
     for (size_t i = 0; i < event->attribute_count; i++) {
         const uint64_t *word = w + event->field_count + i * TSW_OTF2_ATTRIBUTE_WORDS;
+        if (word[0] == OTF2_UNDEFINED_ATTRIBUTE)
+            continue;
         const OTF2_ErrorCode code = OTF2_AttributeList_AddAttribute(
             attributes, word[0], word[1], tsw_otf2_word_to_value(word + 2));
         if (code != OTF2_SUCCESS)

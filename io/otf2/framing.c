@@ -209,16 +209,26 @@ tsw_status tsw_otf2_scan(tsw_job *job, const char *path, tsw_otf2_file file, siz
     return TSW_OK;
 }
 
+static void take_texts(body *b, uint64_t count) {
+    for (; count > 0 && !b->overrun; count--)
+        while (take(b, 1) != 0)
+            ;
+}
+
+/* The second format added properties and an id, and the third two counts. */
 bool tsw_otf2_anchor_sound(const char *data, size_t size) {
     enum { FORMAT = 7, FIXED_BYTES = 46, TEXTS = 3 };
-    size_t at = FIXED_BYTES;
-    for (int text = 0; text < TEXTS; text++) {
-        const char *end = at < size ? memchr(data + at, 0, size - at) : NULL;
-        if (!end)
-            return false;
-        at = (size_t)(end - data) + 1;
+    if (size < FIXED_BYTES)
+        return false;
+    const uint8_t *bytes = (const uint8_t *)data;
+    body b = {bytes + FIXED_BYTES, bytes + size, bytes[1] == BIG_ENDIAN_MARK};
+    take_texts(&b, TEXTS);
+    if (bytes[FORMAT] > 1) {
+        take_texts(&b, 2 * take(&b, sizeof(uint32_t)));
+        take(&b, sizeof(uint64_t));
     }
-    body b = {(const uint8_t *)data + at, (const uint8_t *)data + size, data[1] == BIG_ENDIAN_MARK};
-    return data[FORMAT] == 1 || (take(&b, sizeof(uint32_t)) <= size && !b.overrun);
+    if (bytes[FORMAT] > 2)
+        take(&b, 2 * sizeof(uint32_t));
+    return !b.overrun;
 }
 #endif

@@ -29,7 +29,7 @@ typedef struct {
 tsw_status tsw_otf2_scan(tsw_job *job, const char *path, tsw_otf2_file file, size_t chunk_bytes,
                          tsw_otf2_frames *frames);
 
-/* Whether the anchor file is whole as far as the length of its list of properties. */
+/* Whether the anchor file has all its parts. */
 bool tsw_otf2_anchor_sound(const char *data, size_t size);
 
 #endif

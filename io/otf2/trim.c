@@ -295,18 +295,20 @@ static void start_stream(const trimmer *t, size_t index) {
 
 static tsw_status replace_events(const trimmer *t) {
     tsw_trace *trace = &t->job->model->trace;
-    TSW_LOCAL_VEC(tsw_otf2_log *, logs);
+    TSW_OWNED tsw_otf2_log **logs = tsw_alloc(t->count, sizeof(tsw_otf2_log *));
     TSW_LOCAL_VEC(uint32_t, kept);
+    if (!logs)
+        return TSW_E_MEMORY;
     for (size_t i = 0; i < t->count; i++)
         if (t->streams[i].selected) {
             trace->otf2_streams.events[i] = (int64_t)t->streams[i].log.events.rows;
             trace->otf2_streams.words[i] = (int64_t)t->streams[i].log.words.rows;
-            TSW_TRY(TSW_PUSH(&logs, &t->streams[i].log));
+            logs[kept.count] = &t->streams[i].log;
             TSW_TRY(TSW_PUSH(&kept, (uint32_t)i));
         }
     tsw_table_release(&trace->otf2_events.table);
     tsw_table_release(&trace->otf2_event_words.table);
-    TSW_TRY(tsw_otf2_logs_join(trace, logs.items, logs.count));
+    TSW_TRY(tsw_otf2_logs_join(trace, logs, kept.count));
     TSW_TRY(tsw_table_take(&trace->otf2_streams.table, kept.items, kept.count));
     TSW_TRY(tsw_otf2_set_property(t->job->model, "OTF2::MPI_COMMUNICATION_COMPLETE", "false"));
     return tsw_otf2_set_property(t->job->model, TSW_OTF2_TRIMMED, "true");

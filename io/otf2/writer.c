@@ -135,11 +135,11 @@ static tsw_status write_clock(const writer *w, OTF2_GlobalDefWriter *out) {
         if (__builtin_add_overflow(first, old[TSW_CLOCK_LENGTH], &last))
             last = UINT64_MAX;
     }
-    for (const location *l = w->locations.items; l < w->locations.items + w->locations.count; l++)
-        if (l->events > 0) {
-            first = l->first < first ? l->first : first;
-            last = l->last > last ? l->last : last;
-        }
+    for (size_t i = 0; i < w->locations.count; i++) {
+        const location *l = &w->locations.items[i];
+        first = l->events > 0 && l->first < first ? l->first : first;
+        last = l->last > last ? l->last : last;
+    }
     first = first > last ? last : first;
     uint64_t date = old ? old[TSW_CLOCK_DATE] : OTF2_UNDEFINED_TIMESTAMP;
     if (old && date != OTF2_UNDEFINED_TIMESTAMP)

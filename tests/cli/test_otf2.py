@@ -150,6 +150,17 @@ class Messages(Case):
         as_recorded = self.analyze(anchor, "--no-clock-correction")
         self.assertEqual(faults(as_recorded), {"received_before_sent": 3})
 
+    def test_one_impossible_message_shifts_nothing(self):
+        t = Trace(self.dir / "trace", [[0], [1]])
+        t.receive(1, 0, 1, 0, tag=9)
+        for step in range(1, 4):
+            t.send(1, step * 10**6, step * 10**6 + 1, 0)
+            t.receive(0, step * 10**6, step * 10**6 + 5, 1)
+        t.send(0, 10**9, 10**9 + 1, 1, tag=9)
+        run = self.analyze(t.close())
+        self.assertEqual(faults(run), {"received_before_sent": 1})
+        self.assertEqual(columns(run, "trace/nodes", "offset_ns"), [(0,), (0,)])
+
     def test_missing_partners(self):
         t = Trace(self.dir / "trace", [[0], [1]])
         t.send(0, 0, 1, 1, tag=1)

@@ -133,8 +133,10 @@ class Damage(Case):
         self.salvage("clock_undefined", 20, complete=1)
 
     def test_cut_anchor(self):
-        os.truncate(self.write(), 40)
-        self.refuse("traces.otf2", "cut")
+        anchor = self.write()
+        for size in (60, 40):
+            os.truncate(anchor, size)
+            self.refuse("traces.otf2", "cut")
 
     def test_anchor_of_any_name(self):
         anchor = self.write()

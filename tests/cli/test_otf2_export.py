@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import re
 import resource
 import signal
@@ -255,7 +256,10 @@ class Export(Case):
         anchor = self.export(RECORDED / "posix-io")
         before = sorted(self.dir.rglob("*")), printed(anchor)
         command = ("export", RING, "--format", "otf2", "-f", "-o", anchor.parent)
-        self.assertIn("cannot write", self.tsw(*command, code=3, preexec_fn=limit).stderr)
+        # libotf2 does not free a writer that it could not flush.
+        environment = {**os.environ, "LSAN_OPTIONS": "detect_leaks=0"}
+        done = self.tsw(*command, code=3, preexec_fn=limit, env=environment)
+        self.assertIn("cannot write", done.stderr)
         self.assertEqual((sorted(self.dir.rglob("*")), printed(anchor)), before)
 
 
