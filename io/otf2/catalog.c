@@ -6,8 +6,6 @@
 #include <otf2/otf2.h>
 #include <string.h>
 
-enum { NS_PER_SECOND = 1000000000 };
-
 static tsw_status index_definition(tsw_otf2_catalog *catalog, size_t row) {
     const tsw_otf2_definition_kind kind = catalog->model->trace.otf2_definitions.kind[row];
     const tsw_otf2_signature *signature = &tsw_otf2_definition_signatures[kind];
@@ -47,10 +45,10 @@ tsw_status tsw_otf2_catalog_build(tsw_otf2_catalog *catalog, const tsw_model *mo
         TSW_TRY(index_definition(catalog, row));
         word += words;
     }
-    const uint64_t rate = catalog->clock ? catalog->clock[TSW_CLOCK_RESOLUTION] : NS_PER_SECOND;
+    const uint64_t rate = catalog->clock ? catalog->clock[TSW_CLOCK_RESOLUTION] : TSW_NS_PER_SECOND;
     catalog->ticks_per_second = rate;
-    catalog->whole_ns = NS_PER_SECOND / rate;
-    catalog->fraction_ns = (uint64_t)(((unsigned __int128)(NS_PER_SECOND % rate) << 64) / rate);
+    catalog->whole_ns = TSW_NS_PER_SECOND / rate;
+    catalog->fraction_ns = (uint64_t)(((unsigned __int128)(TSW_NS_PER_SECOND % rate) << 64) / rate);
     return TSW_OK;
 }
 

@@ -18,6 +18,8 @@ typedef struct {
     int64_t duplicates;
 } tsw_otf2_catalog;
 
+enum { TSW_NS_PER_SECOND = 1000000000 };
+
 /* The places of the fields that several files need. */
 enum { TSW_CLOCK_RESOLUTION, TSW_CLOCK_OFFSET, TSW_CLOCK_LENGTH, TSW_CLOCK_DATE };
 enum { TSW_LOCATION_TYPE = 2, TSW_LOCATION_EVENTS, TSW_LOCATION_GROUP };
@@ -48,6 +50,10 @@ tsw_status tsw_otf2_set_property(tsw_model *model, const char *name, const char 
 /* Rounds to the nearest nanosecond, within TSW_TIME_LIMIT / 2, which leaves room for an offset. */
 static inline int64_t tsw_otf2_ns(const tsw_otf2_catalog *catalog, uint64_t origin,
                                   uint64_t timestamp) {
+    /* Most tracers count nanoseconds. */
+    if (catalog->ticks_per_second == TSW_NS_PER_SECOND && timestamp >= origin &&
+        timestamp - origin < TSW_TIME_LIMIT / 2)
+        return (int64_t)(timestamp - origin);
     const uint64_t ticks = timestamp >= origin ? timestamp - origin : origin - timestamp;
     const unsigned __int128 ns =
         (unsigned __int128)ticks * catalog->whole_ns +

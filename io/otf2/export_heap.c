@@ -49,7 +49,7 @@ tsw_status tsw_otf2_export_heap(tsw_job *job, const char *path) {
     const bool timed = strcmp(unit, "ms") == 0;
     TSW_SCOPED(tsw_otf2_draft) draft = {0};
     TSW_TRY(tsw_otf2_draft_start(
-        &draft, model, timed ? 1000 : 1000000000,
+        &draft, model, timed ? 1000 : TSW_NS_PER_SECOND,
         timed                    ? "Massif's snapshots"
         : strcmp(unit, "B") == 0 ? "Massif's snapshots; a nanosecond is a byte allocated or freed"
                                  : "Massif's snapshots; a nanosecond is an instruction"));

@@ -293,7 +293,7 @@ tsw_status tsw_otf2_export_spans(tsw_job *job, const char *path) {
     TSW_SCOPED(drawing) e = {job->model};
     TSW_SCOPED(tsw_otf2_draft) draft = {0};
     TSW_TRY(arrange(&e));
-    TSW_TRY(tsw_otf2_draft_start(&draft, job->model, 1000000000, "A Legion profile"));
+    TSW_TRY(tsw_otf2_draft_start(&draft, job->model, TSW_NS_PER_SECOND, "A Legion profile"));
     define_regions(&e, &draft);
     define_locations(&e, &draft);
     TSW_TRY(define_window(&draft));

@@ -267,9 +267,8 @@ static tsw_status trim_stream(void *context, size_t index) {
 }
 
 static uint64_t timestamp_of(const trimmer *t, uint64_t origin, int64_t ns) {
-    enum { NS_PER_SECOND = 1000000000 };
     const tsw_wide ticks =
-        origin + (tsw_wide)ns * t->layout.catalog.ticks_per_second / NS_PER_SECOND;
+        origin + (tsw_wide)ns * t->layout.catalog.ticks_per_second / TSW_NS_PER_SECOND;
     return ticks < 0 ? 0 : ticks > UINT64_MAX ? UINT64_MAX : (uint64_t)ticks;
 }
 
