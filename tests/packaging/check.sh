@@ -4,11 +4,12 @@
 #   tests/packaging/check.sh [deb|fetch|no-otf2|no-mpi|no-isal|minimal|clang|conda]...
 # `deb` packs $TSW_BUILD (default: build). `conda` uses the environment in $TSW_CONDA, or makes one
 # with micromamba.
-set -euo pipefail
+set -Eeuo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$(realpath "${TSW_BUILD:-$root/build}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 cp -r "$root/tests/data/legion/25.06-chain" "$scratch/logs"
 cd "$scratch"
 "$build/tracesweep" analyze logs -q -o reference.h5
@@ -39,7 +40,7 @@ refuses_otf2() {
     local code=0
     "$1/tracesweep" export run.h5 --format otf2 -o trace 2>log || code=$?
     ((code > 1))
-    grep -qi 'without.*otf2' log
+    grep -q 'cannot write OTF2' log
 }
 
 check_deb() {
