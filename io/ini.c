@@ -27,13 +27,14 @@ static tsw_status read_file(const char *path, tsw_bytes *text) {
     TSW_TRY(tsw_bytes_status(text));
     FILE *file = fopen(path, "rbe");
     if (!file)
-        return TSW_FAIL(TSW_E_IO, "%s: cannot open it: %s", path, strerror(errno));
+        return TSW_FAIL(TSW_E_IO, "%s: cannot read: %s; check the path and its permissions", path,
+                        strerror(errno));
     text->size = fread(data, 1, TSW_INI_FILE_BYTES + 1, file);
     const int error = ferror(file) ? errno : 0;
     fclose(file);
     data[text->size] = '\0';
     if (error)
-        return TSW_FAIL(TSW_E_IO, "%s: cannot read it: %s", path, strerror(error));
+        return TSW_FAIL(TSW_E_IO, "%s: cannot read: %s; name a text file", path, strerror(error));
     if (text->size > TSW_INI_FILE_BYTES)
         return TSW_FAIL(TSW_E_USAGE, "%s: larger than 1 MiB, the limit for a file of settings",
                         path);

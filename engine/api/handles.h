@@ -7,8 +7,6 @@
 #include "kernels/memory.h"
 #include "kernels/parallel.h"
 
-#include <sys/stat.h>
-
 enum { TSW_OPTION_SLOTS = 24 };
 
 typedef TSW_VEC(char *) tsw_string_list;
@@ -27,8 +25,8 @@ struct tsw_options {
 
 struct tsw_run {
     tsw_model model;
-    struct stat stored; /* the HDF5 file that it came from; zeroed for logs */
-    tsw_bytes path;     /* as the caller named it, if that was one path */
+    tsw_bytes sources; /* the paths of all that it was made from, each with its NUL */
+    tsw_bytes path;    /* as the caller named it, if that was one path */
     tsw_bytes text;
 };
 

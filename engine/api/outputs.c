@@ -9,6 +9,7 @@
 #include "io/output.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 typedef tsw_status (*writer)(tsw_job *job, const char *path);
 
@@ -37,22 +38,15 @@ static tsw_status find_format(const char *name, const tsw_options *options,
                     "format: expected csv, json, perfetto, otf2 or massif-json, not '%.80s'", name);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* Not even "force" lets an output replace what it was made from. */
 static tsw_status spare_inputs(const tsw_run *run, const char *path) {
     struct stat output, input;
     if (stat(path, &output) != 0)
         return TSW_OK;
-    bool is_input = same_file(&output, &run->stored);
-    const tsw_input_files *inputs = &run->model.run.inputs;
-    for (size_t i = 0; i < inputs->rows && !is_input; i++)
-        is_input = stat(tsw_model_text(&run->model, inputs->path[i]), &input) == 0 &&
-                   same_file(&output, &input);
-    if (is_input)
-        return TSW_FAIL(TSW_E_USAGE, "%s: is an input too; name another output", path);
+    for (size_t at = 0; at < run->sources.size; at += strlen(run->sources.data + at) + 1)
+        if (stat(run->sources.data + at, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return TSW_FAIL(TSW_E_USAGE, "%s: is an input too; choose another name with -o", path);
     return TSW_OK;
 }
 

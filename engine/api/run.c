@@ -31,6 +31,10 @@ static tsw_status add_labels(tsw_model *model, const tsw_settings *settings) {
     return tsw_table_reduce(&model->run.labels.table, model->strings, NULL);
 }
 
+static void add_source(tsw_run *run, const char *path) {
+    tsw_bytes_append(&run->sources, path, strlen(path) + 1);
+}
+
 static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
     tsw_settings *settings = &call->settings;
     if (call->job.comm->size > 1)
@@ -42,8 +46,7 @@ static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
                            settings->node_range_count || settings->alloc_fn_count;
     settings->results_only &= !restricts;
     TSW_TRY(tsw_store_read(&call->job, path));
-    if (stat(path, &run->stored) != 0)
-        run->stored = (struct stat){0};
+    add_source(run, path);
     if (settings->strict)
         TSW_TRY(refuse_damage(&run->model, path));
     if (!restricts)
@@ -66,13 +69,14 @@ static tsw_status fill_run(tsw_call *call, tsw_run *run, const char *const *path
     if (count == 1)
         tsw_bytes_puts(&run->path, paths[0]);
     TSW_TRY(tsw_bytes_status(&run->path));
-    if (!tsw_store_recognise(paths[0]))
-        return tsw_pipeline_analyze(&call->job, paths, count);
-    if (count > 1)
-        return TSW_FAIL(TSW_E_USAGE,
-                        "%s: an HDF5 file is a whole run; give it alone, or use 'compare'",
-                        paths[0]);
-    return load_stored(call, run, paths[0]);
+    if (count == 1 && tsw_store_recognise(paths[0]))
+        TSW_TRY(load_stored(call, run, paths[0]));
+    else
+        TSW_TRY(tsw_pipeline_analyze(&call->job, paths, count));
+    const tsw_input_files *inputs = &run->model.run.inputs;
+    for (size_t i = 0; i < inputs->rows; i++)
+        add_source(run, tsw_model_text(&run->model, inputs->path[i]));
+    return tsw_bytes_status(&run->sources);
 }
 
 static tsw_status start_run(tsw_call *call, tsw_run **run) {
@@ -114,20 +118,26 @@ void tsw_run_free(tsw_run *run) {
     if (!run)
         return;
     tsw_model_release(&run->model);
+    tsw_bytes_release(&run->sources);
     tsw_bytes_release(&run->path);
     tsw_bytes_release(&run->text);
     tsw_free(run);
 }
 
-static tsw_status compare_runs(tsw_job *job, const tsw_run *const *baselines, size_t count,
-                               const tsw_run *candidate) {
+static tsw_status compare_runs(tsw_job *job, tsw_run *comparison, const tsw_run *const *baselines,
+                               size_t count, const tsw_run *candidate) {
     if (count == 0)
         return TSW_FAIL(TSW_E_USAGE, "a comparison needs at least one baseline");
     TSW_OWNED const tsw_model **models = tsw_alloc(count, sizeof(void *));
     if (!models)
         return TSW_E_MEMORY;
-    for (size_t i = 0; i < count; i++)
+    tsw_bytes *sources = &comparison->sources;
+    tsw_bytes_append(sources, candidate->sources.data, candidate->sources.size);
+    for (size_t i = 0; i < count; i++) {
         models[i] = &baselines[i]->model;
+        tsw_bytes_append(sources, baselines[i]->sources.data, baselines[i]->sources.size);
+    }
+    TSW_TRY(tsw_bytes_status(sources));
     return tsw_compare_models(job, models, count, &candidate->model);
 }
 
@@ -142,7 +152,7 @@ tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const ts
     tsw_call_begin(&call, options, NULL);
     tsw_status status = start_run(&call, comparison);
     if (status == TSW_OK)
-        status = compare_runs(&call.job, baselines, count, candidate);
+        status = compare_runs(&call.job, *comparison, baselines, count, candidate);
     return finish_run(&call, status, comparison);
 }
 

@@ -79,7 +79,7 @@ const cli_flag cli_flags[] = {
      "fold this Massif allocator into its callers; may be repeated"},
     {"no-clock-correction", 0, NULL, CLI_TO_LIBRARY, READERS, "keep each node's clock as logged"},
     {"strict", 0, NULL, CLI_TO_LIBRARY, READERS, "exit with 3 on damaged input; do not salvage it"},
-    {"threads", 'j', "N", CLI_TO_LIBRARY, ALL, "use this many threads (default: all that it may)"},
+    {"threads", 'j', "N", CLI_TO_LIBRARY, ALL, "use this many threads (default: the job's cores)"},
     {"memory-limit", 0, "SIZE", CLI_TO_LIBRARY, ALL,
      "stop rather than use more, such as 4G (default: the job's)"},
     {"io", 0, "MODE", CLI_TO_LIBRARY, READERS, "auto, mmap or read: how to get at the logs"},

@@ -65,14 +65,14 @@ static int check_folder(const cli_request *request, folder *f) {
         return cli_outcome(tsw_check_output(f->path, request->options));
     struct stat there;
     if (stat(f->path, &there) != 0 || !S_ISDIR(there.st_mode))
-        return cli_error(CLI_USAGE, "%s: is not a folder; name another with -o", f->path);
+        return cli_error(CLI_USAGE, "%s is not a folder; choose another name with -o", f->path);
     /* The matrix has no room for a mark, so it is ours if the run beside it is. */
     f->holds_our_run = exists(f->files[STORE]) && is_our_run(f->files[STORE]);
     for (int i = 0; i < (request->slots[CLI_COPY] ? FILE_COUNT : MATRIX); i++) {
         if (exists(f->files[i]) && !(i == PAGE ? is_our_page(f->files[i]) : f->holds_our_run))
             return cli_error(CLI_USAGE,
                              "%s: tracesweep did not write it, so -f does not replace it; remove "
-                             "it, or name another folder with -o",
+                             "it, or choose another name with -o",
                              f->files[i]);
         CLI_TRY(cli_outcome(tsw_check_output(f->files[i], request->options)));
     }
@@ -96,7 +96,8 @@ static int fill_folder(const cli_request *request, tsw_run *run, const folder *f
     cli_writing_begin();
     if (!f->existed && mkdir(f->path, 0777) != 0) {
         cli_writing_end();
-        return cli_error(CLI_FAILURE, "%s: cannot create it: %s", f->path, strerror(errno));
+        return cli_error(CLI_FAILURE, "%s: cannot write: %s; choose another place with -o", f->path,
+                         strerror(errno));
     }
     const tsw_code code = write_files(request, run, f);
     if (code != TSW_SUCCESS && !f->existed) {

@@ -100,8 +100,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
     char line[PATH_BYTES];
     const char *path = find_mapped_file((uintptr_t)info->si_addr, line);
     say("error: ", path ? path : "an input",
-        ": it shrank or became unreadable while it was being read; wait until nothing writes to "
-        "it, or use --io read\n");
+        ": it shrank while it was being read; wait until the job that writes it has ended, or "
+        "analyse a copy\n");
     _exit(CLI_FAILURE);
 }
 

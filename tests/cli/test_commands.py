@@ -67,6 +67,7 @@ class Usage(Case):
         self.assertEqual((self.dir / "prof_0.gz").read_bytes(), CHAIN.read_bytes())
         run = self.analyze(CHAIN)
         self.tsw("report", run, "-f", "-o", run, code=2)
+        self.tsw("compare", run, CHAIN, "-f", "-o", run, code=2)
         self.tsw("verify", run)
 
     def test_a_file_name_cannot_steer_the_terminal(self):
