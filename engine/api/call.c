@@ -2,6 +2,8 @@
 #include "engine/api/handles.h"
 #include "engine/api/ranks.h"
 
+#include <string.h>
+
 #define SAME_CODE(public, internal) _Static_assert((int)(public) == (int)(internal), #public)
 SAME_CODE(TSW_SUCCESS, TSW_OK);
 SAME_CODE(TSW_ERROR_USAGE, TSW_E_USAGE);
@@ -37,6 +39,10 @@ void tsw_call_begin(tsw_call *call, const tsw_options *options, tsw_model *model
 
 tsw_code tsw_call_end(tsw_call *call, tsw_status status) {
     status = tsw_comm_agree(call->job.comm, status);
+    if (status == TSW_E_MEMORY && !strstr(tsw_message(), "--memory-limit"))
+        tsw_message_set("%s; raise --memory-limit or the job's --mem, or analyse less with --nodes "
+                        "or --results-only",
+                        tsw_message());
     tsw_budget_bind(call->outer);
     return tsw_code_of(status);
 }

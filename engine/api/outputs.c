@@ -8,8 +8,11 @@
 #include "io/otf2/otf2.h"
 #include "io/output.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef tsw_status (*writer)(tsw_job *job, const char *path);
 
@@ -17,12 +20,13 @@ typedef struct {
     const char *name;
     writer write;
     bool of_tables; /* otherwise it is made from the trace */
+    bool is_folder; /* its writer knows best whether it may use what is there */
 } export_format;
 
 static const export_format formats[] = {{"csv", tsw_export_csv, true},
                                         {"json", tsw_export_json, true},
                                         {"perfetto", tsw_export_perfetto},
-                                        {"otf2", tsw_export_otf2},
+                                        {"otf2", tsw_export_otf2, .is_folder = true},
                                         {"massif-json", tsw_export_massif_json}};
 
 static tsw_status find_format(const char *name, const tsw_options *options,
@@ -91,11 +95,13 @@ tsw_code tsw_check_export(const char *format, const char *path, const tsw_option
         return tsw_code_of(status);
     const char *table = tsw_options_get(options, "table");
     *needs_trace = !found->of_tables || (table && names_trace_table(table));
-    /* Some formats fill a folder, and know best whether they may use one that is there. */
-    struct stat there;
-    if (stat(path, &there) == 0 && S_ISDIR(there.st_mode))
-        return TSW_SUCCESS;
-    return tsw_check_output(path, options);
+    if (!found->is_folder)
+        return tsw_check_output(path, options);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    for (size_t size = strlen(folder); size > 1 && folder[size - 1] == '/'; size--)
+        folder[size - 1] = '\0';
+    return access(folder, F_OK) == 0 ? TSW_SUCCESS : tsw_check_output(folder, options);
 }
 
 tsw_code tsw_run_save(tsw_run *run, const char *path, const tsw_options *options) {

@@ -135,6 +135,13 @@ tsw_status tsw_value_size(const char *text, size_t *bytes) {
     return TSW_OK;
 }
 
+tsw_status tsw_value_number(const char *text, int64_t *millionths) {
+    static const word units[] = {{"|", 1000000}, {"%|", 10000}};
+    if (!parse_quantity(text, units, TSW_COUNT(units), millionths))
+        return TSW_FAIL(TSW_E_USAGE, "a number such as 12, 0.5 or 50%%");
+    return TSW_OK;
+}
+
 static bool take_range(const char **at, tsw_node_range *range) {
     int64_t first = 0, last = 0;
     if (!take_whole(at, INT32_MAX, &first))

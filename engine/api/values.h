@@ -14,6 +14,8 @@ tsw_status tsw_value_access(const char *text, tsw_access *access);
 tsw_status tsw_value_time(const char *text, int64_t *ns);
 /* "4G", "512MiB"; a bare number is bytes. */
 tsw_status tsw_value_size(const char *text, size_t *bytes);
+/* "12", "0.5" or "50%". */
+tsw_status tsw_value_number(const char *text, int64_t *millionths);
 /* "0-3,7". The caller frees *ranges with tsw_free. */
 tsw_status tsw_value_nodes(const char *text, tsw_node_range **ranges, size_t *count);
 

@@ -21,8 +21,12 @@ static size_t characters(const char *text, size_t size) {
     return count;
 }
 
+void tsw_put_cut(tsw_bytes *out, const char *text, size_t most) {
+    tsw_put_terminal(out, text, characters(text, strlen(text)) > most ? most : 0);
+}
+
 void tsw_grid_text(tsw_grid *grid, const char *text, size_t most) {
-    tsw_put_terminal(&grid->cells, text, characters(text, strlen(text)) > most ? most : 0);
+    tsw_put_cut(&grid->cells, text, most);
     tsw_bytes_puts(&grid->cells, "\t");
 }
 

@@ -24,6 +24,9 @@ void tsw_grid_share(tsw_grid *grid, double fraction);
 tsw_status tsw_grid_put(const tsw_grid *grid, size_t left_out, tsw_bytes *out);
 void tsw_grid_release(tsw_grid *grid);
 
+/* The same cut as tsw_grid_text, within a line. */
+void tsw_put_cut(tsw_bytes *out, const char *text, size_t most);
+
 /* How many of a list's rows to show. */
 size_t tsw_rows_shown(size_t rows, tsw_detail detail);
 /* The rows by falling value, and else in their order; NULL if memory ran out. Free it with

@@ -1,6 +1,7 @@
 /* How busy the processors, memories and channels were. */
 #include "engine/render/grid.h"
 #include "engine/render/render.h"
+#include "io/text.h"
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
 
@@ -137,6 +138,16 @@ static void put_memory(tsw_grid *grid, const tsw_model *model, size_t row) {
     tsw_grid_count(grid, m.instances);
 }
 
+static void note_undestroyed(const tsw_model *model, tsw_bytes *out) {
+    const tsw_memories *memories = &model->results.memories;
+    double bytes = 0;
+    for (size_t i = 0; i < memories->rows; i++)
+        bytes += (double)memories->undestroyed_bytes[i];
+    if (bytes > 0)
+        tsw_bytes_printf(out, "  Not counted: %s in instances whose end the log lacks\n",
+                         tsw_show_bytes(bytes).text);
+}
+
 static void put_channel(tsw_grid *grid, const tsw_model *model, size_t row) {
     const tsw_channels_row c = tsw_channels_get(&model->results.channels, row);
     put_id(grid, model, c.source);
@@ -154,6 +165,7 @@ typedef struct {
     size_t rows;
     const int64_t *weights;
     void (*put_row)(tsw_grid *grid, const tsw_model *model, size_t row);
+    void (*put_note)(const tsw_model *model, tsw_bytes *out); /* optional */
 } listing;
 
 static tsw_status put_listing(const tsw_model *model, const listing *list, tsw_detail detail,
@@ -168,21 +180,24 @@ static tsw_status put_listing(const tsw_model *model, const listing *list, tsw_d
     for (size_t i = 0; i < shown; i++)
         list->put_row(&grid, model, order[i]);
     tsw_bytes_printf(out, "\n%s\n", list->title);
-    return tsw_grid_put(&grid, list->rows - shown, out);
+    TSW_TRY(tsw_grid_put(&grid, list->rows - shown, out));
+    if (list->put_note)
+        list->put_note(model, out);
+    return tsw_bytes_status(out);
 }
 
 tsw_status tsw_render_tracks(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     const tsw_results *r = &model->results;
     const bool legion = model->format == TSW_FORMAT_LEGION;
-    const listing lists[] = {{legion ? "Processors, busiest first" : "Locations, busiest first",
-                              legion ? "Node|Id|<Kind|Use|Busy|Application|Runtime|Mapper"
-                                     : "Rank|Id|<Kind|Use|Busy|Application|MPI and OpenMP",
-                              r->processors.rows, r->processors.busy_ns, put_processor},
-                             {"Memories, by peak", "Node|Id|<Kind|Peak|At|Mean|Capacity|Instances",
-                              r->memories.rows, r->memories.peak_bytes, put_memory},
-                             {"Channels, busiest first",
-                              "Source|Target|<Kind|Count|Bytes|Busy|At once", r->channels.rows,
-                              r->channels.busy_ns, put_channel}};
+    const listing lists[] = {
+        {legion ? "Processors, busiest first" : "Locations, busiest first",
+         legion ? "Node|Id|<Kind|Use|Busy|Application|Runtime|Mapper"
+                : "Rank|Id|<Kind|Use|Busy|Application|MPI and OpenMP",
+         r->processors.rows, r->processors.busy_ns, put_processor},
+        {"Memories, by peak", "Node|Id|<Kind|Peak|At|Mean|Capacity|Instances", r->memories.rows,
+         r->memories.peak_bytes, put_memory, note_undestroyed},
+        {"Channels, busiest first", "Source|Target|<Kind|Count|Bytes|Busy|At once",
+         r->channels.rows, r->channels.busy_ns, put_channel}};
     for (size_t i = 0; i < TSW_COUNT(lists) && detail != TSW_DETAIL_SUMMARY; i++)
         TSW_TRY(put_listing(model, &lists[i], detail, out));
     return TSW_OK;

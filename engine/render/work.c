@@ -125,6 +125,40 @@ static void put_start_up(const tsw_model *model, double whole, tsw_bytes *out) {
                          tsw_show_time(ns).text);
 }
 
+static bool same_work(const tsw_critical_queues *queues, size_t a, size_t b) {
+    return queues->category[a] == queues->category[b] && queues->name[a] == queues->name[b];
+}
+
+/* A path that is mostly queued names no culprit by itself. */
+static tsw_status put_queues(const tsw_model *model, double whole, tsw_bytes *out) {
+    const tsw_critical_queues *queues = &model->results.critical_queues;
+    TSW_OWNED int64_t *sums = tsw_alloc(queues->rows, sizeof *sums); /* at a name's first row */
+    if (!sums)
+        return TSW_E_MEMORY;
+    double queued = 0;
+    for (size_t i = 0, first = 0; i < queues->rows; i++) {
+        first = same_work(queues, first, i) ? first : i;
+        if (queues->category[i] != TSW_NO_CATEGORY)
+            sums[first] = tsw_add(sums[first], queues->time_ns[i]);
+        queued += (double)queues->time_ns[i];
+    }
+    if (queued <= 0.1 * whole)
+        return TSW_OK;
+    TSW_OWNED uint32_t *order = tsw_rows_ranked(sums, queues->rows);
+    if (!order)
+        return TSW_E_MEMORY;
+    size_t shown = 0;
+    for (; shown < 3 && shown < queues->rows && (double)sums[order[shown]] >= 0.05 * queued;
+         shown++) {
+        const char *name = tsw_model_text(model, queues->name[order[shown]]);
+        tsw_bytes_puts(out, shown ? ", " : "  Queued behind: ");
+        tsw_put_cut(out, name, 21);
+        tsw_bytes_printf(out, " %.0f%%", 100 * (double)sums[order[shown]] / queued);
+    }
+    tsw_bytes_puts(out, shown ? "\n" : "");
+    return TSW_OK;
+}
+
 tsw_status tsw_render_critical_path(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     const tsw_critical_profile *profile = &model->results.critical_profile;
     if (!profile->rows)
@@ -153,6 +187,7 @@ tsw_status tsw_render_critical_path(const tsw_model *model, tsw_detail detail, t
         tsw_grid_text(&grid, tsw_model_text(model, row.name), name_width(detail, 52));
     }
     TSW_TRY(tsw_grid_put(&grid, detail == TSW_DETAIL_SUMMARY ? 0 : profile->rows - shown, out));
+    TSW_TRY(put_queues(model, whole, out));
     put_start_up(model, whole, out);
     if (guessed)
         tsw_bytes_printf(out,

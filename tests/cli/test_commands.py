@@ -5,8 +5,9 @@ import json
 import os
 import re
 import shutil
+import unittest
 
-from harness import CORPUS, DATA, ROOT, Case, attributes, main, needs_corpus, rows
+from harness import CORPUS, DATA, ROOT, Case, attributes, built_with, main, needs_corpus, rows
 
 CHAIN = DATA / "legion/25.06-chain/prof_0.gz"
 EXPECTED = json.loads((CHAIN.parent / "expected.json").read_text())
@@ -113,6 +114,15 @@ class Stored(Case):
             text = self.tsw("export", run, "--format", "csv", "--table", table, "-o", "-").stdout
             self.assertEqual(len(text.splitlines()) - 1, len(rows(run, "trace/spans")))
 
+    def test_running_out_of_memory_names_the_way_out(self):
+        done = self.tsw("report", self.analyze(CHAIN), "--memory-limit", "1K", code=3)
+        self.assertIn("raise --memory-limit", done.stderr)
+
+    @unittest.skipUnless(built_with("otf2"), "no OTF2")
+    def test_a_folder_may_be_named_with_its_slash(self):
+        self.tsw("export", CHAIN, "--format", "otf2", "-o", "trace/")
+        self.assertTrue((self.dir / "trace/traces.otf2").exists())
+
 
 class Config(Case):
     def test_flags_override_the_file_wherever_they_stand(self):
@@ -149,6 +159,11 @@ class Text(Case):
         self.assertRegex(done.stdout, r"Critical path: running .*\n.*\n.* solve_step\n")
         self.assertNotIn("External Thread", done.stdout)
         self.assertNotIn("warning", done.stderr)
+
+    @needs_corpus
+    def test_a_queued_path_names_what_it_queued_behind(self):
+        text = self.tsw("analyze", CORPUS / "recorded/legion/25.06-killed").stdout
+        self.assertRegex(text, r"Queued behind: .*flux \d+%")
 
     def test_json_is_all_that_stdout_holds(self):
         kinds = json.loads(self.tsw("stats", CHAIN, "--json").stdout)["results"]["kinds"]
