@@ -56,9 +56,11 @@ static tsw_status judge_faults(tsw_job *job) {
             tsw_bytes_printf(&place, ", byte %" PRId64, faults->first_offset[worst]);
         TSW_TRY(tsw_bytes_status(&place));
         const char *description = tsw_model_text(model, faults->description[worst]);
-        return TSW_FAIL(TSW_E_INPUT, "%s: %s x %s (%.*s)%s; leave out --strict to analyse what can be saved",
-                        place.data, tsw_model_text(model, faults->kind[worst]), tsw_show_count(faults->count[worst]).text,
-                        (int)strcspn(description, ";"), description, damaged > 1 ? ", and more damage" : "");
+        return TSW_FAIL(TSW_E_INPUT,
+                        "%s: %s x %s (%.*s)%s; leave out --strict to analyse what can be saved",
+                        place.data, tsw_model_text(model, faults->kind[worst]),
+                        tsw_show_count(faults->count[worst]).text, (int)strcspn(description, ";"),
+                        description, damaged > 1 ? ", and more damage" : "");
     }
     int64_t lost = faults->rows && faults->severity[worst] == TSW_LOST;
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, &lost, 1));
@@ -80,8 +82,10 @@ static tsw_status refuse_if_empty(tsw_job *job, const tsw_inputs *inputs) {
         return TSW_OK;
     const char *path = inputs->logs.items[0].path;
     if (job->settings->node_range_count)
-        return TSW_FAIL(TSW_E_INPUT, "%s: no log is of a node that --nodes selects; name other nodes", path);
-    return TSW_FAIL(TSW_E_INPUT, "%s: holds no whole profiler record; %s", path, tsw_empty_log_advice);
+        return TSW_FAIL(TSW_E_USAGE,
+                        "%s: no log is of a node that --nodes selects; name other nodes", path);
+    return TSW_FAIL(TSW_E_INPUT, "%s: holds no whole profiler record; %s", path,
+                    tsw_empty_log_advice);
 }
 
 static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) {
@@ -101,12 +105,14 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
 
 /* What is held when reading ends is about half of the peak. */
 static void explain_memory(const tsw_job *job, const char *path) {
-    const bool reading = job->phase && strcmp(job->phase, "read") == 0 && job->done > 0 && job->done < job->total;
+    const bool reading =
+        job->phase && strcmp(job->phase, "read") == 0 && job->done > 0 && job->done < job->total;
     const double scale = reading ? (double)job->total / (double)job->done : 1;
-    tsw_message_set("%s: %s; the analysis needs about %.0f MiB%s; raise --memory-limit or the job's "
-                    "--mem, select fewer nodes with --nodes, or spread the work with tracesweep-mpi",
-                    path, tsw_message(), 1 + 2 * scale * (double)tsw_memory_wanted() / (1 << 20),
-                    job->comm->size > 1 ? " on each rank" : "");
+    tsw_message_set(
+        "%s: %s; the analysis needs about %.0f MiB%s; raise --memory-limit or the job's "
+        "--mem, select fewer nodes with --nodes, or spread the work with tracesweep-mpi",
+        path, tsw_message(), 1 + 2 * scale * (double)tsw_memory_wanted() / (1 << 20),
+        job->comm->size > 1 ? " on each rank" : "");
 }
 
 tsw_status tsw_pipeline_analyze(tsw_job *job, const char *const *paths, size_t count) {

@@ -9,7 +9,8 @@ typedef struct {
     tsw_operations *parts;
 } merging;
 
-static void merge_record(const tsw_names *names, const tsw_raw_operation *record, tsw_operations_row *row) {
+static void merge_record(const tsw_names *names, const tsw_raw_operation *record,
+                         tsw_operations_row *row) {
     row->parent_id = row->parent_id ? row->parent_id : record->parent_id;
     row->owner_id = row->owner_id ? row->owner_id : record->owner_id;
     if (record->has_kind && !row->kind)
@@ -17,7 +18,9 @@ static void merge_record(const tsw_names *names, const tsw_raw_operation *record
     if (record->has_task && !row->name)
         row->name = tsw_names_task(names, record->task);
     if (record->provenance && !row->provenance)
-        row->provenance = record->has_text ? (tsw_text)record->provenance : tsw_names_text(names, TSW_NAME_PROVENANCE, record->provenance, 0);
+        row->provenance = record->has_text
+                              ? (tsw_text)record->provenance
+                              : tsw_names_text(names, TSW_NAME_PROVENANCE, record->provenance, 0);
 }
 
 static tsw_status merge_shard(void *context, size_t index) {

@@ -5,9 +5,13 @@
 
 enum { GPU = 1 };
 
-static const char *const processor_kinds[] = {"External", "GPU", "CPU", "Utility", "IO", "Group", "Set", "OpenMP", "Python"};
-static const char *const memory_kinds[] = {"None", "Global", "System", "Registered", "Socket", "Zero-Copy", "Framebuffer", "Disk", "HDF5", "File", "L3 Cache", "L2 Cache", "L1 Cache", "GPU Managed", "GPU Dynamic"};
-static const char *const channel_kinds[] = {"copy", "gather", "scatter", "gather_scatter", "fill", "partition"};
+static const char *const processor_kinds[] = {"External", "GPU", "CPU",    "Utility", "IO",
+                                              "Group",    "Set", "OpenMP", "Python"};
+static const char *const memory_kinds[] = {
+    "None", "Global", "System",   "Registered", "Socket",   "Zero-Copy",   "Framebuffer", "Disk",
+    "HDF5", "File",   "L3 Cache", "L2 Cache",   "L1 Cache", "GPU Managed", "GPU Dynamic"};
+static const char *const channel_kinds[] = {"copy",           "gather", "scatter",
+                                            "gather_scatter", "fill",   "partition"};
 
 const char *tsw_channel_kind(tsw_place place) {
     return channel_kinds[place - TSW_ON_COPY];
@@ -26,24 +30,29 @@ static int64_t logged_kind(const naming *from, tsw_name_sort sort, uint64_t id) 
 
 static const char *memory_kind(const naming *from, uint64_t id) {
     const int64_t kind = logged_kind(from, TSW_NAME_MEMORY, id);
-    return kind >= 0 && kind + from->memory_shift < (int64_t)TSW_COUNT(memory_kinds) ? memory_kinds[kind + from->memory_shift] : "Unknown";
+    return kind >= 0 && kind + from->memory_shift < (int64_t)TSW_COUNT(memory_kinds)
+               ? memory_kinds[kind + from->memory_shift]
+               : "Unknown";
 }
 
 static const char *processor_kind(const naming *from, tsw_track_key key) {
     const int64_t kind = logged_kind(from, TSW_NAME_PROCESSOR, key.id);
     if (key.place == TSW_ON_DEVICE && (kind == GPU || kind < 0))
         return "GPU Device";
-    return kind >= 0 && kind < (int64_t)TSW_COUNT(processor_kinds) ? processor_kinds[kind] : "Unknown";
+    return kind >= 0 && kind < (int64_t)TSW_COUNT(processor_kinds) ? processor_kinds[kind]
+                                                                   : "Unknown";
 }
 
 static void put_memory(tsw_bytes *label, const naming *from, const char *before, uint64_t id) {
     if (id)
-        tsw_bytes_printf(label, "%snode %u %s %u", before, tsw_resource_node(id), memory_kind(from, id), (unsigned)(id & 0xfff));
+        tsw_bytes_printf(label, "%snode %u %s %u", before, tsw_resource_node(id),
+                         memory_kind(from, id), (unsigned)(id & 0xfff));
 }
 
 static tsw_status add_track(const naming *from, tsw_track_key key) {
     tsw_model *model = from->link->job->model;
-    tsw_tracks_row row = {key.node, TSW_CHANNEL, key.id, key.source, .source_node = key.source ? tsw_resource_node(key.source) : -1};
+    tsw_tracks_row row = {key.node, TSW_CHANNEL, key.id, key.source,
+                          .source_node = key.source ? tsw_resource_node(key.source) : -1};
     TSW_SCOPED(tsw_bytes) label = {0};
     const char *kind;
     if (key.place >= TSW_ON_COPY) {
@@ -54,7 +63,8 @@ static tsw_status add_track(const naming *from, tsw_track_key key) {
     } else {
         const int64_t described = tsw_names_find(&from->link->names, TSW_NAME_MEMORY, key.id, 0);
         row.type = key.place == TSW_ON_MEMORY ? TSW_MEMORY : TSW_PROCESSOR;
-        row.capacity_bytes = row.type == TSW_MEMORY && described >= 0 ? from->link->names.table.extra[described] : 0;
+        row.capacity_bytes =
+            row.type == TSW_MEMORY && described >= 0 ? from->link->names.table.extra[described] : 0;
         kind = row.type == TSW_MEMORY ? memory_kind(from, key.id) : processor_kind(from, key);
         tsw_bytes_printf(&label, "%s %u", kind, (unsigned)(key.id & 0xfff));
     }
@@ -70,9 +80,11 @@ static tsw_status add_described(const naming *from) {
     const tsw_name_rows *names = &link->names.table;
     for (size_t i = 0; i < names->rows && names->sort[i] <= TSW_NAME_MEMORY; i++) {
         const bool memory = names->sort[i] == TSW_NAME_MEMORY;
-        tsw_track_key key = {names->a[i], 0, tsw_resource_node(names->a[i]), memory ? TSW_ON_MEMORY : TSW_ON_PROCESSOR};
+        tsw_track_key key = {names->a[i], 0, tsw_resource_node(names->a[i]),
+                             memory ? TSW_ON_MEMORY : TSW_ON_PROCESSOR};
         const bool group = key.id >> 56 == 0x1c;
-        if (group || !link->has_log[key.node] || link->rank_of_node[key.node] != link->job->comm->rank)
+        if (group || !link->has_log[key.node] ||
+            link->rank_of_node[key.node] != link->job->comm->rank)
             continue;
         TSW_TRY(add_track(from, key));
         key.place = TSW_ON_DEVICE;
@@ -107,18 +119,25 @@ static tsw_status survey_tracks(tsw_link *link) {
         link->own_tracks.begin += link->rank_of_node[node] < rank;
         link->own_tracks.end += link->rank_of_node[node] <= rank;
         if (!link->has_log[node] && (t == 0 || tracks->node[t - 1] != node))
-            TSW_TRY(tsw_nodes_push(&model->trace.nodes, (tsw_nodes_row){.node = node, .known_until_ns = model->stop_ns}));
-        undescribed += tracks->type[t] != TSW_CHANNEL &&
-                       tsw_names_find(&link->names, tracks->type[t] == TSW_MEMORY ? TSW_NAME_MEMORY : TSW_NAME_PROCESSOR, tracks->id[t], 0) < 0;
+            TSW_TRY(
+                tsw_nodes_push(&model->trace.nodes,
+                               (tsw_nodes_row){.node = node, .known_until_ns = model->stop_ns}));
+        undescribed +=
+            tracks->type[t] != TSW_CHANNEL &&
+            tsw_names_find(&link->names,
+                           tracks->type[t] == TSW_MEMORY ? TSW_NAME_MEMORY : TSW_NAME_PROCESSOR,
+                           tracks->id[t], 0) < 0;
     }
     TSW_TRY(tsw_table_sort(&model->trace.nodes.table, model->strings));
-    return tsw_legion_fault_report(link->job, TSW_FAULT_undescribed_resource, "", rank == 0 ? undescribed : 0);
+    return tsw_legion_fault_report(link->job, TSW_FAULT_undescribed_resource, "",
+                                   rank == 0 ? undescribed : 0);
 }
 
 tsw_status tsw_link_tracks(tsw_link *link) {
     tsw_model *model = link->job->model;
     /* 21.06 put "none" before the kinds of memory, and retired this meta task. */
-    const naming from = {link, tsw_names_meta_kind(&link->names, model->strings, "Select Tunable") != UINT64_MAX};
+    const naming from = {
+        link, tsw_names_meta_kind(&link->names, model->strings, "Select Tunable") != UINT64_MAX};
     TSW_TRY(add_described(&from));
     for (size_t s = 0; s < link->shards.count; s++)
         TSW_TRY(add_used(&from, &link->shards.items[s]));

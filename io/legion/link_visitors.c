@@ -135,7 +135,7 @@ static tsw_status unpack(const tsw_bytes *parcel, tsw_shards *shards) {
 static tsw_status localise(tsw_shard *visitor, tsw_map *numbers, uint32_t *track, bool wait) {
     int64_t number;
     TSW_TRY(tsw_map_number(numbers, *track, &number));
-    if (!visitor->tracks.items || (size_t)number == visitor->tracks.count)
+    if ((size_t)number == visitor->tracks.count)
         TSW_TRY(TSW_PUSH(&visitor->tracks, (tsw_track_key){.id = *track}));
     visitor->tracks.items[number].rows += !wait;
     visitor->tracks.items[number].waits += wait;
@@ -178,10 +178,8 @@ tsw_status tsw_link_visitors(tsw_link *link) {
     for (int rank = 0; rank < comm->size; rank++) {
         TSW_TRY(unpack(&mail.of[rank], &link->shards));
         tsw_bytes_release(&mail.of[rank]);
-        for (size_t s = 0; rank == comm->rank && s < own.count; s++) {
-            TSW_TRY(TSW_PUSH(&link->shards, own.items[s]));
-            own.items[s] = (tsw_shard){0};
-        }
+        if (rank == comm->rank)
+            TSW_TRY(tsw_shards_move(&link->shards, &own));
     }
     for (size_t s = 0; s < link->shards.count; s++)
         if (!link->shards.items[s].input)

@@ -15,7 +15,8 @@ static uint64_t hash_ids(tsw_name_sort sort, uint64_t a, uint64_t b) {
 }
 
 static tsw_status add_one(tsw_names *names, tsw_name_rows_row row) {
-    const uint64_t words[] = {row.sort, row.a, row.b, row.text, (uint64_t)row.value, (uint64_t)row.extra};
+    const uint64_t words[] = {row.sort,           row.a, row.b, row.text, (uint64_t)row.value,
+                              (uint64_t)row.extra};
     int64_t at;
     TSW_TRY(tsw_table_reserve(&names->table.table, 1));
     TSW_TRY(tsw_map_number(&names->index, tsw_hash(words, sizeof words, 0), &at));
@@ -46,14 +47,16 @@ tsw_status tsw_names_settle(tsw_names *names, tsw_job *job) {
     int64_t conflicts = 0;
     for (size_t first = 0, next; first < table->rows; first = next) {
         bool differ = false;
-        for (next = first + 1; next < table->rows && table->sort[next] == table->sort[first] &&
-                               table->a[next] == table->a[first] && table->b[next] == table->b[first];
+        for (next = first + 1;
+             next < table->rows && table->sort[next] == table->sort[first] &&
+             table->a[next] == table->a[first] && table->b[next] == table->b[first];
              next++)
             differ |= table->text[next] != table->text[first] ||
                       table->value[next] != table->value[first] ||
                       table->extra[next] != table->extra[first];
         conflicts += differ && table->sort[first] <= TSW_NAME_LAST_UNIQUE;
-        TSW_TRY(tsw_map_set(&names->index, hash_ids(table->sort[first], table->a[first], table->b[first]),
+        TSW_TRY(tsw_map_set(&names->index,
+                            hash_ids(table->sort[first], table->a[first], table->b[first]),
                             (int64_t)count));
         winners[count++] = (uint32_t)first;
     }
@@ -79,7 +82,8 @@ tsw_text tsw_names_task(const tsw_names *names, uint64_t task) {
 uint64_t tsw_names_meta_kind(const tsw_names *names, const tsw_strings *strings, const char *name) {
     const tsw_name_rows *table = &names->table;
     for (size_t i = 0; i < table->rows && table->sort[i] <= TSW_NAME_META; i++)
-        if (table->sort[i] == TSW_NAME_META && strcmp(tsw_string(strings, table->text[i]), name) == 0)
+        if (table->sort[i] == TSW_NAME_META &&
+            strcmp(tsw_string(strings, table->text[i]), name) == 0)
             return table->a[i];
     return UINT64_MAX;
 }

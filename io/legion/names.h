@@ -8,22 +8,22 @@
 
 /* What is named, and by which ids a and b. */
 typedef enum {
-    TSW_NAME_PROCESSOR,    /* id; value: its kind */
-    TSW_NAME_MEMORY,       /* id; value: its kind; extra: its capacity */
-    TSW_NAME_META,         /* kind; value: 1 for a message, 0 for none, -1 if the log does not say */
-    TSW_NAME_MESSAGE,      /* kind, up to 20.03 */
-    TSW_NAME_MAPPER_CALL,  /* kind */
-    TSW_NAME_RUNTIME_CALL, /* kind */
-    TSW_NAME_OPERATION,    /* kind */
+    TSW_NAME_PROCESSOR,   /* id; value: its kind */
+    TSW_NAME_MEMORY,      /* id; value: its kind; extra: its capacity */
+    TSW_NAME_META,        /* kind; value: 1 for a message, 0 for none, -1 if the log does not say */
+    TSW_NAME_MESSAGE,     /* kind, up to 20.03 */
+    TSW_NAME_MAPPER_CALL, /* kind */
+    TSW_NAME_RUNTIME_CALL,                     /* kind */
+    TSW_NAME_OPERATION,                        /* kind */
     TSW_NAME_LAST_UNIQUE = TSW_NAME_OPERATION, /* later sorts may differ from node to node */
-    TSW_NAME_TASK,         /* task */
-    TSW_NAME_TASK_FINAL,   /* task; overrides the above */
-    TSW_NAME_VARIANT,      /* task, variant */
-    TSW_NAME_OLD_VARIANT,  /* variant, before 18.02; value: its task */
-    TSW_NAME_PROVENANCE,   /* id */
-    TSW_NAME_FIELD,        /* field space, field */
-    TSW_NAME_REGION,       /* tree, index space */
-    TSW_NAME_TREE          /* tree */
+    TSW_NAME_TASK,                             /* task */
+    TSW_NAME_TASK_FINAL,                       /* task; overrides the above */
+    TSW_NAME_VARIANT,                          /* task, variant */
+    TSW_NAME_OLD_VARIANT,                      /* variant, before 18.02; value: its task */
+    TSW_NAME_PROVENANCE,                       /* id */
+    TSW_NAME_FIELD,                            /* field space, field */
+    TSW_NAME_REGION,                           /* tree, index space */
+    TSW_NAME_TREE                              /* tree */
 } tsw_name_sort;
 
 // clang-format off

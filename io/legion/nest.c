@@ -21,8 +21,8 @@ typedef struct {
     tsw_tally *faults;
 
     nesting *state;
-    uint32_t *root_of_wait;  /* by the wait's place in the table */
-    uint32_t *by_start, *by_stop; /* those places, in order of time */
+    uint32_t *root_of_wait;             /* by the wait's place in the table */
+    uint32_t *by_start, *by_stop;       /* those places, in order of time */
     size_t recent[RECENT], activations; /* the tasks that last began or resumed */
     tsw_map task_of_event;
 } sweep;
@@ -51,13 +51,15 @@ static size_t find_owner(const sweep *s, const tsw_raw_wait *wait) {
         const size_t middle = (low + high) / 2;
         const int64_t start_ns = s->spans.start_ns[middle];
         if (start_ns < wait->owner_start_ns ||
-            (start_ns == wait->owner_start_ns && !is_call(s, middle) && s->spans.stop_ns[middle] > wait->owner_stop_ns))
+            (start_ns == wait->owner_start_ns && !is_call(s, middle) &&
+             s->spans.stop_ns[middle] > wait->owner_stop_ns))
             low = middle + 1;
         else
             high = middle;
     }
     for (size_t row = low; row < s->rows.end && row < low + MAX_TWINS && !is_call(s, row) &&
-                           s->spans.start_ns[row] == wait->owner_start_ns && s->spans.stop_ns[row] == wait->owner_stop_ns;
+                           s->spans.start_ns[row] == wait->owner_start_ns &&
+                           s->spans.stop_ns[row] == wait->owner_stop_ns;
          row++)
         if (s->launches.op_id[row] == wait->owner_op_id)
             return row;
@@ -89,7 +91,8 @@ static tsw_status write_waits(sweep *s, const tsw_raw_wait *raw) {
     TSW_TRY(tsw_sort_pairs(keys, order, count));
     for (size_t i = 0, at = s->first_wait; i < count; i++, at++) {
         const tsw_raw_wait wait = raw[order[i]];
-        const int64_t free_ns = i && keys[i] == keys[i - 1] ? s->waits.stop_ns[at - 1] : wait.start_ns;
+        const int64_t free_ns =
+            i && keys[i] == keys[i - 1] ? s->waits.stop_ns[at - 1] : wait.start_ns;
         if (free_ns > wait.start_ns)
             tsw_tally_add(s->faults, TSW_FAULT_wait_outside_task, -1);
         s->root_of_wait[i] = (uint32_t)keys[i];
@@ -137,7 +140,8 @@ static tsw_status find_task(sweep *s, size_t call, int64_t *root) {
         const size_t row = s->recent[(s->activations - back) % RECENT];
         *root = (int64_t)row;
         if (event ? s->launches.event[row] == event
-                  : contains(s, row, start_ns, s->spans.stop_ns[call]) && !is_blocked(s, row, start_ns))
+                  : contains(s, row, start_ns, s->spans.stop_ns[call]) &&
+                        !is_blocked(s, row, start_ns))
             return TSW_OK;
     }
     if (event && s->task_of_event.count == 0) {
@@ -174,7 +178,8 @@ static tsw_status place_call(sweep *s, size_t call) {
 
 tsw_status tsw_nest_track(tsw_trace *trace, tsw_rows rows, const tsw_raw_wait *waits,
                           size_t wait_count, size_t first_wait, tsw_tally *faults) {
-    TSW_SCOPED(sweep) s = {trace->spans, trace->launches, trace->waits, rows, first_wait, wait_count, faults};
+    TSW_SCOPED(sweep) s = {trace->spans, trace->launches, trace->waits, rows,
+                           first_wait,   wait_count,      faults};
     s.state = tsw_alloc(rows.end - rows.begin, sizeof *s.state);
     if (!s.state)
         return TSW_E_MEMORY;
@@ -182,7 +187,8 @@ tsw_status tsw_nest_track(tsw_trace *trace, tsw_rows rows, const tsw_raw_wait *w
     size_t begun = 0, ended = 0;
     for (size_t row = rows.begin; row < rows.end; row++) {
         const int64_t now = s.spans.start_ns[row];
-        for (; begun < wait_count && s.waits.start_ns[first_wait + s.by_start[begun]] < now; begun++)
+        for (; begun < wait_count && s.waits.start_ns[first_wait + s.by_start[begun]] < now;
+             begun++)
             place_wait(&s, s.by_start[begun]);
         for (; ended < wait_count && s.waits.stop_ns[first_wait + s.by_stop[ended]] <= now; ended++)
             if (s.root_of_wait[s.by_stop[ended]] < row)

@@ -21,8 +21,10 @@ static const char ignored_fields[] =
 static const struct {
     const char *name;
     tsw_field field;
-} other_names[] = {{"finish_event", TSW_F_fevent}, {"external", TSW_F_result},
-                   {"created", TSW_F_performed},   {"triggered", TSW_F_trigger},
+} other_names[] = {{"finish_event", TSW_F_fevent},
+                   {"external", TSW_F_result},
+                   {"created", TSW_F_performed},
+                   {"triggered", TSW_F_trigger},
                    {"prov", TSW_F_name}};
 
 enum { MAX_FIELD_BYTES = 1 << 16 };
@@ -104,7 +106,7 @@ static void place_fields(tsw_plan *plan) {
         plan->is_string[step.field] = step.width == TSW_WIDTH_STRING;
         plan->mask[step.field] = step.width != TSW_WIDTH_FIXED ? 0
                                  : step.bytes >= 8             ? UINT64_MAX
-                                                               : (UINT64_C(1) << 8 * step.bytes) - 1;
+                                                   : (UINT64_C(1) << 8 * step.bytes) - 1;
     }
 }
 

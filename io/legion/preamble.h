@@ -54,10 +54,10 @@ enum {
 typedef enum {
     TSW_WIDTH_FIXED,
     TSW_WIDTH_STRING,
-    TSW_WIDTH_POINT,       /* max_dim values */
-    TSW_WIDTH_RECTANGLE,   /* twice as many */
-    TSW_WIDTH_COUNTED,     /* as many values as the field before says */
-    TSW_WIDTH_IF_REDUCING  /* present only if the field before is the privilege to reduce */
+    TSW_WIDTH_POINT,      /* max_dim values */
+    TSW_WIDTH_RECTANGLE,  /* twice as many */
+    TSW_WIDTH_COUNTED,    /* as many values as the field before says */
+    TSW_WIDTH_IF_REDUCING /* present only if the field before is the privilege to reduce */
 } tsw_width;
 
 typedef struct {

@@ -123,12 +123,8 @@ static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
     tsw_link *link = &all.link;
     TSW_TRY(take_share(&all, inputs, count));
     TSW_TRY(tsw_parallel_for(all.count, read_input, &all));
-    for (size_t i = 0; i < all.count; i++) {
-        for (size_t s = 0; s < all.shards_of_input[i].count; s++) {
-            TSW_TRY(TSW_PUSH(&link->shards, all.shards_of_input[i].items[s]));
-            all.shards_of_input[i].items[s] = (tsw_shard){0};
-        }
-    }
+    for (size_t i = 0; i < all.count; i++)
+        TSW_TRY(tsw_shards_move(&link->shards, &all.shards_of_input[i]));
     TSW_TRY(tsw_job_phase(job, "link", 0));
     TSW_TRY(tsw_names_settle(&link->names, job));
     TSW_TRY(tsw_link_nodes(link));

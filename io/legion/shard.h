@@ -39,7 +39,7 @@ typedef enum {
     TSW_WORK_META,     /* kind */
     TSW_WORK_MESSAGE,  /* kind of meta task */
     TSW_WORK_PROFILER,
-    TSW_WORK_TRANSFER, /* place, partition operation */
+    TSW_WORK_TRANSFER,        /* place, partition operation */
     TSW_WORK_OLD_MESSAGE,     /* kind; this and the rest are nested in other work */
     TSW_WORK_MAPPER_CALL,     /* kind */
     TSW_WORK_RUNTIME_CALL,    /* kind */
@@ -118,11 +118,11 @@ typedef struct {
 
 typedef struct {
     const tsw_input *input; /* NULL for a visitor from another rank */
-    int32_t node; /* -1 until a record tells */
+    int32_t node;           /* -1 until a record tells */
     int32_t node_count;
     tsw_text host;
-    int64_t zero_ns;  /* on the wall clock; 0 if not logged */
-    int64_t last_ns;  /* the latest time in it */
+    int64_t zero_ns; /* on the wall clock; 0 if not logged */
+    int64_t last_ns; /* the latest time in it */
     int64_t records;
     bool damaged;
     bool from_text;
@@ -146,6 +146,8 @@ typedef struct {
 
 typedef TSW_VEC(tsw_shard) tsw_shards;
 
+/* Appends `from` to `shards`, and leaves it empty. */
+tsw_status tsw_shards_move(tsw_shards *shards, tsw_shards *from);
 void tsw_shards_release(tsw_shards *shards);
 void tsw_raw_events_release(tsw_raw_events *events);
 void tsw_shard_release(tsw_shard *shard);
