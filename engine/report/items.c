@@ -158,6 +158,7 @@ static void describe_piece(const merging *work, size_t row, const tsw_piece *pie
         details->op_id[row] = operation(held.op_id);
         details->pending_ns[row] = held.ready_ns - held.create_ns;
         details->bytes[row] = held.bytes;
+        details->flags[row] = held.undestroyed;
     } else {
         tsw_waits_row wait = tsw_waits_get(&work->trace->waits, piece->row);
         details->pattern[row] = wait.pattern;

@@ -31,7 +31,7 @@
     C(I64, pending_ns, ANY, "ns", "From create to ready")                                      \
     C(I64, transit_ns, ANY, "ns", "From a message's sending to create")                        \
     C(I64, bytes, ANY, "bytes", "Size, or -1")                                                 \
-    C(U8, flags, ANY, "", "As in launches")                                                    \
+    C(U8, flags, ANY, "", "As in launches; for an instance, 1 if it has no end")               \
     C(I32, creator, ANY, "", "The item that launched it")                                      \
     C(I32, cause, ANY, "", "The item behind the last input to arrive")                         \
     C(ENUM, cause_kind, ANY, "", "What the cause did", TSW_LABELS(tsw_link_kind_labels))

@@ -17,13 +17,14 @@ static void tsw_report_release(tsw_report *report) {
 
 static void put_index(const tsw_report *report, const char *run_path, tsw_bytes *out) {
     const tsw_model *model = report->model;
-    tsw_bytes_printf(out,
-                     "<script type=\"application/json\" id=\"index\">{\"version\":\"%s\","
-                     "\"format\":\"%s\",\"isDiff\":%d,\"complete\":%d,\"records\":%" PRId64
-                     ",\"start\":%" PRId64 ",\"stop\":%" PRId64 ",\"sliceItems\":%d,\"runPath\":",
-                     TSW_VERSION, tsw_format_labels[model->format], model->is_diff, model->complete,
-                     model->records, model->start_ns, model->stop_ns,
-                     (int)tsw_min((int64_t)report->max_items, DEFAULT_MAX_ITEMS));
+    tsw_bytes_printf(
+        out,
+        "<script type=\"application/json\" id=\"index\">{\"version\":\"%s\","
+        "\"format\":\"%s\",\"isDiff\":%d,\"hasTrace\":%d,\"complete\":%d,\"records\":%" PRId64
+        ",\"start\":%" PRId64 ",\"stop\":%" PRId64 ",\"sliceItems\":%d,\"runPath\":",
+        TSW_VERSION, tsw_format_labels[model->format], model->is_diff, model->has_trace,
+        model->complete, model->records, model->start_ns, model->stop_ns,
+        (int)tsw_min((int64_t)report->max_items, DEFAULT_MAX_ITEMS));
     tsw_put_json(out, run_path ? run_path : "");
     tsw_bytes_append(out, report->facts.data, report->facts.size);
     tsw_bytes_puts(out, ",\n\"tables\":{");

@@ -14,6 +14,7 @@
  * @property {string} version
  * @property {string} format
  * @property {number} isDiff
+ * @property {number} hasTrace
  * @property {number} complete
  * @property {number} records
  * @property {number} start

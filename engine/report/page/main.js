@@ -40,7 +40,7 @@ async function fillOverview() {
     ? mergingNote() &&
       `${mergingNote()} The figures here are exact; the timeline gives the command for a slice.`
     : isTimed &&
-      "There is no timeline, since this run has no trace. Analyse it without --results-only to get one.";
+      `There is no timeline: ${run.hasTrace ? "nothing ran in this stretch of time" : "this run was analysed with --results-only"}.`;
   const parts = [
     await faultBanner(),
     note && make("p", "banner", note),

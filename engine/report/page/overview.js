@@ -180,6 +180,24 @@ async function causeBar() {
   return [bar, legend(entries)];
 }
 
+/** What held the processors while the path was queued for them. */
+async function queuesNote() {
+  const pieces = await loadRecords("results/critical_queues");
+  const total = sumOf(pieces, (row) => row.time_ns);
+  const shares = [
+    ...groupBy(
+      pieces.filter((row) => row.category !== "none"),
+      (row) => row.name,
+    ),
+  ]
+    .map(([name, alike]) => ({ name, share: sumOf(alike, (row) => row.time_ns) / total }))
+    .filter(({ share }) => share >= 0.05)
+    .sort((a, b) => b.share - a.share)
+    .slice(0, 3)
+    .map(({ name, share }) => `${name} ${showShare(share)}`);
+  return shares.length > 0 && make("p", "faint", `Queued behind: ${shares.join(", ")}`);
+}
+
 async function pathCard() {
   const profile = await loadTable("results/critical_profile");
   if (profile.rows === 0) return null;
@@ -187,7 +205,12 @@ async function pathCard() {
   const note = guessed ? `${showTime(guessed)} of it is inferred` : "what set the run time";
   const columns = ["name", "category", "time_ns", "share"];
   const table = sortableTable(profile, { columns, sort: "time_ns", limit: 8, pick: visitName });
-  return card({ title: "Critical path", note, half: true }, ...(await causeBar()), table);
+  return card(
+    { title: "Critical path", note, half: true },
+    ...(await causeBar()),
+    table,
+    await queuesNote(),
+  );
 }
 
 async function kindsCard() {
@@ -226,10 +249,8 @@ async function kindsCard() {
       show,
     ),
   ];
-  return card(
-    { title: "Top work", note: "running time leaves out waits and nested work", tools },
-    body,
-  );
+  const note = `running time leaves out ${run.format === "otf2" ? "nested regions" : "waits and nested work"}`;
+  return card({ title: "Top work", note, tools }, body);
 }
 
 /** @param {Series[]} series */
@@ -363,7 +384,10 @@ export async function closingCards() {
   const inputs = await loadTable("run/inputs");
   const paths = inputs.words("path").slice(0, 4);
   const others = inputs.info.allRows - paths.length;
-  const pairs = [...(await loadRecords("run/labels")), ...(await loadRecords("run/facts"))];
+  const origin = (await loadRecords("run/facts")).filter(({ key }) =>
+    /^(host|slurm_job)/.test(key),
+  );
+  const pairs = [...(await loadRecords("run/labels")), ...origin];
   const about = factList([
     ["Inputs", paths.join(", ") + (others > 0 ? ` and ${showCount(others)} more` : "")],
     ...pairs.map(({ key, value }) => /** @type {[string, string]} */ ([key, value])),

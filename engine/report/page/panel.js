@@ -57,6 +57,7 @@ export function itemFacts(item) {
   const track = trace.trackAt.get(items.track[item]);
   const isInstance = items.type[item] === INSTANCE;
   const [merged, id] = [items.count[item] > 1, detail.op_id];
+  const endless = isInstance && detail.flags > 0;
   const launched = run.format === "legion" && !merged;
   const operation = [id, inheritedText(id, "kind"), inheritedText(id, "name")];
   const running = stop - start - items.gap[item] - detail.idle_ns;
@@ -68,14 +69,14 @@ export function itemFacts(item) {
     ["Operation", id >= 0 && operation.filter(Boolean).join(" · ")],
     ["Provenance", inheritedText(id, "provenance")],
     ["Size", detail.bytes >= 0 && showBytes(detail.bytes)],
-    ["Duration", showTime(stop - start)],
+    ["Duration", !endless && showTime(stop - start)],
     ["Running", !isInstance && running !== stop - start && showTime(running)],
     ["Queued", start > ready && showTime(start - ready)],
     ["Sent", detail.transit_ns !== 0 && showMoment(create - detail.transit_ns)],
     ["Create", launched && showMoment(create)],
     ["Ready", launched && showMoment(ready)],
     ["Start", (merged || !isInstance) && showMoment(start)],
-    [isInstance ? "Destroy" : "Stop", showMoment(stop)],
+    [isInstance ? "Destroy" : "Stop", endless ? "not logged" : showMoment(stop)],
   ];
 }
 
