@@ -72,7 +72,9 @@ class Recorded(Comparing):
 
     def test_a_straggler_is_placed_on_its_node(self):
         even, straggler = self.runs("even-2n", "straggler-2n")
-        first = self.compare(even, straggler, gate=1)["causes"][0]
+        causes = self.compare(even, straggler, gate=1)["causes"]
+        first, (start_up,) = causes[0], (c for c in causes if c["name"] == "(start-up)")
+        self.assertGreater(start_up["delta_ns"], first["delta_ns"])
         self.assertEqual((first["name"], first["node"]), ("flux", 1))
         self.assertEqual(rows(even, "results/outliers"), [])
         self.assertRegex(self.tsw("stats", straggler).stdout, r"node 1.*per call of flux")
@@ -81,6 +83,11 @@ class Recorded(Comparing):
         runs = self.runs("base-a", "killed")
         self.assertEqual(self.caveats(self.compare(*runs, gate=1))["incomplete_run"], 1)
         self.assertRegex(self.tsw("compare", *runs).stdout, "^Not comparable: the candidate is inc")
+
+    def test_a_debug_build_is_not_comparable_with_a_release_build(self):
+        debug = self.analyze(CORPUS / "public" / "legion" / "flexflow-gpu", "--results-only")
+        self.assertEqual(self.caveats(self.compare(*self.runs("base-a"), debug))["debug_build"], 1)
+        self.assertEqual(self.caveats(self.compare(debug, debug, gate=0))["debug_build"], 0)
 
     def test_massif_options_and_time_units_must_agree(self):
         def caveats(*names):
@@ -308,6 +315,7 @@ class Traces(Comparing):
             self.assertEqual(
                 self.change(diff, "call_path_time", "main > compute")["trend"], "higher"
             )
+            self.assertEqual("no_critical_path" in self.caveats(diff), not barriers)
             if barriers:
                 self.assertEqual((diff["basis"], first["delta_ns"]), ("critical_path", 7 * 40e6))
                 waits = self.change(diff, "wait_time", "collective in MPI_Barrier")
