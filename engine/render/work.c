@@ -105,8 +105,8 @@ static tsw_status put_causes(const tsw_model *model, tsw_bytes *out) {
     for (size_t i = 0; i < TSW_COUNT(by_cause) && by_cause[order[i]] > 0; i++) {
         const double share = (double)by_cause[order[i]] / (double)tsw_max(whole, 1);
         if (share >= LEAST_SHARE)
-            tsw_bytes_printf(out, "%s %s %.1f%%", i ? "," : ":", tsw_path_cause_labels[order[i]],
-                             100 * share);
+            tsw_bytes_printf(out, "%s %s %.*f%%", i ? "," : ":", tsw_path_cause_labels[order[i]],
+                             share < 0.01, 100 * share);
     }
     tsw_bytes_puts(out, "\n");
     return tsw_bytes_status(out);

@@ -76,7 +76,7 @@ check_no-mpi() {
 
 check_no-isal() {
     variant no-isal -DTSW_WITH_ISAL=OFF
-    test "$(ldd no-isal/tracesweep | grep -c libisal)" = 0
+    [[ $(ldd no-isal/tracesweep) != *libisal* ]]
 }
 
 check_minimal() {
