@@ -8,7 +8,8 @@
 #define TSW_LEGION_FAULTS(F)                                                                   \
     F(cut_record, LOST, "The log ends inside a record, as when a job is killed; all whole "    \
       "records were kept")                                                                     \
-    F(cut_preamble, LOST, "The log ends or is damaged before its first record; it was skipped") \
+    F(cut_preamble, LOST, "The log ends or is damaged before its first record, or its "        \
+      "preamble passes 1 MiB; it was skipped")                                                 \
     F(no_shutdown, LOST, "The log lacks the record that the runtime writes at shutdown, so "   \
       "the job did not end normally; all records were kept")                                   \
     F(corrupt_stretch, LOST, "Bytes that are no records; reading went on at the next sound "   \
