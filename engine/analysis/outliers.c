@@ -1,6 +1,6 @@
 /* /results/outliers: the laggards, each with the stretch of time in which it fell behind. */
 #include "engine/analysis/laggards.h"
-#include "engine/products.h"
+#include "engine/render/grid.h"
 #include "engine/stages.h"
 #include "io/text.h"
 #include "kernels/exchange.h"
@@ -113,16 +113,15 @@ static void render_outlier(const tsw_model *model, tsw_outliers_row row, tsw_byt
                      tsw_show_time((double)row.stop_ns).text, row.in_baseline ? ", as before" : "",
                      row.ratio, slower ? "per call of" : "the work, led by");
     enum { NAME_WIDTH = 40 };
-    const char *name = tsw_model_text(model, row.name);
-    tsw_put_terminal(out, name, strlen(name) > NAME_WIDTH ? NAME_WIDTH : 0);
+    tsw_put_cut(out, tsw_model_text(model, row.name), NAME_WIDTH);
     tsw_bytes_puts(out, "\n");
 }
 
 tsw_status tsw_render_outliers(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
+    enum { IN_SUMMARY = 3 };
     const tsw_outliers *outliers = &model->results.outliers;
-    const size_t most = detail == TSW_DETAIL_SUMMARY ? 3
-                        : detail == TSW_DETAIL_FULL  ? 20
-                                                     : SIZE_MAX;
+    const size_t most =
+        detail == TSW_DETAIL_SUMMARY ? IN_SUMMARY : tsw_rows_shown(outliers->rows, detail);
     if (outliers->rows > 0)
         tsw_bytes_puts(out, "\nFell behind their peers\n");
     for (size_t i = 0; i < outliers->rows && i < most; i++)

@@ -1,6 +1,7 @@
 /* The verdict, and the change split into causes. docs/compare.md states the method. */
 #include "engine/compare/steps.h"
 #include "engine/compare/words.h"
+#include "engine/render/grid.h"
 #include "kernels/numbers.h"
 #include "kernels/sort.h"
 
@@ -309,7 +310,7 @@ static bool has_changed(const judge *j, double sign, double confirmed) {
 static void put_main_cause(judge *j) {
     const char *name = tsw_model_text(j->ledger->diff, j->causes->name[0]);
     tsw_bytes_puts(&j->words, "; the main cause is ");
-    tsw_put_name(&j->words, name, NAME_WIDTH);
+    tsw_put_cut(&j->words, name, NAME_WIDTH);
     if (j->causes->node[0] >= 0)
         tsw_bytes_printf(&j->words, ", on node %d", (int)j->causes->node[0]);
 }

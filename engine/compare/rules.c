@@ -83,16 +83,10 @@ static tsw_status begin_rule(const reader *r, const tsw_ini_entry *entry) {
     return TSW_PUSH(&r->rules->list, rule);
 }
 
-/* "12", "0.5" or "50%". Read as milliseconds, it comes back in millionths. */
 static tsw_status parse_number(const char *text, double *value) {
-    const size_t size = strlen(text);
-    const bool percent = size > 0 && text[size - 1] == '%';
-    char time[TSW_INI_LINE_BYTES + sizeof "ms"];
-    (void)snprintf(time, sizeof time, "%.*sms", (int)(size - percent), text);
     int64_t millionths;
-    if (tsw_value_time(time, &millionths) != TSW_OK)
-        return TSW_FAIL(TSW_E_USAGE, "a number such as 12, 0.5 or 50%%");
-    *value = (double)millionths / (percent ? 1e8 : 1e6);
+    TSW_TRY(tsw_value_number(text, &millionths));
+    *value = (double)millionths / 1e6;
     return TSW_OK;
 }
 

@@ -28,7 +28,7 @@ static const char *text_of(const page *p, tsw_text id) {
 }
 
 static size_t cut_at(const page *p, size_t width) {
-    return p->verbose ? SIZE_MAX : width;
+    return p->verbose ? 0 : width;
 }
 
 static tsw_unit unit_named(const char *name) {
@@ -61,9 +61,9 @@ static void add_cause(const page *p, tsw_grid *grid, tsw_unit unit, const double
     put_signed(grid, unit, figures[1] - figures[0]);
     tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[0]).text);
     tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[1]).text);
-    tsw_put_name(&grid->cells, name, cut_at(p, *detail ? NAME_WIDTH : 2 * NAME_WIDTH));
+    tsw_put_cut(&grid->cells, name, cut_at(p, *detail ? NAME_WIDTH : 2 * NAME_WIDTH));
     tsw_bytes_puts(&grid->cells, *detail ? ": " : "");
-    tsw_put_name(&grid->cells, detail, cut_at(p, WIDTH));
+    tsw_put_cut(&grid->cells, detail, cut_at(p, WIDTH));
     tsw_bytes_puts(&grid->cells, "\t");
 }
 
@@ -155,7 +155,7 @@ static tsw_status put_changes(const page *p) {
         tsw_grid_cell(&grid, "%s", tsw_show_figure(unit, change.baseline).text);
         tsw_grid_cell(&grid, "%s", tsw_show_figure(unit, change.candidate).text);
         tsw_grid_text(&grid, text_of(p, change.metric), 0);
-        tsw_grid_text(&grid, text_of(p, change.name), p->verbose ? 0 : WIDTH / 2);
+        tsw_grid_text(&grid, text_of(p, change.name), cut_at(p, WIDTH / 2));
     }
     tsw_bytes_puts(p->out, "\nOther changes\n");
     return tsw_grid_put(&grid, count - shown, p->out);
@@ -179,7 +179,7 @@ static void put_comings(const page *p, tsw_trend trend, const char *heading) {
             continue;
         }
         tsw_bytes_puts(p->out, named++ ? ", " : heading);
-        tsw_put_name(p->out, name, cut_at(p, NAME_WIDTH));
+        tsw_put_cut(p->out, name, cut_at(p, NAME_WIDTH));
     }
     if (named > 0 && others > 0)
         tsw_bytes_printf(p->out, " and %zu more (-v shows all)", others);
@@ -204,9 +204,9 @@ static void put_checks(const page *p) {
         tsw_bytes_puts(p->out, check.passed ? "  ok    " : "  FAIL  ");
         if (check.line > 0)
             tsw_bytes_printf(p->out, "line %d ", (int)check.line);
-        tsw_put_name(p->out, text_of(p, check.rule), cut_at(p, 2 * NAME_WIDTH));
+        tsw_put_cut(p->out, text_of(p, check.rule), cut_at(p, 2 * NAME_WIDTH));
         tsw_bytes_puts(p->out, check.name ? ": " : "");
-        tsw_put_name(p->out, text_of(p, check.name), cut_at(p, NAME_WIDTH));
+        tsw_put_cut(p->out, text_of(p, check.name), cut_at(p, NAME_WIDTH));
         if (check.message != p->verdict.headline) {
             tsw_bytes_puts(p->out, ": ");
             tsw_put_terminal(p->out, text_of(p, check.message), 0);

@@ -38,13 +38,6 @@ void tsw_put_change(tsw_bytes *out, tsw_unit unit, double baseline, double candi
                      tsw_show_change(baseline, candidate).text);
 }
 
-void tsw_put_name(tsw_bytes *out, const char *name, size_t most) {
-    size_t characters = 0;
-    for (const char *at = name; *at; at++)
-        characters += (*at & 0xc0) != 0x80;
-    tsw_put_terminal(out, name, characters > most ? most : 0);
-}
-
 tsw_status tsw_keep_words(tsw_model *diff, tsw_bytes *words, tsw_text *id) {
     TSW_TRY(tsw_bytes_status(words));
     const size_t size = words->size;

@@ -1,4 +1,4 @@
-/* Figures and names as a comparison's sentences show them. */
+/* Figures as a comparison's sentences show them. */
 #ifndef TSW_ENGINE_COMPARE_WORDS_H
 #define TSW_ENGINE_COMPARE_WORDS_H
 
@@ -11,8 +11,6 @@ tsw_shown tsw_show_change(double baseline, double candidate);
 
 /* "20.1 ms to 26.1 ms (+29.9%)" */
 void tsw_put_change(tsw_bytes *out, tsw_unit unit, double baseline, double candidate);
-/* For a terminal, and cut to `most` characters. */
-void tsw_put_name(tsw_bytes *out, const char *name, size_t most);
 
 /* Moves the text into the comparison's pool, and leaves the buffer empty. */
 tsw_status tsw_keep_words(tsw_model *diff, tsw_bytes *words, tsw_text *id);
