@@ -157,9 +157,14 @@ export async function breathe() {
 /** @param {string} name */
 async function decodeTable(name) {
   const table = new Table(name);
+  if (table.rows <= 100000) {
+    // Side by side, since each wait in turn would queue behind the parsing of the large blocks.
+    await Promise.all(table.info.columns.map((column) => table.decode(column)));
+    return table;
+  }
   for (const column of table.info.columns) {
     await table.decode(column);
-    if (table.rows > 100000) await breathe();
+    await breathe();
   }
   return table;
 }

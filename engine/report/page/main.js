@@ -41,12 +41,8 @@ async function fillOverview() {
       `${mergingNote()} The figures here are exact; the timeline gives the command for a slice.`
     : isTimed &&
       `There is no timeline: ${run.hasTrace ? "nothing ran in this stretch of time" : "this run was analysed with --results-only"}.`;
-  const parts = [
-    await faultBanner(),
-    note && make("p", "banner", note),
-    ...(await cards),
-    ...(await closingCards()),
-  ];
+  const [banner, ...groups] = await Promise.all([faultBanner(), cards, closingCards()]);
+  const parts = [banner, note && make("p", "banner", note), ...groups.flat()];
   byId("overview").replaceChildren(...present(parts));
 }
 

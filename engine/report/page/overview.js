@@ -346,8 +346,8 @@ export function outliersCard() {
 }
 
 export async function runCards() {
-  const series = await allSeries;
-  const sources = (await loadRecords("results/provenance")).filter((row) => row.provenance);
+  const [series, provenance] = await Promise.all([allSeries, loadRecords("results/provenance")]);
+  const sources = provenance.filter((row) => row.provenance);
   return Promise.all([
     runTiles(series),
     utilisationCard(series),
