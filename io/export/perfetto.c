@@ -264,10 +264,22 @@ static tsw_status put_waits(const exporter *e) {
     return TSW_OK;
 }
 
-/* Each end of a flow binds to the slice that encloses its time. */
-static tsw_status put_flow_end(const exporter *e, bool is_start, size_t id, int64_t span,
-                               int64_t ns) {
-    begin(e, is_start ? "s" : "f", place_of(e, span), "critical path", ns);
+typedef struct {
+    int64_t span;
+    int64_t ns;
+    bool inside; /* the span ran before this segment, or runs on after it */
+} flow_end;
+
+/* Perfetto binds a flow to the slice that began last on the thread, even if that has ended, and
+ * draws it at that slice's edge. So an end in the middle of a span gets a tiny slice of its own. */
+static tsw_status put_flow_end(const exporter *e, bool is_start, size_t id, flow_end at) {
+    const place thread = place_of(e, at.span);
+    if (at.inside) {
+        begin_slice(e, thread, is_start ? "[path leaves]" : "[path arrives]", "critical_step",
+                    at.ns, at.ns + 1);
+        TSW_TRY(end(e, false));
+    }
+    begin(e, is_start ? "s" : "f", thread, "critical path", at.ns);
     tsw_bytes_printf(e->out, ",\"cat\":\"critical_path\",\"id\":%zu%s", id,
                      is_start ? "" : ",\"bp\":\"e\"");
     return end(e, false);
@@ -276,7 +288,7 @@ static tsw_status put_flow_end(const exporter *e, bool is_start, size_t id, int6
 static tsw_status put_flows(const exporter *e) {
     const tsw_critical_path *path = &e->model->results.critical_path;
     const tsw_spans *spans = &e->model->trace.spans;
-    int64_t last_span = -1, last_ns = 0;
+    flow_end last = {.span = -1};
     for (size_t i = 0; i < path->rows; i++) {
         const int64_t span = path->span[i];
         if (span < 0 || !path->worked[i])
@@ -285,14 +297,14 @@ static tsw_status put_flows(const exporter *e) {
         const int64_t to = tsw_min(path->stop_ns[i], spans->stop_ns[span]);
         if (from >= to)
             continue;
+        const bool resumed = from > spans->start_ns[span];
         /* A step into a call or out of it needs no arrow. */
-        if (last_span >= 0 && last_span != span && spans->parent[span] != last_span &&
-            spans->parent[last_span] != span) {
-            TSW_TRY(put_flow_end(e, true, i, last_span, last_ns));
-            TSW_TRY(put_flow_end(e, false, i, span, from + (to - from > 2)));
+        if (last.span >= 0 && last.span != span && spans->parent[span] != last.span &&
+            spans->parent[last.span] != span) {
+            TSW_TRY(put_flow_end(e, true, i, last));
+            TSW_TRY(put_flow_end(e, false, i, (flow_end){span, from, resumed}));
         }
-        last_span = span;
-        last_ns = to - 1;
+        last = (flow_end){span, to - 1, resumed || to < spans->stop_ns[span]};
     }
     return TSW_OK;
 }

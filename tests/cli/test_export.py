@@ -139,7 +139,11 @@ class Perfetto(Exports):
                     for e in events["X"]
                     if e["thread"] == end["thread"] and e["start"] <= end["start"] < e["stop"]
                 ]
-                end["slice"] = max(around, key=lambda e: e["start"])["name"]
+                innermost = max(around, key=lambda e: (e["start"], -e["stop"]))
+                end["slice"] = innermost["name"]
+                # Perfetto takes the slice that began last, even if it has ended.
+                begun = [e["start"] for e in events["X"] if e["thread"] == end["thread"]]
+                self.assertEqual(max(t for t in begun if t <= end["start"]), innermost["start"])
 
     def test_legion(self):
         run = self.analyze(CHAIN)
