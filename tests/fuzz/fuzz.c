@@ -2,6 +2,7 @@
 
 #include "engine/api/handles.h"
 #include "io/hdf5/check.h"
+#include "io/hdf5/store.h"
 
 #include <err.h>
 #include <ftw.h>
@@ -122,7 +123,7 @@ static tsw_run *open_checked(const char *const *paths, size_t count, const tsw_o
     }
     fuzz_require(tsw_check_model(&run->model) == TSW_OK, "the model keeps its promises");
     const tsw_critical_path *path = &run->model.results.critical_path;
-    const bool computed = run->stored.st_ino == 0;
+    const bool computed = !tsw_store_recognise(paths[0]);
     for (size_t i = 0; computed && i < path->rows; i++)
         fuzz_require(path->start_ns[i] <= path->stop_ns[i] &&
                          (i == 0 || path->start_ns[i] == path->stop_ns[i - 1]),
