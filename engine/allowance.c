@@ -15,8 +15,9 @@ enum {
     MOST_THREADS = 1024,
     MIB = 1 << 20,
     LINE_BYTES = 4096,
-    /* The allocator does not see code, stacks, or the buffers of HDF5, OTF2 and MPI. */
-    UNSEEN_BYTES = 32 * MIB,
+    /* The limit does not count code, stacks, the gaps between blocks, or other libraries' buffers.
+     */
+    UNSEEN_BYTES = 128 * MIB,
     UNSEEN_PART = 16
 };
 

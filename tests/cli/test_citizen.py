@@ -127,14 +127,14 @@ def is_reading(state):
 class Settings(GeneratedCase):
     def test_the_allocation_is_obeyed_and_recorded(self):
         logs = generate(self.dir / "logs", "--steps", 2)
-        slurm = {"SLURM_JOB_ID": "77", "SLURM_CPUS_PER_TASK": "1", "SLURM_MEM_PER_NODE": "160"}
+        slurm = {"SLURM_JOB_ID": "77", "SLURM_CPUS_PER_TASK": "1", "SLURM_MEM_PER_NODE": "1600"}
         plain = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_NUM", "SLURM"))}
         self.tsw("analyze", logs, "-o", "run.h5", env=plain | slurm)
         wanted = {
             "slurm_job_id": "77",
             "threads": "1",
             "threads_from": "slurm",
-            "memory_limit_bytes": str((160 - 10 - 32) * 2**20),
+            "memory_limit_bytes": str((1600 - 100 - 128) * 2**20),
             "memory_limit_from": "slurm",
         }
         found = facts(self.dir / "run.h5")

@@ -51,7 +51,7 @@ class Scripts(GeneratedCase):
         logs = generate(self.dir / "my logs", "--nodes", 2, "--steps", 5)
         job = self.sbatch("--wait", *SMALL, SCRIPTS / "one-node.sbatch", logs, "-o", "run.h5")
         self.assert_right(self.dir / "run.h5", logs)
-        limit = str((1024 - 64 - 32) * 2**20)
+        limit = str((1024 - 64 - 128) * 2**20)
         self.assert_facts(
             self.dir / "run.h5", slurm_job_id=job, threads="1", memory_limit_bytes=limit
         )
@@ -63,7 +63,7 @@ class Scripts(GeneratedCase):
         job = self.sbatch(*RANKS, SCRIPTS / "mpi.sbatch", logs, "-o", "run.h5")
         self.assertEqual(self.outcomes(job), [("COMPLETED", 0)], self.job_output())
         self.assert_right(self.dir / "run.h5", logs)
-        limit = str((1024 - 64 - 32) * 2**20)
+        limit = str((1024 - 64 - 128) * 2**20)
         self.assert_facts(self.dir / "run.h5", ranks="3", threads="1", memory_limit_bytes=limit)
 
     def test_array_survives_one_bad_run(self):

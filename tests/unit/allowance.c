@@ -71,12 +71,12 @@ TEST(threads_come_from_the_option_then_openmp_then_the_least_limit) {
 TEST(memory_keeps_a_reserve_unless_it_is_given) {
     assert_int_equal(tsw_allowance_on(&host, &settings).memory_bytes.amount, 0);
     put_file("proc/meminfo", "MemTotal:       33554432 kB\nMemAvailable:   16777216 kB\n");
-    check_memory(16384 - 1024 - 32, "machine");
+    check_memory(16384 - 1024 - 128, "machine");
     setenv("SLURM_MEM_PER_NODE", "0", 1);
-    check_memory(16384 - 1024 - 32, "machine");
+    check_memory(16384 - 1024 - 128, "machine");
     setenv("SLURM_MEM_PER_CPU", "400", 1);
     setenv("SLURM_CPUS_ON_NODE", "4", 1);
-    check_memory(1600 - 100 - 32, "slurm");
+    check_memory(1600 - 100 - 128, "slurm");
     setenv("SLURM_MEM_PER_NODE", "20", 1);
     check_memory(10, "slurm");
     settings.memory_bytes = 4096 * MIB;
@@ -94,7 +94,7 @@ TEST(cgroup_v2_limits_of_ancestors_bind) {
     put_file("sys/fs/cgroup/job_7/memory.max", "1073741824\n");
     put_file("sys/fs/cgroup/job_8/memory.max", "4096\n");
     check_threads(3, "cgroup");
-    check_memory(1024 - 64 - 32, "cgroup");
+    check_memory(1024 - 64 - 128, "cgroup");
 }
 
 TEST(cgroup_v1_is_found_where_a_container_mounts_it) {
@@ -108,11 +108,11 @@ TEST(cgroup_v1_is_found_where_a_container_mounts_it) {
     put_file("cg/cpu/cpu.cfs_quota_us", "-1\n");
     put_file("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
     check_threads(64, "machine");
-    check_memory(16384 - 1024 - 32, "machine");
+    check_memory(16384 - 1024 - 128, "machine");
     put_file("cg/cpu/cpu.cfs_quota_us", "400000\n");
     put_file("cg/memory/in/memory.limit_in_bytes", "2147483648\n");
     check_threads(4, "cgroup");
-    check_memory(2048 - 128 - 32, "cgroup");
+    check_memory(2048 - 128 - 128, "cgroup");
 }
 
 TEST(the_ranks_of_a_host_share_it) {
@@ -122,7 +122,7 @@ TEST(the_ranks_of_a_host_share_it) {
     for (int node = 0; node < (int)TSW_COUNT(ranks); node++) {
         setenv("SLURM_NODEID", (char[]){(char)('0' + node), '\0'}, 1);
         check_threads(64 / ranks[node], "machine");
-        check_memory(6000 / ranks[node] - 32, "slurm");
+        check_memory(6000 / ranks[node] - 128, "slurm");
     }
     setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "100", 1);
     check_threads(1, "machine");
