@@ -33,6 +33,11 @@ typedef struct {
 static atomic_size_t held, peak, refused;
 static atomic_long countdown;
 
+/* Relaxed, or each allocation would order the threads, and hide their races from a sanitizer. */
+static size_t change_held(size_t bytes) {
+    return atomic_fetch_add_explicit(&held, bytes, memory_order_relaxed) + bytes;
+}
+
 size_t tsw_memory_held(void) {
     return held;
 }
@@ -59,15 +64,17 @@ static bool charge(size_t bytes) {
     if (countdown > 0 && atomic_fetch_sub(&countdown, 1) == 1)
         return refuse(bytes);
     const tsw_budget *budget = tsw_budget_current();
-    const size_t now = atomic_fetch_add(&held, bytes) + bytes;
+    const size_t now = change_held(bytes);
     if (budget && budget->memory_bytes && now > budget->memory_bytes) {
-        held -= bytes;
+        change_held(-bytes);
         refused = now;
         tsw_message_set("out of memory: %zu MiB would pass the limit of %zu MiB", (now >> 20) + 1,
                         budget->memory_bytes >> 20);
         return false;
     }
-    for (size_t most = peak; now > most && !atomic_compare_exchange_weak(&peak, &most, now);)
+    for (size_t most = peak;
+         now > most && !atomic_compare_exchange_weak_explicit(
+                           &peak, &most, now, memory_order_relaxed, memory_order_relaxed);)
         ;
     return true;
 }
@@ -135,7 +142,7 @@ static void *allocate(void *block, size_t count, size_t item_bytes, bool zeroed)
     if (!charge(added))
         return NULL;
     void *result = block ? resize(block, size) : obtain(size, zeroed, false);
-    held -= result ? old + added - size : added;
+    change_held(-(result ? old + added - size : added));
     return result ? result : refuse(size);
 }
 
@@ -150,7 +157,7 @@ void *tsw_realloc(void *block, size_t count, size_t item_bytes) {
 void tsw_free(void *block) {
     if (!block)
         return;
-    held -= ((header *)block)[-1].size;
+    change_held(-((header *)block)[-1].size);
     give_back(block);
 }
 

@@ -55,7 +55,9 @@ static tsw_status run_one(const loop *work, size_t index) {
     if (bound && loops == loops_begun) {
         const int64_t took = tsw_now_ns() - start;
         int_least64_t most = bound->longest_task_ns;
-        while (took > most && !atomic_compare_exchange_weak(&bound->longest_task_ns, &most, took))
+        while (took > most &&
+               !atomic_compare_exchange_weak_explicit(&bound->longest_task_ns, &most, took,
+                                                      memory_order_relaxed, memory_order_relaxed))
             ;
     }
     return TSW_OK;
@@ -67,7 +69,8 @@ static void take_part(loop *work, bool shared) {
     tsw_budget *const outer_budget = tsw_budget_bind(work->budget);
     const bool outer_region = in_region;
     in_region = outer_region || shared;
-    for (size_t index; (index = work->next++) < work->count;) {
+    for (size_t index;
+         (index = atomic_fetch_add_explicit(&work->next, 1, memory_order_relaxed)) < work->count;) {
         const tsw_status status = run_one(work, index);
         if (status == TSW_OK)
             continue;
