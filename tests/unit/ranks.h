@@ -76,7 +76,8 @@ static inline tsw_status run_on_ranks(int size, rank_body body, void *context) {
     assert_in_range(size, 1, MOST_RANKS);
     pthread_barrier_init(&world.barrier, NULL, (unsigned)size);
     for (int r = 0; r < size; r++) {
-        ranks[r] = (rank_thread){.comm = {r, size, ranks_reduce, ranks_transfer, &world}};
+        ranks[r] =
+            (rank_thread){.comm = {r, size, ranks_reduce, ranks_transfer, .transport = &world}};
         assert_int_equal(pthread_create(&threads[r], NULL, rank_main, &ranks[r]), 0);
     }
     for (int r = 0; r < size; r++)
