@@ -13,12 +13,14 @@ static tsw_status cannot_read(const char *path) {
     return TSW_FAIL(TSW_E_IO, "%s: cannot read: %m; check the path and its permissions", path);
 }
 
-static tsw_status add_file(tsw_input_list *list, const char *path, const struct stat *about, bool in_folder) {
+static tsw_status add_file(tsw_input_list *list, const char *path, const struct stat *about,
+                           bool in_folder) {
     TSW_TRY(TSW_RESERVE(&list->files, 1));
     tsw_bytes copy = {0};
     tsw_bytes_puts(&copy, path);
     TSW_TRY(tsw_bytes_status(&copy));
-    list->files.items[list->files.count++] = (tsw_candidate){copy.data, about->st_size, about->st_dev, about->st_ino, in_folder};
+    list->files.items[list->files.count++] =
+        (tsw_candidate){copy.data, about->st_size, about->st_dev, about->st_ino, in_folder};
     return TSW_OK;
 }
 
@@ -32,9 +34,11 @@ static tsw_status add_folder(tsw_input_list *list, const char *path) {
     for (const struct dirent *entry; status == TSW_OK && (entry = readdir(folder));) {
         struct stat about;
         inner.size = 0;
-        tsw_bytes_printf(&inner, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entry->d_name);
+        tsw_bytes_printf(&inner, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",
+                         entry->d_name);
         status = tsw_bytes_status(&inner);
-        if (status == TSW_OK && entry->d_name[0] != '.' && stat(inner.data, &about) == 0 && S_ISREG(about.st_mode))
+        if (status == TSW_OK && entry->d_name[0] != '.' && stat(inner.data, &about) == 0 &&
+            S_ISREG(about.st_mode))
             status = add_file(list, inner.data, &about, true);
     }
     closedir(folder);
@@ -48,7 +52,8 @@ static tsw_status add_path(tsw_input_list *list, const char *path) {
     if (S_ISDIR(about.st_mode))
         return add_folder(list, path);
     if (!S_ISREG(about.st_mode))
-        return TSW_FAIL(TSW_E_INPUT, "%s: is a pipe or a device; save the log to a file first", path);
+        return TSW_FAIL(TSW_E_INPUT, "%s: is a pipe or a device; save the log to a file first",
+                        path);
     return add_file(list, path, &about, false);
 }
 
@@ -73,7 +78,8 @@ static tsw_status add_list(tsw_input_list *list, const char *path) {
     for (size_t number = 1; status == TSW_OK && fgets(line, sizeof line, file); number++) {
         const char *entry = strchr(line, '\n') || feof(file) ? clean_line(line) : NULL;
         if (!entry)
-            status = TSW_FAIL(TSW_E_INPUT, "this is no path; save the list as UTF-8, one path on each line");
+            status = TSW_FAIL(TSW_E_INPUT,
+                              "this is no path; save the list as UTF-8, one path on each line");
         else if (entry[0] && entry[0] != '#')
             status = add_path(list, entry);
         if (status != TSW_OK)

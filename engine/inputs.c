@@ -16,13 +16,19 @@ const char tsw_empty_log_advice[] =
     "Legion buffers its records until shutdown, so a killed job leaves none; run it with "
     "-lg:prof_footprint 16 to have them written as it goes";
 
-static const tsw_reader *const readers[] = {&tsw_otf2_reader, &tsw_legion_reader, &tsw_massif_reader};
+static const tsw_reader *const readers[] = {&tsw_otf2_reader, &tsw_legion_reader,
+                                            &tsw_massif_reader};
 
 static const struct {
     const char *magic, *name, *command;
-} packers[] = {{"BZh", "bzip2", "bunzip2 -k"}, {"\xfd" "7zXZ", "xz", "unxz -k"},
-               {"\x28\xb5\x2f\xfd", "zstd", "unzstd"}, {"\x04\x22\x4d\x18", "lz4", "unlz4"},
-               {"PK\x03\x04", "zip", "unzip"}, {"\x1f\x8b", "gzip twice over", "gunzip -k"}};
+} packers[] = {{"BZh", "bzip2", "bunzip2 -k"},
+               {"\xfd"
+                "7zXZ",
+                "xz", "unxz -k"},
+               {"\x28\xb5\x2f\xfd", "zstd", "unzstd"},
+               {"\x04\x22\x4d\x18", "lz4", "unlz4"},
+               {"PK\x03\x04", "zip", "unzip"},
+               {"\x1f\x8b", "gzip twice over", "gunzip -k"}};
 
 /* What a file holds; integers, so that ranks can pool them. */
 enum { UNSEEN, OTHER, EMPTY, TAR, HDF5, READER, PACKED = READER + TSW_COUNT(readers) };
@@ -59,7 +65,8 @@ static tsw_status sniff(void *context, size_t index) {
     TSW_SCOPED(tsw_bytes) head = {0};
     TSW_TRY(tsw_source_peek(work->files[index].path, TSW_SNIFF_BYTES, &head));
     work->contents[index] = classify(&head);
-    if (work->contents[index] != OTHER || work->files[index].in_folder || head.size < TSW_SNIFF_BYTES)
+    if (work->contents[index] != OTHER || work->files[index].in_folder ||
+        head.size < TSW_SNIFF_BYTES)
         return TSW_OK;
     head.size = 0;
     TSW_TRY(tsw_source_peek(work->files[index].path, DEEP_SNIFF_BYTES, &head));
@@ -75,24 +82,34 @@ static const char *base_name(const char *path) {
 static bool named_like_log(const char *path) {
     const char *name = base_name(path), *dot = strrchr(name, '.');
     return strncmp(name, "prof", 4) == 0 || strncmp(name, "massif", 6) == 0 ||
-           (dot && (strcmp(dot, ".prof") == 0 || strcmp(dot, ".gz") == 0 || strcmp(dot, ".otf2") == 0));
+           (dot &&
+            (strcmp(dot, ".prof") == 0 || strcmp(dot, ".gz") == 0 || strcmp(dot, ".otf2") == 0));
 }
 
 static tsw_status refuse(const char *path, int64_t content) {
     if (content >= PACKED)
-        return TSW_FAIL(TSW_E_INPUT, "%s: is compressed with %s, and only gzip is read directly; unpack it with '%s %s'", path,
-                        packers[content - PACKED].name, packers[content - PACKED].command, path);
+        return TSW_FAIL(
+            TSW_E_INPUT,
+            "%s: is compressed with %s, and only gzip is read directly; unpack it with '%s %s'",
+            path, packers[content - PACKED].name, packers[content - PACKED].command, path);
     if (content == TAR)
-        return TSW_FAIL(TSW_E_INPUT, "%s: is a tar archive; unpack it with 'tar xf %s'", path, path);
+        return TSW_FAIL(TSW_E_INPUT, "%s: is a tar archive; unpack it with 'tar xf %s'", path,
+                        path);
     if (content == HDF5)
-        return TSW_FAIL(TSW_E_USAGE, "%s: an HDF5 file is a whole run; give it alone, or use 'compare'", path);
+        return TSW_FAIL(TSW_E_USAGE,
+                        "%s: an HDF5 file is a whole run; give it alone, or use 'compare'", path);
     if (content == EMPTY)
-        return TSW_FAIL(TSW_E_INPUT, "%s: is empty; %s", path,
-                        strstr(base_name(path), "massif") ? "Massif writes only when the program exits, so let it run to its end"
-                        : strstr(base_name(path), ".otf2") ? "the anchor is written last, so the job did not end normally; record it again"
-                                                           : tsw_empty_log_advice);
+        return TSW_FAIL(
+            TSW_E_INPUT, "%s: is empty; %s", path,
+            strstr(base_name(path), "massif")
+                ? "Massif writes only when the program exits, so let it run to its end"
+            : strstr(base_name(path), ".otf2")
+                ? "the anchor is written last, so the job did not end normally; record it again"
+                : tsw_empty_log_advice);
     return TSW_FAIL(TSW_E_INPUT,
-                    "%s: is no Legion Prof log, OTF2 anchor or Massif file; leave it out, or name its folder, where other files are ignored", path);
+                    "%s: is no Legion Prof log, OTF2 anchor or Massif file; leave it out, or name "
+                    "its folder, where other files are ignored",
+                    path);
 }
 
 static bool is_log(int64_t content) {
@@ -107,7 +124,8 @@ static bool beside_anchor(const char *path, const char *anchor) {
 }
 
 /* Finds the first log, and refuses whatever else was named outright. */
-static tsw_status check_contents(const tsw_input_list *list, const int64_t *contents, const char *named, size_t *first) {
+static tsw_status check_contents(const tsw_input_list *list, const int64_t *contents,
+                                 const char *named, size_t *first) {
     const tsw_candidate *files = list->files.items;
     const size_t count = list->files.count;
     for (*first = 0; *first < count && !is_log(contents[*first]);)
@@ -116,15 +134,24 @@ static tsw_status check_contents(const tsw_input_list *list, const int64_t *cont
     const bool anchor = found && readers[contents[*first] - READER]->format == TSW_FORMAT_OTF2;
     for (size_t i = 0; i < count; i++) {
         if (is_log(contents[i]) && contents[i] != contents[*first])
-            return TSW_FAIL(TSW_E_INPUT, "%s and %s are in different formats, %s and %s; analyse them separately",
-                            files[*first].path, files[i].path, tsw_format_labels[readers[contents[*first] - READER]->format],
-                            tsw_format_labels[readers[contents[i] - READER]->format]);
-        if (is_log(contents[i]) || (found && contents[i] == EMPTY) || (anchor && beside_anchor(files[i].path, files[*first].path)))
+            return TSW_FAIL(
+                TSW_E_INPUT,
+                "%s and %s are in different formats, %s and %s; analyse them separately",
+                files[*first].path, files[i].path,
+                tsw_format_labels[readers[contents[*first] - READER]->format],
+                tsw_format_labels[readers[contents[i] - READER]->format]);
+        if (is_log(contents[i]) || (found && contents[i] == EMPTY) ||
+            (anchor && beside_anchor(files[i].path, files[*first].path)))
             continue;
-        if (!files[i].in_folder || (!found && contents[i] != OTHER && contents[i] != HDF5 && named_like_log(files[i].path)))
+        if (!files[i].in_folder || (!found && contents[i] != OTHER && contents[i] != HDF5 &&
+                                    named_like_log(files[i].path)))
             return refuse(files[i].path, contents[i]);
     }
-    return found ? TSW_OK : TSW_FAIL(TSW_E_INPUT, "%s: holds no Legion Prof log, OTF2 anchor or Massif file; name the logs, or the folder that they are in", named);
+    return found ? TSW_OK
+                 : TSW_FAIL(TSW_E_INPUT,
+                            "%s: holds no Legion Prof log, OTF2 anchor or Massif file; name the "
+                            "logs, or the folder that they are in",
+                            named);
 }
 
 static tsw_status choose_logs(tsw_job *job, tsw_inputs *inputs, const int64_t *contents) {
@@ -142,7 +169,8 @@ static tsw_status choose_logs(tsw_job *job, tsw_inputs *inputs, const int64_t *c
         if ((size_t)number < inputs->logs.count)
             TSW_TRY(tsw_job_fault(job, &tsw_duplicate_input, base_name(file->path), reports, -1));
         else
-            TSW_TRY(TSW_PUSH(&inputs->logs, (tsw_input){file->path, base_name(file->path), file->bytes}));
+            TSW_TRY(TSW_PUSH(&inputs->logs,
+                             (tsw_input){file->path, base_name(file->path), file->bytes}));
     }
     return TSW_OK;
 }
@@ -172,17 +200,22 @@ static void name_uniquely(tsw_input *logs, size_t count) {
     }
 }
 
-tsw_status tsw_inputs_find(tsw_job *job, const char *const *paths, size_t count, tsw_inputs *inputs) {
+tsw_status tsw_inputs_find(tsw_job *job, const char *const *paths, size_t count,
+                           tsw_inputs *inputs) {
     TSW_TRY(tsw_input_list_expand(&inputs->list, paths, count));
     const size_t files = inputs->list.files.count;
     int64_t range[] = {(int64_t)files, -(int64_t)files};
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, range, 2));
     if (range[0] != -range[1])
-        return TSW_FAIL(TSW_E_INPUT, "%s: the ranks see different files; put the logs on a file system that all nodes share", paths[0]);
+        return TSW_FAIL(
+            TSW_E_INPUT,
+            "%s: the ranks see different files; put the logs on a file system that all nodes share",
+            paths[0]);
     TSW_OWNED int64_t *contents = tsw_alloc(files, sizeof *contents);
     if (!contents)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_parallel_for(files, sniff, &(sniffing){job->comm, inputs->list.files.items, contents}));
+    TSW_TRY(
+        tsw_parallel_for(files, sniff, &(sniffing){job->comm, inputs->list.files.items, contents}));
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, contents, files));
     size_t first;
     TSW_TRY(check_contents(&inputs->list, contents, paths[0], &first));

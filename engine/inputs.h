@@ -13,7 +13,8 @@ typedef struct {
 } tsw_inputs;
 
 /* Collective. */
-tsw_status tsw_inputs_find(tsw_job *job, const char *const *paths, size_t count, tsw_inputs *inputs);
+tsw_status tsw_inputs_find(tsw_job *job, const char *const *paths, size_t count,
+                           tsw_inputs *inputs);
 void tsw_inputs_release(tsw_inputs *inputs);
 
 /* Why a Legion log is so often empty, and what to do. */

@@ -78,7 +78,9 @@ static tsw_status name_temporary(tsw_output *output) {
 static tsw_status create_temporary(tsw_output *output) {
     char folder[PATH_MAX];
     (void)snprintf(folder, sizeof folder, "%.*s.", folder_length(output->path), output->path);
-    output->fd = access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666) : -1;
+    output->fd = access("/proc/self/fd", X_OK) == 0
+                     ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
+                     : -1;
     output->unnamed = output->fd >= 0;
     return output->unnamed ? TSW_OK : name_temporary(output);
 }

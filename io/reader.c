@@ -2,7 +2,8 @@
 
 #include "kernels/numbers.h"
 
-const tsw_fault_kind tsw_duplicate_input = {"duplicate_input", TSW_REPAIRED, "The same log was given again; it counts once"};
+const tsw_fault_kind tsw_duplicate_input = {"duplicate_input", TSW_REPAIRED,
+                                            "The same log was given again; it counts once"};
 
 /* A shard goes to the rank in whose share of the bytes its middle lies. */
 tsw_rows tsw_share(const tsw_comm *comm, const int64_t *sizes, size_t count) {

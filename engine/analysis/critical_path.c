@@ -38,11 +38,17 @@ static tsw_status search_range(void *context, size_t begin, size_t end) {
         if (trace->spans.parent[row] >= 0)
             continue;
         const int32_t kind = trace->spans.kind[row];
-        const uint8_t flags = trace->launches.rows ? trace->launches.flags[row] : 0, role = trace->kinds.role[kind];
-        const bool real = role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER || trace->kinds.category[kind] == TSW_REGION;
-        const int64_t worth = flags & TSW_FLAG_OUTSIDE ? NOTHING : flags & TSW_FLAG_IMPLICIT ? IMPLICIT_TASK : real ? REAL_WORK : RUNTIME_WORK;
+        const uint8_t flags = trace->launches.rows ? trace->launches.flags[row] : 0,
+                      role = trace->kinds.role[kind];
+        const bool real = role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER ||
+                          trace->kinds.category[kind] == TSW_REGION;
+        const int64_t worth = flags & TSW_FLAG_OUTSIDE    ? NOTHING
+                              : flags & TSW_FLAG_IMPLICIT ? IMPLICIT_TASK
+                              : real                      ? REAL_WORK
+                                                          : RUNTIME_WORK;
         if (worth != NOTHING)
-            prefer(&best, (ending){worth, trace->spans.stop_ns[row], (int64_t)row, worth > RUNTIME_WORK ? trace->spans.start_ns[row] : INT64_MAX});
+            prefer(&best, (ending){worth, trace->spans.stop_ns[row], (int64_t)row,
+                                   worth > RUNTIME_WORK ? trace->spans.start_ns[row] : INT64_MAX});
     }
     work->of_range[begin / TSW_GRAIN] = best;
     return TSW_OK;
@@ -53,7 +59,8 @@ static tsw_status find_ending(tsw_job *job, const int64_t *starts, ending *best)
     TSW_OWNED ending *of_range = tsw_alloc(ranges, sizeof *of_range);
     if (!of_range)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, search_range, &(ending_search){&job->model->trace, of_range}));
+    TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, search_range,
+                                &(ending_search){&job->model->trace, of_range}));
     ending own = *best = (ending){.span = -1, .first_work_ns = INT64_MAX};
     for (size_t i = 0; i < ranges; i++)
         prefer(&own, of_range[i]);
@@ -65,7 +72,8 @@ static tsw_status find_ending(tsw_job *job, const int64_t *starts, ending *best)
     return TSW_OK;
 }
 
-static tsw_status walk_all_ranks(tsw_comm *comm, const int64_t *starts, tsw_path_walk *walk, tsw_path_place *place) {
+static tsw_status walk_all_ranks(tsw_comm *comm, const int64_t *starts, tsw_path_walk *walk,
+                                 tsw_path_place *place) {
     while (place->span >= 0) {
         int64_t words[sizeof *place / sizeof(int64_t)] = {0};
         if (tsw_comm_owner(comm, starts, place->span) == comm->rank) {
@@ -82,9 +90,11 @@ static tsw_status walk_all_ranks(tsw_comm *comm, const int64_t *starts, tsw_path
 static tsw_status add_head(tsw_path_walk *walk, int64_t told_ns, int64_t first_work_ns) {
     const int64_t split_ns = tsw_clamp(first_work_ns, walk->start_ns, told_ns);
     if (split_ns < told_ns)
-        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_path_segment){split_ns, told_ns, -1, -1, -1, TSW_PATH_UNEXPLAINED}));
+        TSW_TRY(TSW_PUSH(&walk->segments,
+                         (tsw_path_segment){split_ns, told_ns, -1, -1, -1, TSW_PATH_UNEXPLAINED}));
     if (walk->start_ns < split_ns)
-        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_path_segment){walk->start_ns, split_ns, -1, -1, -1, TSW_PATH_RUNTIME}));
+        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_path_segment){walk->start_ns, split_ns, -1, -1, -1,
+                                                             TSW_PATH_RUNTIME}));
     return TSW_OK;
 }
 
@@ -94,9 +104,11 @@ static tsw_status store_path(tsw_job *job, const tsw_path_walk *walk) {
     TSW_TRY(tsw_table_reserve(&path->table, walk->segments.count));
     for (size_t i = walk->segments.count; i-- > 0;) {
         const tsw_path_segment *s = &walk->segments.items[i];
-        TSW_TRY(tsw_critical_path_push(path, (tsw_critical_path_row){s->start_ns, s->stop_ns, s->node,
-                                       s->kind < 0 ? TSW_NO_CATEGORY : kinds->category[s->kind], s->kind < 0 ? 0 : kinds->name[s->kind],
-                                       s->cause, s->inferred, s->span, s->worked}));
+        TSW_TRY(tsw_critical_path_push(
+            path, (tsw_critical_path_row){s->start_ns, s->stop_ns, s->node,
+                                          s->kind < 0 ? TSW_NO_CATEGORY : kinds->category[s->kind],
+                                          s->kind < 0 ? 0 : kinds->name[s->kind], s->cause,
+                                          s->inferred, s->span, s->worked}));
     }
     if (job->comm->size == 1)
         return TSW_OK;
@@ -122,7 +134,13 @@ tsw_status tsw_find_critical_path(tsw_job *job) {
     bool shut_down = totals[1] > 0;
     for (size_t i = 0; i < model->trace.nodes.rows; i++)
         shut_down &= model->trace.nodes.complete[i];
-    tsw_path_place place = {end.span, model->stop_ns, end.stop_ns, -1, -1, -1, shut_down ? TSW_PATH_RUNTIME : TSW_PATH_UNEXPLAINED,
+    tsw_path_place place = {end.span,
+                            model->stop_ns,
+                            end.stop_ns,
+                            -1,
+                            -1,
+                            -1,
+                            shut_down ? TSW_PATH_RUNTIME : TSW_PATH_UNEXPLAINED,
                             .steps_left = 4 * (starts[job->comm->size] + totals[0]) + 1024};
     TSW_TRY(walk_all_ranks(job->comm, starts, &walk, &place));
     if (job->comm->rank == 0)
@@ -131,7 +149,8 @@ tsw_status tsw_find_critical_path(tsw_job *job) {
 }
 
 const char *tsw_path_idle_name(const tsw_critical_path *path, size_t row) {
-    static const char *const names[] = {"(running)", "(copying)", "(queued)", "(message)", "(runtime)", "(unexplained)"};
+    static const char *const names[] = {"(running)", "(copying)", "(queued)",
+                                        "(message)", "(runtime)", "(unexplained)"};
     return path->worked[row] ? NULL : names[path->cause[row]];
 }
 
@@ -144,9 +163,12 @@ tsw_status tsw_profile_critical_path(tsw_job *job) {
     for (size_t i = 0; i < path->rows; i++) {
         const char *idle = tsw_path_idle_name(path, i);
         int64_t at;
-        TSW_TRY(tsw_map_number(&row_of_key, idle ? path->cause[i] : (uint64_t)(path->category[i] + 1) << 32 | path->name[i], &at));
+        TSW_TRY(tsw_map_number(
+            &row_of_key,
+            idle ? path->cause[i] : (uint64_t)(path->category[i] + 1) << 32 | path->name[i], &at));
         if ((size_t)at == profile->rows) {
-            tsw_critical_profile_row row = {idle ? TSW_NO_CATEGORY : path->category[i], path->name[i]};
+            tsw_critical_profile_row row = {idle ? TSW_NO_CATEGORY : path->category[i],
+                                            path->name[i]};
             if (idle)
                 TSW_TRY(tsw_intern_string(model->strings, idle, &row.name));
             TSW_TRY(tsw_critical_profile_push(profile, row));

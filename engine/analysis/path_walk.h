@@ -25,8 +25,8 @@ typedef struct {
 
 typedef struct {
     const tsw_trace *trace;
-    int64_t first_span; /* of this rank */
-    int64_t start_ns;   /* of the run */
+    int64_t first_span;                 /* of this rank */
+    int64_t start_ns;                   /* of the run */
     TSW_VEC(tsw_path_segment) segments; /* latest first */
     int32_t *root_of_wait;
 } tsw_path_walk;
