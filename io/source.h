@@ -26,9 +26,8 @@ typedef struct {
 typedef tsw_status (*tsw_consumer)(void *context, const char *data, size_t size, bool last,
                                    size_t *used);
 enum { TSW_SOURCE_SLACK = 16 };
-#define TSW_SOURCE_STOP                                                      \
-    SIZE_MAX /* in *used: the rest is not wanted, and the report has no hash \
-              */
+/* In *used: the rest is not wanted, and the report has no hash. */
+#define TSW_SOURCE_STOP SIZE_MAX
 
 /* Streams the file through `consume`, in order, reporting progress in bytes on disk. With `overlap`
  * a second thread inflates meanwhile: set it when there are fewer files than threads. */
