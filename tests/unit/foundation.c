@@ -77,7 +77,8 @@ static tsw_status nest_or_fail(void *context, size_t index) {
 }
 
 TEST(loops_nest_and_report_their_lowest_failure) {
-    for (int threads = 1; threads <= 7; threads += 3) {
+    /* The largest team comes first, because LLVM's runtime leaks when a team grows. */
+    for (int threads = 7; threads >= 1; threads -= 3) {
         tsw_budget budget = {.threads = threads};
         tsw_budget_bind(&budget);
         atomic_size_t sum = 0;

@@ -47,6 +47,11 @@ static struct original {
     size_t column_count;
 } originals[4];
 
+/* libhdf5 1.10 loses a block of its own when an object's header fails its checksum. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+    return "leak:libhdf5";
+}
+
 static void list_columns(struct original *file) {
     tsw_run *run;
     fuzz_require(tsw_run_open(&file->path, 1, NULL, &run) == TSW_SUCCESS, "the fixtures load");
