@@ -14,28 +14,55 @@ typedef struct {
     tsw_status (*run)(tsw_job *job);
 } stage;
 
-static const stage linking[] = {{"event graph", tsw_find_event_causes},
-                                {"infer", tsw_infer_causes},
-                                {"wait states", tsw_find_wait_states},
-                                {"critical path", tsw_find_critical_path}};
+/* Stages that run one after the other. */
+typedef struct {
+    stage stages[4];
+} chain;
 
-static const stage summing[] = {{"sweep", tsw_trim},
+static const chain linking = {{{"event graph", tsw_find_event_causes},
+                               {"infer", tsw_infer_causes},
+                               {"wait states", tsw_find_wait_states}}};
+static const chain walking = {{{"critical path", tsw_find_critical_path}}};
+static const chain sweeping = {{{"sweep", tsw_trim},
                                 {NULL, tsw_measure_spans},
                                 {NULL, tsw_sweep_tracks},
-                                {"statistics", tsw_summarise_kinds},
-                                {"summaries", tsw_profile_critical_path},
-                                {NULL, tsw_summarise_launches},
-                                {NULL, tsw_summarise_regions},
-                                {NULL, tsw_summarise_heap},
-                                {NULL, tsw_find_outliers}};
+                                {"statistics", tsw_summarise_kinds}}};
+static const chain path_summaries = {
+    {{"summaries", tsw_profile_critical_path}, {NULL, tsw_explain_queues}}};
+static const chain other_summaries = {{{NULL, tsw_summarise_launches},
+                                       {NULL, tsw_summarise_regions},
+                                       {NULL, tsw_summarise_heap},
+                                       {NULL, tsw_find_outliers}}};
 
-static tsw_status run_stages(tsw_job *job, const stage *stages, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (stages[i].phase)
-            TSW_TRY(tsw_job_phase(job, stages[i].phase, 0));
-        TSW_TRY(stages[i].run(job));
+static tsw_status run_chain(tsw_job *job, const chain *steps, bool timed) {
+    for (const stage *s = steps->stages; s < steps->stages + TSW_COUNT(steps->stages) && s->run;
+         s++) {
+        if (timed && s->phase)
+            TSW_TRY(tsw_job_phase(job, s->phase, 0));
+        TSW_TRY(s->run(job));
     }
     return TSW_OK;
+}
+
+typedef struct {
+    tsw_job *job;
+    const chain *chains[2];
+} pairing;
+
+static tsw_status run_either(void *context, size_t index) {
+    const pairing *pair = context;
+    return run_chain(pair->job, pair->chains[index], false);
+}
+
+/* `phase` names the two when they run at once; NULL if the second depends on the first. */
+static tsw_status run_both(tsw_job *job, const chain *first, const chain *second,
+                           const char *phase) {
+    if (!phase || !tsw_job_can_overlap(job)) {
+        TSW_TRY(run_chain(job, first, true));
+        return run_chain(job, second, true);
+    }
+    TSW_TRY(tsw_job_phase(job, phase, 0));
+    return tsw_parallel_for(2, run_either, &(pairing){job, {first, second}});
 }
 
 /* Merges the faults on rank 0, and draws the consequences on all. */
@@ -96,8 +123,11 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
     job->model->has_trace = true;
     TSW_TRY(inputs.reader->load(job, inputs.logs.items, inputs.logs.count));
     TSW_TRY(refuse_if_empty(job, &inputs));
-    TSW_TRY(run_stages(job, linking, TSW_COUNT(linking)));
-    TSW_TRY(run_stages(job, summing, TSW_COUNT(summing)));
+    TSW_TRY(run_chain(job, &linking, true));
+    /* The walk is serial, so it goes beside the sweeps, unless a trim must cut both in between. */
+    TSW_TRY(run_both(job, &walking, &sweeping,
+                     tsw_trims(job->settings) ? NULL : "path and statistics"));
+    TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
     TSW_TRY(judge_faults(job));
     TSW_TRY(record_run(job));
     return tsw_job_phase(job, NULL, 0);
@@ -131,7 +161,8 @@ tsw_status tsw_pipeline_restrict(tsw_job *job) {
     for (size_t i = 0; (table = tsw_model_table(job->model, TSW_GROUP_RESULTS, i)); i++)
         if (table != &results->critical_path.table)
             tsw_table_release(table);
-    TSW_TRY(run_stages(job, summing, TSW_COUNT(summing)));
+    TSW_TRY(run_chain(job, &sweeping, true));
+    TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
     tsw_table_swap(&stored.table, &results->faults.table);
     return tsw_job_phase(job, NULL, 0);
 }

@@ -19,6 +19,8 @@ tsw_status tsw_find_critical_path(tsw_job *job);
 
 /* Cuts the trace, the critical path, start_ns and stop_ns down to the trims and nodes. */
 tsw_status tsw_trim(tsw_job *job);
+/* Whether tsw_trim does anything. */
+bool tsw_trims(const tsw_settings *settings);
 
 /* Over what is left. These run again when a stored run is restricted, on emptied results. */
 
@@ -28,7 +30,10 @@ tsw_status tsw_measure_spans(tsw_job *job);
 tsw_status tsw_sweep_tracks(tsw_job *job);
 /* kinds, overall and by node and processor. */
 tsw_status tsw_summarise_kinds(tsw_job *job);
+/* These two may run beside the rest, which must therefore not read their tables. */
 tsw_status tsw_profile_critical_path(tsw_job *job);
+/* critical_queues: what ran while the work on the path was queued. */
+tsw_status tsw_explain_queues(tsw_job *job);
 /* Message latency, provenance and the instances at each memory's peak. */
 tsw_status tsw_summarise_launches(tsw_job *job);
 /* Call paths, messages, wait states, metrics and I/O. */

@@ -3,6 +3,7 @@
  * that were coded in different ways can follow each other. */
 #include "io/deflate.h"
 
+#include "io/deflate_bits.h"
 #include "io/deflate_blocks.h"
 #include "io/inflate.h"
 
@@ -91,7 +92,7 @@ static tsw_status put_plane(const uint8_t *data, size_t size, tsw_bytes *scratch
     uint8_t *room = tsw_bytes_extend(out, tsw_deflate_room(size));
     if (!room)
         return TSW_E_MEMORY;
-    size_t written = tsw_deflate_simply(data, size, room);
+    size_t written = tsw_deflate_simply(data, size, room, false);
     if (written == 0)
         written = find_matches(data, size, scratch, room);
     out->size = start + written;
@@ -100,7 +101,7 @@ static tsw_status put_plane(const uint8_t *data, size_t size, tsw_bytes *scratch
 
 tsw_status tsw_deflate_planes(const void *planes, size_t plane_bytes, size_t count,
                               tsw_bytes *scratch, tsw_bytes *out) {
-    tsw_bytes_append(out, "\x78\x01", 2);
+    begin_stream(out);
     const uint8_t *data = planes;
     uint32_t sum = 1;
     for (size_t plane = 0; plane < count; plane++) {
@@ -110,10 +111,7 @@ tsw_status tsw_deflate_planes(const void *planes, size_t plane_bytes, size_t cou
             sum = add_checksum(sum, data, size);
         }
     }
-    /* An empty last block, and the checksum. */
-    const uint8_t end[] = {3, 0, sum >> 24, sum >> 16 & 0xff, sum >> 8 & 0xff, sum & 0xff};
-    tsw_bytes_append(out, end, sizeof end);
-    return tsw_bytes_status(out);
+    return end_stream(out, sum);
 }
 
 tsw_status tsw_deflate(const void *data, size_t size, tsw_bytes *out) {

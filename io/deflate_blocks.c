@@ -3,12 +3,9 @@
  * a search for matches does, and several times faster. */
 #include "io/deflate_blocks.h"
 
-#include <stdbool.h>
-#include <string.h>
+#include "io/deflate_bits.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are stored as they are");
-
-enum { SHORTEST_MATCH = 3, LONGEST_MATCH = 258, END_OF_BLOCK = 256, SYMBOLS, SYMBOL_BITS = 9 };
+enum { SYMBOLS = END_OF_BLOCK + 1, SYMBOL_BITS = 9 };
 
 enum {
     MEAN_RUN = 64,         /* shorter runs are better served by a code of their own */
@@ -21,64 +18,6 @@ enum {
     UNCODED_BITS = 8 * 256,
     WORTHWHILE_GAIN = UNCODED_BITS / 10
 };
-
-typedef struct {
-    uint8_t *next;
-    uint64_t bits;
-    unsigned count;
-} bit_writer;
-
-static inline void put_bits(bit_writer *out, uint64_t bits, unsigned count) {
-    out->bits |= bits << out->count;
-    out->count += count;
-}
-
-/* Leaves at most 7 bits waiting. It stores 8 bytes, whatever it keeps of them. */
-static inline void flush_bits(bit_writer *out) {
-    memcpy(out->next, &out->bits, sizeof out->bits);
-    out->next += out->count / 8;
-    out->bits >>= out->count & 56;
-    out->count %= 8;
-}
-
-/* Huffman codes go out with their highest bit first. */
-static inline uint32_t reversed(uint32_t code, unsigned length) {
-    code = (code & 0x5555) << 1 | (code >> 1 & 0x5555);
-    code = (code & 0x3333) << 2 | (code >> 2 & 0x3333);
-    code = (code & 0x0f0f) << 4 | (code >> 4 & 0x0f0f);
-    return ((code & 0xff) << 8 | code >> 8) >> (16 - length);
-}
-
-/* A symbol in deflate's fixed code. */
-static inline void put_fixed(bit_writer *out, unsigned symbol) {
-    if (symbol < 144)
-        put_bits(out, reversed(0x30 + symbol, 8), 8);
-    else if (symbol < 256)
-        put_bits(out, reversed(0x190 + symbol - 144, 9), 9);
-    else if (symbol < 280)
-        put_bits(out, reversed(symbol - 256, 7), 7);
-    else
-        put_bits(out, reversed(0xc0 + symbol - 280, 8), 8);
-}
-
-/* Repeats the last byte: a match at distance 1, whose code is five zero bits. */
-static inline void put_repeat(bit_writer *out, unsigned length) {
-    const unsigned over = length - SHORTEST_MATCH;
-    const unsigned extra = length == LONGEST_MATCH || over < 8 ? 0 : 29 - __builtin_clz(over);
-    put_fixed(out, length == LONGEST_MATCH ? 285 : 257 + 4 * extra + (over >> extra));
-    put_bits(out, over & ((1U << extra) - 1), extra + 5);
-    flush_bits(out);
-}
-
-/* An empty stored block brings the stream to a whole byte. */
-static size_t finish(bit_writer *out, const uint8_t *start) {
-    put_bits(out, 0, 3);
-    out->count = (out->count + 7) / 8 * 8;
-    flush_bits(out);
-    put_bits(out, 0xffff0000, 32);
-    flush_bits(out);
-    return (size_t)(out->next - start);
-}
 
 static inline uint64_t load_word(const uint8_t *data) {
     uint64_t word;
@@ -101,7 +40,7 @@ static inline size_t run_length(const uint8_t *data, size_t size) {
 
 /* Gives up, with 0, as soon as the runs turn out to be short. */
 static size_t put_runs(const uint8_t *data, size_t size, uint8_t *start) {
-    bit_writer out = {start, 2, 3};
+    bit_writer out = begin_fixed_block(start);
     const bool constant = memcmp(data, data + 1, size - 1) == 0;
     for (size_t at = 0, runs = 0; at < size; runs++) {
         if (runs > 16 + at / MEAN_RUN)
@@ -111,9 +50,9 @@ static size_t put_runs(const uint8_t *data, size_t size, uint8_t *start) {
         at += left--;
         put_fixed(&out, byte);
         for (; left >= LONGEST_MATCH; left -= LONGEST_MATCH)
-            put_repeat(&out, LONGEST_MATCH);
+            put_match(&out, LONGEST_MATCH, 1);
         if (left >= SHORTEST_MATCH)
-            put_repeat(&out, (unsigned)left);
+            put_match(&out, (unsigned)left, 1);
         for (; left > 0 && left < SHORTEST_MATCH; left--)
             put_fixed(&out, byte);
         flush_bits(&out);
@@ -221,8 +160,8 @@ static void put_code(bit_writer *out, const uint8_t *lengths, uint16_t *codes) {
 }
 
 /* Every byte as a literal. Four codes and what is waiting fit in one word. */
-static size_t put_literals(const uint8_t *data, size_t size, const uint8_t *lengths,
-                           uint8_t *start) {
+__attribute__((always_inline)) static inline size_t
+code_literals(const uint8_t *data, size_t size, const uint8_t *lengths, uint8_t *start) {
     bit_writer head = {start};
     uint16_t codes[SYMBOLS];
     put_code(&head, lengths, codes);
@@ -241,6 +180,23 @@ static size_t put_literals(const uint8_t *data, size_t size, const uint8_t *leng
     put_bits(&out, codes[END_OF_BLOCK], lengths[END_OF_BLOCK]);
     flush_bits(&out);
     return finish(&out, start);
+}
+
+#ifdef __x86_64__
+/* The same code is twice as fast with shifts that take their count from any register. */
+__attribute__((target("bmi2"))) static size_t
+code_literals_bmi2(const uint8_t *data, size_t size, const uint8_t *lengths, uint8_t *start) {
+    return code_literals(data, size, lengths, start);
+}
+#endif
+
+static size_t put_literals(const uint8_t *data, size_t size, const uint8_t *lengths, uint8_t *start,
+                           __attribute__((unused)) bool portable) {
+#ifdef __x86_64__
+    if (!portable && __builtin_cpu_supports("bmi2"))
+        return code_literals_bmi2(data, size, lengths, start);
+#endif
+    return code_literals(data, size, lengths, start);
 }
 
 static inline size_t slot_of(uint64_t prefix) {
@@ -275,7 +231,7 @@ static int64_t gain_of_matches(const uint8_t *data, size_t size, unsigned litera
     return gain * 256 / ((int64_t)STRETCHES * STRETCH);
 }
 
-size_t tsw_deflate_simply(const uint8_t *data, size_t size, uint8_t *out) {
+size_t tsw_deflate_simply(const uint8_t *data, size_t size, uint8_t *out, bool portable) {
     size_t written = put_runs(data, size, out);
     if (written > 0 || size < SMALLEST_CODED || size > TSW_SIMPLE_BYTES)
         return written;
@@ -284,6 +240,6 @@ size_t tsw_deflate_simply(const uint8_t *data, size_t size, uint8_t *out) {
     if (gain_of_matches(data, size, bits) > WORTHWHILE_GAIN)
         return 0;
     if (bits < UNCODED_BITS - UNCODED_BITS / 32)
-        written = put_literals(data, size, lengths, out);
+        written = put_literals(data, size, lengths, out, portable);
     return written > 0 && written < size ? written : put_stored(data, size, out);
 }

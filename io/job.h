@@ -5,6 +5,7 @@
 #include "io/model/model.h"
 #include "io/settings.h"
 #include "kernels/comm.h"
+#include "kernels/parallel.h"
 
 #include <pthread.h>
 
@@ -26,8 +27,16 @@ typedef struct {
 /* Ends the current phase, adding its times to /run/phases, and begins `name` (a literal) unless it
  * is NULL. `total` is the amount of work that tsw_job_advance will report, or 0. */
 tsw_status tsw_job_phase(tsw_job *job, const char *name, int64_t total);
+/* The times of the current phase so far, without its name. */
+tsw_phases_row tsw_job_phase_times(const tsw_job *job);
 /* Thread-safe. Fails once the job is cancelled. */
 tsw_status tsw_job_advance(tsw_job *job, int64_t amount);
+
+/* Whether steps that hold collectives can run at once, so that the serial parts of one hide behind
+ * the loops of another. Ranks must meet in one order, so this takes a single process. */
+bool tsw_job_can_overlap(const tsw_job *job);
+/* Runs steps that do not depend on each other: at once if that can be, and otherwise in order. */
+tsw_status tsw_job_overlap(const tsw_job *job, size_t count, tsw_task step, void *context);
 
 /* Each module defines its own kinds, as constants. */
 typedef struct {

@@ -9,7 +9,9 @@
 
 /* Inflated blocks stay in the cache until they are decoded. HEADROOM takes what the consumer left
  * of the block before. */
-enum { GZIP_BLOCK = 512 << 10, PLAIN_BLOCK = 4 << 20, HEADROOM = 4 << 10 };
+enum { GZIP_BLOCK = 256 << 10, MAPPED_BLOCK = 1 << 20, PLAIN_BLOCK = 4 << 20, HEADROOM = 4 << 10 };
+/* Alone, a thread first consumes the block that is still in its cache. */
+enum { CONSUME, FETCH };
 
 static const tsw_fault_kind gzip_cut = {
     "gzip_cut", TSW_LOST,
@@ -58,7 +60,14 @@ static tsw_status consume_block(stream *s) {
 }
 
 static tsw_status fill_or_consume(void *context, size_t index) {
-    return index == 0 ? fill_block(context) : consume_block(context);
+    return index == FETCH ? fill_block(context) : consume_block(context);
+}
+
+static tsw_status take_turns(bool overlap, tsw_task turn, void *context) {
+    if (overlap)
+        return tsw_parallel_for(2, turn, context);
+    TSW_TRY(turn(context, CONSUME));
+    return turn(context, FETCH);
 }
 
 /* Makes the block just filled the consumer's, after what it left. */
@@ -94,33 +103,56 @@ static tsw_status stream_blocks(stream *s, bool overlap) {
             return consume_block(s);
         if (s->file.gzip)
             s->block_bytes = GZIP_BLOCK;
-        if (overlap) {
-            TSW_TRY(tsw_parallel_for(2, fill_or_consume, s));
-        } else {
-            TSW_TRY(consume_block(s));
-            TSW_TRY(fill_block(s));
-        }
+        TSW_TRY(take_turns(overlap, fill_or_consume, s));
     }
     return TSW_OK;
 }
 
-/* Consumes all but the last block in place. That one has no slack behind it, so it is read. */
-static tsw_status stream_mapped(stream *s, const char *data) {
-    tsw_file *file = &s->file;
-    size_t consumed = 0, dropped = 0;
-    while (file->size - file->position >= PLAIN_BLOCK + TSW_SOURCE_SLACK) {
-        size_t used = 0;
-        tsw_file_pass(file, data + file->position, PLAIN_BLOCK);
-        TSW_TRY(s->consume(s->context, data + consumed, file->position - consumed, false, &used));
-        s->stopped = used == TSW_SOURCE_STOP;
+typedef struct {
+    stream *stream;
+    const char *data;
+    size_t consumed, passed, dropped; /* offsets; `passed` ends the consumer's block */
+    size_t used;
+} mapping;
+
+/* The last block has no slack behind it, so it is read instead. */
+static bool has_mapped_block(const tsw_file *file) {
+    return file->size - file->position >= MAPPED_BLOCK + TSW_SOURCE_SLACK;
+}
+
+/* Hashing the next block takes its page faults too, and so does dropping those that are done. */
+static tsw_status pass_block(mapping *m) {
+    tsw_file *file = &m->stream->file;
+    const size_t done = m->consumed / MAPPED_BLOCK * MAPPED_BLOCK;
+    madvise((void *)(m->data + m->dropped), done - m->dropped, MADV_DONTNEED);
+    m->dropped = done;
+    if (!has_mapped_block(file))
+        return TSW_OK;
+    tsw_file_pass(file, m->data + file->position, MAPPED_BLOCK);
+    return tsw_job_advance(m->stream->job, MAPPED_BLOCK);
+}
+
+static tsw_status pass_or_consume(void *context, size_t index) {
+    mapping *m = context;
+    stream *s = m->stream;
+    if (index == FETCH)
+        return pass_block(m);
+    TSW_TRY(
+        s->consume(s->context, m->data + m->consumed, m->passed - m->consumed, false, &m->used));
+    s->stopped = m->used == TSW_SOURCE_STOP;
+    return TSW_OK;
+}
+
+static tsw_status stream_mapped(stream *s, const char *data, bool overlap) {
+    mapping m = {s, data};
+    TSW_TRY(pass_block(&m));
+    for (; m.passed < s->file.position; m.consumed += m.used) {
+        m.passed = s->file.position;
+        TSW_TRY(take_turns(overlap, pass_or_consume, &m));
         if (s->stopped)
             return TSW_OK;
-        consumed += used;
-        for (; dropped + PLAIN_BLOCK / 4 <= consumed; dropped += PLAIN_BLOCK / 4)
-            madvise((void *)(data + dropped), PLAIN_BLOCK / 4, MADV_DONTNEED);
-        TSW_TRY(tsw_job_advance(s->job, PLAIN_BLOCK));
     }
-    tsw_bytes_append(&s->full, data + consumed, file->position - consumed);
+    tsw_bytes_append(&s->full, data + m.consumed, m.passed - m.consumed);
     s->end = s->full.size;
     return tsw_bytes_status(&s->full);
 }
@@ -131,7 +163,7 @@ tsw_status tsw_source_stream(tsw_job *job, const tsw_input *input, bool overlap,
     TSW_TRY(tsw_file_open(&s.file, input->path));
     const char *mapped = tsw_file_map(&s.file, job->settings->access);
     if (mapped) {
-        const tsw_status status = stream_mapped(&s, mapped);
+        const tsw_status status = stream_mapped(&s, mapped, overlap);
         munmap((void *)mapped, s.file.size);
         TSW_TRY(status);
     }

@@ -3,7 +3,7 @@
 
 #include "kernels/parallel.h"
 
-enum { MAX_GENERATION = (1 << 20) - 1, ROW_GRAIN = TSW_GRAIN / 2 };
+enum { MAX_GENERATION = (1 << 20) - 1, ROW_GRAIN = TSW_GRAIN };
 
 static size_t batch_of(size_t at, size_t end) {
     return end - at < TSW_GRAPH_BATCH ? end - at : TSW_GRAPH_BATCH;
@@ -151,6 +151,7 @@ tsw_status tsw_graph_index(tsw_graph *graph, const uint8_t *skip_work) {
     if (!graph->cells || !graph->answers || !graph->edge_lists)
         return TSW_E_MEMORY;
     graph->edge_list_count = graph->row_count / ROW_GRAIN + 1;
+    TSW_TRY(tsw_touch(graph->cells, graph->ids.slots * sizeof *graph->cells));
     for (size_t ghost = 0; ghost < graph->ghost_count; ghost++)
         atomic_init(&graph->cells[graph->ids.slots + ghost].control, TSW_VERTEX_INPUT);
     TSW_TRY(tsw_parallel_ranges(graph->work_count, TSW_GRAIN, index_work, &work));

@@ -33,7 +33,7 @@ static tsw_status pass_over(void *context, size_t index) {
         left += !follow(graph, edges[i]);
     }
     graph->edge_lists[index].edges.count = left;
-    return TSW_OK;
+    return TSW_TRIM(&graph->edge_lists[index].edges);
 }
 
 static size_t edges_left(const tsw_graph *graph) {

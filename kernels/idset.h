@@ -26,6 +26,11 @@ static inline tsw_id_page *tsw_idset_page(const tsw_idset *set, uint64_t family)
     return &set->pages[at];
 }
 
+static inline void tsw_idset_prefetch(const tsw_idset *set, uint64_t id) {
+    if (set->count)
+        __builtin_prefetch(&set->pages[tsw_family_hash(id / 64) & (set->capacity - 1)]);
+}
+
 static inline bool tsw_idset_has(const tsw_idset *set, uint64_t id) {
     return set->count && tsw_idset_page(set, id / 64)->present >> id % 64 & 1;
 }

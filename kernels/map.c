@@ -62,3 +62,15 @@ void tsw_map_release(tsw_map *map) {
     tsw_free(map->slots);
     *map = (tsw_map){0};
 }
+
+tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key) {
+    int64_t number;
+    TSW_TRY(tsw_map_number(&numbering->map, key, &number));
+    numbering->recent[slot].key = key;
+    numbering->recent[slot].number_plus_one = (uint32_t)number + 1;
+    return TSW_OK;
+}
+
+void tsw_numbering_release(tsw_numbering *numbering) {
+    tsw_map_release(&numbering->map);
+}

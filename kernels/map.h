@@ -22,4 +22,25 @@ void tsw_map_release(tsw_map *map);
 /* XXH3, for fingerprints and composite keys. */
 uint64_t tsw_hash(const void *data, size_t size, uint64_t seed);
 
+/* Numbers 64-bit keys in order of first appearance, with a small cache before the map. A
+ * zeroed one is empty. */
+typedef struct {
+    tsw_map map;
+    struct {
+        uint64_t key;
+        uint32_t number_plus_one;
+    } recent[256];
+} tsw_numbering;
+
+void tsw_numbering_release(tsw_numbering *numbering);
+tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key);
+
+static inline tsw_status tsw_number(tsw_numbering *numbering, uint64_t key, uint32_t *number) {
+    const size_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+    if (numbering->recent[slot].key != key || !numbering->recent[slot].number_plus_one)
+        TSW_TRY(tsw_number_slowly(numbering, slot, key));
+    *number = numbering->recent[slot].number_plus_one - 1;
+    return TSW_OK;
+}
+
 #endif

@@ -10,7 +10,7 @@
 #define __has_feature(feature) 0
 #endif
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, SMALLEST_PAGE = 4096 };
 
 /* Sanitizers watch only what malloc gives out. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
@@ -96,7 +96,7 @@ static void *obtain(size_t size, bool zeroed, bool growing) {
     static atomic_uint turn;
     head.lead = CACHE_LINE * (1 + turn++ * 7 % 61);
     char *base = NULL;
-    if (head.lead + size <= (growing ? 2 * TSW_HUGE_PAGE : TSW_MAX_PACKED_BYTES))
+    if (head.lead + size <= (growing ? TSW_GROWS_IN_PLACE : TSW_MAX_PACKED_BYTES))
         base = tsw_pages_pack(head.lead + size, zeroed, &head.region);
     head.origin = base ? PACKED : MAPPED;
     return stamp(base ? base : tsw_pages_map(head.lead + size), head);
@@ -133,7 +133,9 @@ static void *resize(void *block, size_t size) {
     return moved;
 }
 
-static void *allocate(void *block, size_t count, size_t item_bytes, bool zeroed) {
+typedef enum { ZEROED, UNSET, GROWING } purpose;
+
+static void *allocate(void *block, size_t count, size_t item_bytes, purpose wanted) {
     size_t size;
     if (__builtin_mul_overflow(count, item_bytes, &size) || size > MAX_BLOCK)
         return refuse(MAX_BLOCK);
@@ -141,17 +143,17 @@ static void *allocate(void *block, size_t count, size_t item_bytes, bool zeroed)
     const size_t added = size > old ? size - old : 0;
     if (!charge(added))
         return NULL;
-    void *result = block ? resize(block, size) : obtain(size, zeroed, false);
+    void *result = block ? resize(block, size) : obtain(size, wanted == ZEROED, wanted == GROWING);
     change_held(-(result ? old + added - size : added));
     return result ? result : refuse(size);
 }
 
 void *tsw_alloc(size_t count, size_t item_bytes) {
-    return allocate(NULL, count, item_bytes, true);
+    return allocate(NULL, count, item_bytes, ZEROED);
 }
 
 void *tsw_realloc(void *block, size_t count, size_t item_bytes) {
-    return allocate(block, count, item_bytes, false);
+    return allocate(block, count, item_bytes, UNSET);
 }
 
 void tsw_free(void *block) {
@@ -159,6 +161,16 @@ void tsw_free(void *block) {
         return;
     change_held(-((header *)block)[-1].size);
     give_back(block);
+}
+
+static tsw_status touch_pages(void *block, size_t begin, size_t end) {
+    for (size_t at = begin; at < end; at += SMALLEST_PAGE)
+        ((volatile char *)block)[at] = 0;
+    return TSW_OK;
+}
+
+tsw_status tsw_touch(void *zeroed, size_t bytes) {
+    return tsw_parallel_ranges(bytes, (size_t)2 * TSW_HUGE_PAGE, touch_pages, zeroed);
 }
 
 void tsw_free_indirect(void *pointer_to_block) {
@@ -171,7 +183,7 @@ static tsw_status set_capacity(void *pointer_to_items, size_t *capacity, size_t 
                                size_t item_bytes) {
     void *items;
     memcpy(&items, pointer_to_items, sizeof items);
-    items = tsw_realloc(items, wanted, item_bytes);
+    items = allocate(items, wanted, item_bytes, GROWING);
     if (!items)
         return TSW_E_MEMORY;
     memcpy(pointer_to_items, &items, sizeof items);

@@ -11,6 +11,9 @@ void *tsw_alloc(size_t count, size_t item_bytes);
 /* Added bytes are not zeroed. On failure the old block stays valid. */
 void *tsw_realloc(void *block, size_t count, size_t item_bytes);
 void tsw_free(void *block);
+/* Takes the page faults of a zeroed block in a parallel loop. Threads that write all over a fresh
+ * block would meet on each huge page, and all clear one. */
+tsw_status tsw_touch(void *zeroed, size_t bytes);
 
 /* Bytes held by the library in this process, now and at most. */
 size_t tsw_memory_held(void);
@@ -33,6 +36,9 @@ void tsw_free_indirect(void *pointer_to_block);
         size_t count;    \
         size_t capacity; \
     }
+
+/* An array of more bytes than this is never copied again. */
+enum { TSW_GROWS_IN_PLACE = 4 << 20 };
 
 tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, size_t item_bytes);
 

@@ -27,8 +27,13 @@ typedef struct region {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static region *regions;
 
+static size_t rounded_up(size_t bytes, size_t page) {
+    return (bytes + page - 1) / page * page;
+}
+
+/* A tail of small pages would stay so when the mapping grows. */
 static size_t mapped_bytes(size_t bytes) {
-    return (bytes + LARGEST_SMALL_PAGE - 1) / LARGEST_SMALL_PAGE * LARGEST_SMALL_PAGE;
+    return rounded_up(bytes, TSW_HUGE_PAGE);
 }
 
 void *tsw_pages_map(size_t bytes) {
@@ -47,8 +52,14 @@ void *tsw_pages_map(size_t bytes) {
 
 void *tsw_pages_remap(void *block, size_t bytes, size_t new_bytes) {
     const size_t before = mapped_bytes(bytes), after = mapped_bytes(new_bytes);
-    if (after <= before)
-        return mremap(block, before, after, 0) == MAP_FAILED ? NULL : block;
+    if (after <= before) {
+        const size_t kept = rounded_up(new_bytes, LARGEST_SMALL_PAGE);
+        if (after < before && mremap(block, before, after, 0) == MAP_FAILED)
+            return NULL;
+        if (new_bytes < bytes)
+            madvise((char *)block + kept, after - kept, MADV_DONTNEED);
+        return block;
+    }
     /* The system would choose a place that splits the huge pages. */
     void *place = tsw_pages_map(after);
     if (place && mremap(block, before, after, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {

@@ -2,6 +2,7 @@
 #include "engine/analysis/critical_path.h"
 
 #include "engine/analysis/path_walk.h"
+#include "engine/analysis/range_tables.h"
 #include "engine/stages.h"
 #include "kernels/exchange.h"
 #include "kernels/map.h"
@@ -98,18 +99,35 @@ static tsw_status add_head(tsw_path_walk *walk, int64_t told_ns, int64_t first_w
     return TSW_OK;
 }
 
+typedef struct {
+    const tsw_path_walk *walk;
+    const tsw_critical_path *path;
+} storing;
+
+static tsw_status store_range(void *context, size_t begin, size_t end) {
+    const storing *work = context;
+    const tsw_critical_path path = *work->path;
+    const tsw_kinds kinds = work->walk->trace->kinds;
+    const tsw_path_segment *segments = work->walk->segments.items;
+    for (size_t row = begin; row < end; row++) {
+        const tsw_path_segment s = segments[path.rows - 1 - row];
+        path.start_ns[row] = s.start_ns;
+        path.stop_ns[row] = s.stop_ns;
+        path.node[row] = s.node;
+        path.category[row] = s.kind < 0 ? TSW_NO_CATEGORY : kinds.category[s.kind];
+        path.name[row] = s.kind < 0 ? 0 : kinds.name[s.kind];
+        path.cause[row] = s.cause;
+        path.inferred[row] = s.inferred;
+        path.span[row] = s.span;
+        path.worked[row] = s.worked;
+    }
+    return TSW_OK;
+}
+
 static tsw_status store_path(tsw_job *job, const tsw_path_walk *walk) {
     tsw_critical_path *path = &job->model->results.critical_path;
-    const tsw_kinds *kinds = &job->model->trace.kinds;
-    TSW_TRY(tsw_table_reserve(&path->table, walk->segments.count));
-    for (size_t i = walk->segments.count; i-- > 0;) {
-        const tsw_path_segment *s = &walk->segments.items[i];
-        TSW_TRY(tsw_critical_path_push(
-            path, (tsw_critical_path_row){s->start_ns, s->stop_ns, s->node,
-                                          s->kind < 0 ? TSW_NO_CATEGORY : kinds->category[s->kind],
-                                          s->kind < 0 ? 0 : kinds->name[s->kind], s->cause,
-                                          s->inferred, s->span, s->worked}));
-    }
+    TSW_TRY(tsw_table_resize(&path->table, walk->segments.count));
+    TSW_TRY(tsw_parallel_ranges(path->rows, TSW_GRAIN, store_range, &(storing){walk, path}));
     if (job->comm->size == 1)
         return TSW_OK;
     TSW_TRY(tsw_table_gather(&path->table, job->model->strings, job->comm));
@@ -154,19 +172,18 @@ const char *tsw_path_idle_name(const tsw_critical_path *path, size_t row) {
     return path->worked[row] ? NULL : names[path->cause[row]];
 }
 
-tsw_status tsw_profile_critical_path(tsw_job *job) {
-    tsw_model *model = job->model;
+static tsw_status profile_range(const void *context, size_t begin, size_t end, void *part) {
+    const tsw_model *model = context;
     const tsw_critical_path *path = &model->results.critical_path;
-    tsw_critical_profile *profile = &model->results.critical_profile;
-    TSW_SCOPED(tsw_map) row_of_key = {0};
-    int64_t total_ns = 0;
-    for (size_t i = 0; i < path->rows; i++) {
+    tsw_critical_profile *profile = part;
+    TSW_SCOPED(tsw_numbering) rows = {0};
+    for (size_t i = begin; i < end; i++) {
         const char *idle = tsw_path_idle_name(path, i);
-        int64_t at;
-        TSW_TRY(tsw_map_number(
-            &row_of_key,
-            idle ? path->cause[i] : (uint64_t)(path->category[i] + 1) << 32 | path->name[i], &at));
-        if ((size_t)at == profile->rows) {
+        const uint64_t key =
+            idle ? path->cause[i] : (uint64_t)(path->category[i] + 1) << 32 | path->name[i];
+        uint32_t at;
+        TSW_TRY(tsw_number(&rows, key, &at));
+        if (at == profile->rows) {
             tsw_critical_profile_row row = {idle ? TSW_NO_CATEGORY : path->category[i],
                                             path->name[i]};
             if (idle)
@@ -176,9 +193,20 @@ tsw_status tsw_profile_critical_path(tsw_job *job) {
         const int64_t ns = path->stop_ns[i] - path->start_ns[i];
         profile->time_ns[at] = tsw_add(profile->time_ns[at], ns);
         profile->inferred_ns[at] = tsw_add(profile->inferred_ns[at], path->inferred[i] ? ns : 0);
-        total_ns = tsw_add(total_ns, ns);
     }
+    return TSW_OK;
+}
+
+tsw_status tsw_profile_critical_path(tsw_job *job) {
+    tsw_model *model = job->model;
+    tsw_critical_profile *profile = &model->results.critical_profile;
+    TSW_TRY(tsw_table_fill_ranges(&profile->table, model->results.critical_path.rows, profile_range,
+                                  model));
+    TSW_TRY(tsw_table_reduce(&profile->table, model->strings, NULL));
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < profile->rows; i++)
+        total_ns = tsw_add(total_ns, profile->time_ns[i]);
     for (size_t i = 0; i < profile->rows; i++)
         profile->share[i] = total_ns > 0 ? (double)profile->time_ns[i] / (double)total_ns : 0;
-    return tsw_table_sort(&profile->table, model->strings);
+    return TSW_OK;
 }

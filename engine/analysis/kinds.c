@@ -1,7 +1,6 @@
 /* /results/kinds, kinds_by_node and kinds_by_processor. Each row is a group: a range of the batches
  * of one kind. A group that lies on one rank is summed there; for one that lies on several, the
  * ranks add their moments and search for the percentiles together, and the first writes the row. */
-#include "engine/analysis/queues.h"
 #include "engine/analysis/tallies.h"
 #include "engine/stages.h"
 #include "kernels/exchange.h"
@@ -302,5 +301,5 @@ tsw_status tsw_summarise_kinds(tsw_job *job) {
         if (!alone)
             TSW_TRY(tsw_table_collect(tables[s.filling], model->strings, job->comm));
     }
-    return tsw_explain_queues(job);
+    return TSW_OK;
 }

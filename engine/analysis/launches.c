@@ -42,11 +42,11 @@ static tsw_status find_copy_matrix(tsw_model *model, const tsw_map *track_of) {
     return TSW_OK;
 }
 
-static tsw_status add_latency(tsw_message_latency *pairs, tsw_map *row_of, uint16_t source,
+static tsw_status add_latency(tsw_message_latency *pairs, tsw_numbering *row_of, uint16_t source,
                               int32_t target, int64_t latency_ns) {
-    int64_t row;
-    TSW_TRY(tsw_map_number(row_of, (uint64_t)target << 16 | source, &row));
-    if ((size_t)row == pairs->rows)
+    uint32_t row;
+    TSW_TRY(tsw_number(row_of, (uint64_t)target << 16 | source, &row));
+    if (row == pairs->rows)
         TSW_TRY(tsw_message_latency_push(
             pairs, (tsw_message_latency_row){source, target, 0, 0, latency_ns, latency_ns}));
     pairs->count[row]++;
@@ -60,7 +60,7 @@ static tsw_status add_latency(tsw_message_latency *pairs, tsw_map *row_of, uint1
 static tsw_status find_latencies(const void *context, size_t begin, size_t end, void *pairs) {
     const tsw_trace *trace = context;
     const tsw_launches *launches = &trace->launches;
-    TSW_SCOPED(tsw_map) row_of = {0};
+    TSW_SCOPED(tsw_numbering) row_of = {0};
     for (size_t span = begin; span < end; span++) {
         if (trace->kinds.category[trace->spans.kind[span]] != TSW_MESSAGE)
             continue;

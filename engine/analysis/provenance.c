@@ -121,31 +121,24 @@ static tsw_status open_directory(directory *lines, const tsw_operations *operati
     return TSW_OK;
 }
 
-enum { RECENT_LINES = 256 };
-
 /* One range's costs, by provenance as logged. */
 typedef struct {
     const directory *lines;
     tsw_provenance *table;
-    tsw_map row_of;
-    uint32_t recent[RECENT_LINES]; /* rows, by the low bits of their text */
+    tsw_numbering row_of;
 } ledger;
 
 static void ledger_release(ledger *costs) {
-    tsw_map_release(&costs->row_of);
+    tsw_numbering_release(&costs->row_of);
 }
 
-static inline tsw_status find_row(ledger *costs, uint64_t op_id, int64_t *row) {
+static inline tsw_status find_row(ledger *costs, uint64_t op_id, uint32_t *row) {
     const directory *lines = costs->lines;
     const tsw_text logged = op_id < lines->low_ids
                                 ? lines->of_low_id[op_id]
                                 : (tsw_text)tsw_max(tsw_map_get(&lines->of_high_id, op_id), 0);
-    *row = costs->recent[logged % RECENT_LINES];
-    if (costs->table->rows && costs->table->provenance[*row] == logged)
-        return TSW_OK;
-    TSW_TRY(tsw_map_number(&costs->row_of, logged, row));
-    costs->recent[logged % RECENT_LINES] = (uint32_t)*row;
-    if ((size_t)*row < costs->table->rows)
+    TSW_TRY(tsw_number(&costs->row_of, logged, row));
+    if (*row < costs->table->rows)
         return TSW_OK;
     return tsw_provenance_push(costs->table, (tsw_provenance_row){logged});
 }
@@ -166,7 +159,7 @@ static tsw_status charge_span(ledger *costs, size_t span) {
     const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
     if (category == TSW_PROF_TASK || trace->launches.flags[span] & TSW_FLAG_REPEAT)
         return TSW_OK;
-    int64_t row;
+    uint32_t row;
     TSW_TRY(find_row(costs, charged_operation(trace, span), &row));
     tsw_provenance *table = costs->table;
     int64_t *time_ns = table->runtime_ns;
@@ -186,7 +179,7 @@ static tsw_status charge_span(ledger *costs, size_t span) {
 static tsw_status charge_range(const void *context, size_t begin, size_t end, void *part) {
     TSW_SCOPED(ledger) costs = {context, part};
     const tsw_trace *trace = costs.lines->trace;
-    int64_t row;
+    uint32_t row;
     for (size_t span = begin; span < end && span < trace->launches.rows; span++)
         TSW_TRY(charge_span(&costs, span));
     for (size_t i = begin; i < end && i < trace->transfers.rows && trace->launches.rows; i++) {

@@ -1,5 +1,5 @@
-#include "engine/analysis/queues.h"
-
+/* The critical path names the work that was held up in a queue. This names what held it up. */
+#include "engine/stages.h"
 #include "kernels/exchange.h"
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
@@ -162,6 +162,8 @@ static tsw_status deal_queues(tsw_job *job, const int64_t *starts, tsw_queues *q
 tsw_status tsw_explain_queues(tsw_job *job) {
     tsw_model *model = job->model;
     const size_t kinds = model->trace.kinds.rows;
+    if (kinds == 0)
+        return TSW_OK;
     TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
     TSW_OWNED tally *tallies = tsw_alloc(kinds + 1, sizeof *tallies);
     if (!starts || !tallies)

@@ -196,10 +196,14 @@ static tsw_status narrow_window(const trimmer *t, tsw_model *model) {
     return TSW_OK;
 }
 
+bool tsw_trims(const tsw_settings *settings) {
+    return settings->has_start_trim || settings->has_stop_trim || settings->node_range_count > 0;
+}
+
 tsw_status tsw_trim(tsw_job *job) {
     const tsw_settings *settings = job->settings;
     tsw_model *model = job->model;
-    if (!settings->has_start_trim && !settings->has_stop_trim && settings->node_range_count == 0)
+    if (!tsw_trims(settings))
         return TSW_OK;
     const trimmer t = {job, settings->has_start_trim ? settings->start_trim_ns : INT64_MIN,
                        settings->has_stop_trim ? settings->stop_trim_ns : INT64_MAX};

@@ -61,7 +61,7 @@ static tsw_code write_with(writer write, tsw_run *run, const char *path,
     call.settings.run_path = run->path.data;
     call.settings.results_only |= !run->model.has_trace;
     tsw_status status = spare_inputs(run, path);
-    if (status == TSW_OK) /* for the progress callback; a file cannot hold its own writing time */
+    if (status == TSW_OK)
         status = tsw_job_phase(&call.job, "write", 0);
     if (status == TSW_OK)
         status = write(&call.job, path);

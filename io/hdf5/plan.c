@@ -1,7 +1,7 @@
 #include "io/hdf5/plan.h"
 
+#include "io/hdf5/texts.h"
 #include "kernels/exchange.h"
-#include "kernels/parallel.h"
 
 TSW_DEFINE_TABLE(dictionary, TSW_STRINGS, "strings", TSW_ROOT, "Every text in /trace, sorted")
 
@@ -11,8 +11,7 @@ enum {
     /* Text is padded to one width unless that takes this much, and this many times its own size. */
     PADDED_BYTES = 4 << 20,
     PADDED_RATIO = 8,
-    RAGGED_CELL_BYTES = 16,
-    TEXT_BATCH = 64
+    RAGGED_CELL_BYTES = 16
 };
 
 static size_t least(size_t a, size_t b) {
@@ -57,43 +56,6 @@ static tsw_status make_dictionary(tsw_plan *plan, tsw_job *job) {
     return TSW_OK;
 }
 
-/* Rows in order of their keys are all over the string pool, so texts are fetched a batch ahead. */
-static size_t fetch_texts(const tsw_plan *plan, const tsw_planned *column, size_t begin, size_t end,
-                          const char *texts[TEXT_BATCH]) {
-    const size_t count = least(end - begin, TEXT_BATCH);
-    for (size_t i = 0; i < count; i++) {
-        texts[i] = tsw_table_text(column->table, plan->model->strings, column->index, begin + i);
-        __builtin_prefetch(texts[i]);
-    }
-    return count;
-}
-
-typedef struct {
-    const tsw_plan *plan;
-    const tsw_planned *column;
-    atomic_size_t longest;
-    atomic_size_t bytes;
-} text_sizes;
-
-static tsw_status measure_texts(void *context, size_t begin, size_t end) {
-    text_sizes *sizes = context;
-    size_t longest = 0, bytes = 0;
-    while (begin < end) {
-        const char *texts[TEXT_BATCH];
-        const size_t count = fetch_texts(sizes->plan, sizes->column, begin, end, texts);
-        for (size_t i = 0; i < count; i++, begin++) {
-            const size_t length = strlen(texts[i]);
-            longest = length > longest ? length : longest;
-            bytes += length + RAGGED_CELL_BYTES;
-        }
-    }
-    atomic_fetch_add(&sizes->bytes, bytes);
-    size_t seen = sizes->longest;
-    while (longest > seen && !atomic_compare_exchange_weak(&sizes->longest, &seen, longest))
-        ;
-    return TSW_OK;
-}
-
 static void choose_form(tsw_planned *column, size_t width, size_t chunk_rows) {
     const size_t bytes = column->rows * width;
     column->width = width;
@@ -104,10 +66,11 @@ static void choose_form(tsw_planned *column, size_t width, size_t chunk_rows) {
 }
 
 static tsw_status choose_text_form(const tsw_plan *plan, tsw_planned *column) {
-    text_sizes sizes = {plan, column, .longest = 1};
-    TSW_TRY(tsw_parallel_ranges(column->rows, TSW_GRAIN, measure_texts, &sizes));
-    const size_t width = sizes.longest, padded = column->rows * width;
-    const bool ragged = padded > PADDED_BYTES && padded / PADDED_RATIO > sizes.bytes;
+    size_t width, bytes;
+    TSW_TRY(tsw_texts_measure(plan, column, &width, &bytes));
+    const size_t padded = column->rows * width;
+    const bool ragged =
+        padded > PADDED_BYTES && padded / PADDED_RATIO > bytes + column->rows * RAGGED_CELL_BYTES;
     choose_form(column, width, ragged ? TSW_BLOCK_ROWS : tsw_parts_of(TEXT_CHUNK_BYTES, width));
     column->form = ragged ? TSW_FORM_RAGGED : column->form;
     return TSW_OK;
@@ -301,22 +264,6 @@ void tsw_plan_release(tsw_plan *plan) {
     *plan = (tsw_plan){0};
 }
 
-static uint64_t spell_out(const tsw_plan *plan, const tsw_planned *column, size_t begin,
-                          size_t rows, char *out) {
-    uint64_t digest = 0;
-    memset(out, 0, column->chunk_rows * column->width);
-    for (size_t row = begin; row < begin + rows;) {
-        const char *texts[TEXT_BATCH];
-        const size_t count = fetch_texts(plan, column, row, begin + rows, texts);
-        for (size_t i = 0; i < count; i++, row++, out += column->width) {
-            const size_t length = strlen(texts[i]);
-            memcpy(out, texts[i], length);
-            digest += tsw_hash(texts[i], length, row);
-        }
-    }
-    return digest;
-}
-
 const void *tsw_plan_chunk(const tsw_plan *plan, tsw_piece piece, tsw_bytes *scratch,
                            uint64_t *digest) {
     const tsw_planned *column = &plan->columns.items[piece.column];
@@ -334,7 +281,7 @@ const void *tsw_plan_chunk(const tsw_plan *plan, tsw_piece piece, tsw_bytes *scr
     if (!cells)
         return NULL;
     if (column->type == TSW_TYPE_TEXT) {
-        *digest = spell_out(plan, column, begin, rows, cells);
+        *digest = tsw_texts_spell(plan, column, begin, rows, cells);
         return cells;
     }
     convert(plan, column, begin, own, cells);

@@ -4,6 +4,7 @@
 #include "io/hdf5/builder.h"
 #include "io/hdf5/shuffle.h"
 #include "io/hdf5/store.h"
+#include "io/hdf5/texts.h"
 #include "io/output.h"
 #include "kernels/numbers.h"
 #include "kernels/parallel.h"
@@ -39,6 +40,7 @@ typedef struct {
     tsw_mail mail;
     atomic_size_t next_piece;
     size_t round_end;
+    int64_t storing_ns; /* within the rounds */
 } writer;
 
 static void writer_release(writer *w) {
@@ -66,20 +68,34 @@ static tsw_status pack_numbers(const tsw_planned *column, const void *cells, wor
                               &self->packed);
 }
 
-static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self) {
-    const tsw_planned *column = &plan->columns.items[piece.column];
-    parcel head = {.piece = piece};
-    const void *cells = tsw_plan_chunk(plan, piece, &self->cells, &head.digest);
-    const size_t start = self->packed.size, bytes = column->chunk_rows * column->width;
-    if (!cells || !tsw_bytes_extend(&self->packed, sizeof head))
+static tsw_status pack_cells(const tsw_plan *plan, parcel *head, worker *self) {
+    const tsw_planned *column = &plan->columns.items[head->piece.column];
+    if (column->type == TSW_TYPE_TEXT && column->form == TSW_FORM_CHUNKED) {
+        self->cells.size = 0;
+        uint8_t *numbers = tsw_bytes_extend(&self->cells, column->chunk_rows);
+        tsw_word_cells words;
+        if (numbers && tsw_texts_as_words(plan, head->piece, numbers, &words, &head->digest))
+            return tsw_deflate_cells(&words, &self->packed);
+    }
+    const void *cells = tsw_plan_chunk(plan, head->piece, &self->cells, &head->digest);
+    const size_t bytes = column->chunk_rows * column->width;
+    if (!cells)
         return TSW_E_MEMORY;
-    if (column->form == TSW_FORM_COMPACT)
+    if (column->form == TSW_FORM_COMPACT) {
         tsw_bytes_append(&self->packed, cells, bytes);
-    else if (column->type == TSW_TYPE_TEXT)
-        TSW_TRY(tsw_deflate_planes(cells, bytes, 1, &self->scratch, &self->packed));
-    else
-        TSW_TRY(pack_numbers(column, cells, self));
-    TSW_TRY(tsw_bytes_status(&self->packed));
+        return tsw_bytes_status(&self->packed);
+    }
+    if (column->type == TSW_TYPE_TEXT)
+        return tsw_deflate_planes(cells, bytes, 1, &self->scratch, &self->packed);
+    return pack_numbers(column, cells, self);
+}
+
+static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self) {
+    parcel head = {.piece = piece};
+    const size_t start = self->packed.size;
+    if (!tsw_bytes_extend(&self->packed, sizeof head))
+        return TSW_E_MEMORY;
+    TSW_TRY(pack_cells(plan, &head, self));
     head.size = self->packed.size - start - sizeof head;
     memcpy(self->packed.data + start, &head, sizeof head);
     return TSW_OK;
@@ -109,8 +125,11 @@ static tsw_status store_ready(writer *w) {
 
 static tsw_status work(void *context, size_t index) {
     writer *w = context;
-    if (index == 0 && w->job->comm->rank == 0)
+    if (index == 0 && w->job->comm->rank == 0) {
+        const int64_t start_ns = tsw_now_ns();
         TSW_TRY(store_ready(w));
+        w->storing_ns += tsw_now_ns() - start_ns;
+    }
     for (size_t next; (next = atomic_fetch_add(&w->next_piece, 1)) < w->round_end;)
         TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[next], &w->workers[index]));
     return TSW_OK;
@@ -135,8 +154,30 @@ static tsw_status deliver(writer *w) {
     return tsw_comm_exchange(comm, &w->mail);
 }
 
+/* The phases come last, and are held back until they can say how long the writing took. */
+static size_t pieces_before_phases(const writer *w) {
+    size_t count = w->plan.pieces.count;
+    while (count > 0 && w->plan.columns.items[w->plan.pieces.items[count - 1].column].table ==
+                            &w->job->model->run.phases.table)
+        count--;
+    return count;
+}
+
+static tsw_status store_phases(writer *w) {
+    const tsw_phases *phases = &w->job->model->run.phases;
+    if (w->job->phase) {
+        const tsw_phases_row times = tsw_job_phase_times(w->job);
+        phases->wall_ns[phases->rows - 1] = times.wall_ns;
+        phases->serial_ns[phases->rows - 1] = times.serial_ns + w->storing_ns;
+        phases->longest_task_ns[phases->rows - 1] = times.longest_task_ns;
+    }
+    for (size_t i = pieces_before_phases(w); i < w->plan.pieces.count; i++)
+        TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[i], w->workers));
+    return store_parcels(&w->builder, &w->workers->packed);
+}
+
 static tsw_status run_rounds(writer *w) {
-    const size_t pieces = w->plan.pieces.count;
+    const size_t pieces = pieces_before_phases(w);
     const size_t quota = (size_t)tsw_clamp(CHUNKS_PER_ROUND / w->job->comm->size, 1,
                                            (int64_t)w->worker_count * CHUNKS_PER_THREAD);
     int64_t rounds = (int64_t)tsw_parts_of(pieces, quota);
@@ -165,11 +206,28 @@ static tsw_status write_file(tsw_job *job, const char *path) {
     if (job->comm->rank != 0)
         return TSW_OK;
     TSW_TRY(store_ready(&w));
+    TSW_TRY(store_phases(&w));
     TSW_TRY(tsw_builder_finish(&w.builder));
     TSW_TRY(tsw_check_cancel());
     return tsw_output_commit(&w.output);
 }
 
+/* The file's phases have a row for the one under way, which the model does not keep. */
+static tsw_status write_with_phase(tsw_job *job, const char *path) {
+    tsw_phases *phases = &job->model->run.phases;
+    TSW_LOCAL_TABLE(phases, other);
+    TSW_TRY(tsw_table_append(&other.table, &phases->table));
+    if (job->phase) {
+        tsw_phases_row row = {0};
+        TSW_TRY(tsw_intern_string(job->model->strings, job->phase, &row.name));
+        TSW_TRY(tsw_phases_push(&other, row));
+    }
+    tsw_table_swap(&other.table, &phases->table);
+    const tsw_status status = write_file(job, path);
+    tsw_table_swap(&other.table, &phases->table);
+    return status;
+}
+
 tsw_status tsw_store_write(tsw_job *job, const char *path) {
-    return tsw_comm_agree(job->comm, write_file(job, path));
+    return tsw_comm_agree(job->comm, write_with_phase(job, path));
 }

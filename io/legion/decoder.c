@@ -176,6 +176,8 @@ static tsw_status begin_log(tsw_decoder *decoder, const char *data, size_t size,
         tsw_intake_set_node(intake, (uint64_t)decoder->text_node_plus_one - 1);
     if (decoder->position > 0)
         tsw_intake_fault(intake, TSW_FAULT_joined_logs);
+    else
+        TSW_TRY(tsw_intake_reserve(intake));
     if (!end)
         lose(decoder, TSW_FAULT_cut_preamble);
     *bytes = end ? (size_t)(end - data) + 2 : limit;

@@ -4,12 +4,15 @@
 
 enum { MAX_OWNERS_TRIED = 64 };
 
-tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key) {
-    int64_t number;
-    TSW_TRY(tsw_map_number(&numbering->map, key, &number));
-    numbering->recent[slot].key = key;
-    numbering->recent[slot].number_plus_one = (uint32_t)number + 1;
-    return TSW_OK;
+#define RESERVE_PAGES(vec) TSW_RESERVE(vec, TSW_GROWS_IN_PLACE / sizeof *(vec)->items + 1)
+
+tsw_status tsw_intake_reserve(tsw_intake *intake) {
+    tsw_shard *shard = &intake->shard;
+    if (shard->from_text || shard->input->bytes < 2 * (int64_t)TSW_GROWS_IN_PLACE)
+        return TSW_OK;
+    TSW_TRY(RESERVE_PAGES(&shard->work));
+    TSW_TRY(RESERVE_PAGES(&shard->own_events.rows));
+    return RESERVE_PAGES(&shard->foreign_events.rows);
 }
 
 tsw_status tsw_intake_new_kind(tsw_intake *intake, tsw_kind_key key) {
@@ -200,9 +203,9 @@ tsw_status tsw_intake_finish(tsw_intake *intake, tsw_names *names) {
 
 void tsw_intake_release(tsw_intake *intake) {
     tsw_shard_release(&intake->shard);
-    tsw_map_release(&intake->tracks.map);
-    tsw_map_release(&intake->kinds.map);
-    tsw_map_release(&intake->senders.map);
+    tsw_numbering_release(&intake->tracks);
+    tsw_numbering_release(&intake->kinds);
+    tsw_numbering_release(&intake->senders);
     tsw_map_release(&intake->instance_of_key);
     tsw_free(intake->names.items);
     tsw_free(intake->stray_waits.items);

@@ -8,15 +8,6 @@
 #include "io/model/event_id.h"
 #include "kernels/numbers.h"
 
-/* Numbers 64-bit keys in order of first appearance, with a small cache before the map. */
-typedef struct {
-    tsw_map map;
-    struct {
-        uint64_t key;
-        uint32_t number_plus_one;
-    } recent[256];
-} tsw_numbering;
-
 /* A wait that did not directly follow its task. */
 typedef struct {
     tsw_raw_wait wait;
@@ -76,6 +67,8 @@ tsw_handler tsw_event_handler(tsw_record_type type);
         return TSW_OK;                                                                  \
     }
 
+/* Spares a large log the copies of its growing arrays. */
+tsw_status tsw_intake_reserve(tsw_intake *intake);
 /* Joins what is left to join, and gives the names to the pool. */
 tsw_status tsw_intake_finish(tsw_intake *intake, tsw_names *names);
 tsw_status tsw_intake_join_moves(tsw_intake *intake);
@@ -95,16 +88,6 @@ static inline uint64_t tsw_mix(uint64_t a, uint64_t b, uint64_t sort) {
     const unsigned __int128 product =
         (unsigned __int128)(b << 4 ^ b >> 60 ^ sort) * UINT64_C(0x9e3779b97f4a7c15);
     return a ^ (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key);
-
-static inline tsw_status tsw_number(tsw_numbering *numbering, uint64_t key, uint32_t *number) {
-    const size_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 56;
-    if (numbering->recent[slot].key != key || !numbering->recent[slot].number_plus_one)
-        TSW_TRY(tsw_number_slowly(numbering, slot, key));
-    *number = numbering->recent[slot].number_plus_one - 1;
-    return TSW_OK;
 }
 
 static inline tsw_status tsw_intake_track(tsw_intake *intake, tsw_track_key key, uint32_t *track) {

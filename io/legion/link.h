@@ -1,5 +1,6 @@
 /* Turns the shards of all ranks into one trace. Every step is collective, and they run in the order
- * declared. Shards are always in the order of the inputs, which does not depend on the ranks. */
+ * declared, but in one process those from kinds to events run at once. Shards are always in the
+ * order of the inputs, which does not depend on the ranks. */
 #ifndef TSW_IO_LEGION_LINK_H
 #define TSW_IO_LEGION_LINK_H
 

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { AHEAD = 16 };
+
 /* Rows that go to one place in the table. */
 typedef struct {
     const tsw_raw_event *rows;
@@ -51,6 +53,8 @@ static tsw_status drop_repeats(merging *work, tsw_raw_events *events, tsw_idset 
     size_t kept = 0;
     for (size_t i = 0; i < events->rows.count; i++) {
         bool is_new = true;
+        if (i + AHEAD < events->rows.count)
+            tsw_idset_prefetch(seen, events->rows.items[i + AHEAD].event);
         if (happens_once(events->kinds.items[i]))
             TSW_TRY(tsw_idset_add(seen, events->rows.items[i].event, &is_new));
         if (is_new)

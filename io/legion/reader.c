@@ -118,6 +118,14 @@ static tsw_status take_share(reading *all, const tsw_input *inputs, size_t count
     return tsw_job_phase(all->link.job, "read", total);
 }
 
+/* With several ranks these run in order, as the visitors need. */
+static tsw_status (*const link_steps[])(tsw_link *link) = {
+    tsw_link_kinds, tsw_link_operations, tsw_link_allocations, tsw_link_visitors, tsw_link_events};
+
+static tsw_status take_link_step(void *link, size_t index) {
+    return link_steps[index](link);
+}
+
 static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
     TSW_SCOPED(reading) all = {{job, TSW_NO_NAMES}};
     tsw_link *link = &all.link;
@@ -129,12 +137,8 @@ static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
     TSW_TRY(tsw_names_settle(&link->names, job));
     TSW_TRY(tsw_link_nodes(link));
     TSW_TRY(tsw_link_tracks(link));
-    TSW_TRY(tsw_link_kinds(link));
-    TSW_TRY(tsw_link_operations(link));
-    TSW_TRY(tsw_link_allocations(link));
+    TSW_TRY(tsw_job_overlap(job, TSW_COUNT(link_steps), take_link_step, link));
     tsw_names_release(&link->names);
-    TSW_TRY(tsw_link_visitors(link));
-    TSW_TRY(tsw_link_events(link));
     TSW_TRY(tsw_job_phase(job, "sort", 0));
     TSW_TRY(tsw_link_spans(link));
     tsw_shards_release(&link->shards);

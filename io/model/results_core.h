@@ -51,7 +51,7 @@
 #define TSW_PHASES(C)                                                                          \
     C(TEXT, name, ANY, "", "Phase, in the order run")                                          \
     C(I64, wall_ns, ANY, "ns", "Elapsed time on rank 0")                                       \
-    C(I64, serial_ns, ANY, "ns", "The part spent outside parallel loops")                      \
+    C(I64, serial_ns, ANY, "ns", "The part spent outside parallel loops, or in calls to HDF5")  \
     C(I64, longest_task_ns, ANY, "ns", "The longest piece that one thread had to do")
 
 #define TSW_RUN_TABLES(T)                                                                      \
