@@ -207,6 +207,10 @@ void tsw_graph_works(const tsw_graph *graph, const uint64_t *events, size_t coun
     }
 }
 
+size_t tsw_graph_bytes(const tsw_graph *graph) {
+    return graph->next_spare * sizeof *graph->cells;
+}
+
 void tsw_graph_release(tsw_graph *graph) {
     tsw_idrange_release(&graph->ids);
     for (size_t i = 0; i < graph->edge_list_count; i++)

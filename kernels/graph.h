@@ -69,6 +69,7 @@ tsw_status tsw_graph_index(tsw_graph *graph, const uint8_t *skip_work);
 void tsw_graph_answer(tsw_graph *graph, size_t ghost, tsw_firing firing);
 /* Settles all that the answers so far allow. */
 tsw_status tsw_graph_settle(tsw_graph *graph);
+size_t tsw_graph_bytes(const tsw_graph *graph);
 void tsw_graph_release(tsw_graph *graph);
 
 /* For up to TSW_GRAPH_BATCH events, from any thread: how each fired; */

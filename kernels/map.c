@@ -22,10 +22,17 @@ static struct tsw_map_slot *find(const tsw_map *map, uint64_t key) {
     return &map->slots[at];
 }
 
-static tsw_status make_room(tsw_map *map) {
-    if (map->count < map->capacity / 2)
+void tsw_map_prefetch(const tsw_map *map, uint64_t key) {
+    if (map->count)
+        __builtin_prefetch(&map->slots[XXH3_64bits(&key, sizeof key) & (map->capacity - 1)]);
+}
+
+tsw_status tsw_map_reserve(tsw_map *map, size_t count) {
+    if (count <= map->capacity / 2)
         return TSW_OK;
-    tsw_map larger = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
+    tsw_map larger = {.count = map->count, .capacity = 16};
+    while (larger.capacity / 2 < count)
+        larger.capacity *= 2;
     larger.slots = tsw_alloc(larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
         return TSW_E_MEMORY;
@@ -42,7 +49,7 @@ int64_t tsw_map_get(const tsw_map *map, uint64_t key) {
 }
 
 tsw_status tsw_map_set(tsw_map *map, uint64_t key, int64_t value) {
-    TSW_TRY(make_room(map));
+    TSW_TRY(tsw_map_reserve(map, map->count + 1));
     struct tsw_map_slot *slot = find(map, key);
     map->count += !slot->value_plus_one;
     *slot = (struct tsw_map_slot){key, (uint64_t)value + 1};
@@ -50,7 +57,7 @@ tsw_status tsw_map_set(tsw_map *map, uint64_t key, int64_t value) {
 }
 
 tsw_status tsw_map_number(tsw_map *map, uint64_t key, int64_t *number) {
-    TSW_TRY(make_room(map));
+    TSW_TRY(tsw_map_reserve(map, map->count + 1));
     struct tsw_map_slot *slot = find(map, key);
     if (!slot->value_plus_one)
         *slot = (struct tsw_map_slot){key, ++map->count};

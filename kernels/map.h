@@ -17,7 +17,12 @@ int64_t tsw_map_get(const tsw_map *map, uint64_t key);
 tsw_status tsw_map_set(tsw_map *map, uint64_t key, int64_t value);
 /* Numbers keys in order of first appearance: a new key gets the old map->count. */
 tsw_status tsw_map_number(tsw_map *map, uint64_t key, int64_t *number);
+/* Makes room for this many keys in all. */
+tsw_status tsw_map_reserve(tsw_map *map, size_t count);
 void tsw_map_release(tsw_map *map);
+/* For a loop over a large map: call it with the key that is TSW_MAP_AHEAD turns away. */
+void tsw_map_prefetch(const tsw_map *map, uint64_t key);
+enum { TSW_MAP_AHEAD = 16 };
 
 /* XXH3, for fingerprints and composite keys. */
 uint64_t tsw_hash(const void *data, size_t size, uint64_t seed);

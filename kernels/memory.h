@@ -52,6 +52,11 @@ tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, siz
 #define TSW_PUSH(vec, ...) \
     (TSW_RESERVE(vec, 1) ? TSW_E_MEMORY : ((vec)->items[(vec)->count++] = (__VA_ARGS__), TSW_OK))
 
+/* For a loop that does little but push: without this, its stores queue up behind their misses. */
+#define TSW_PREFETCH_END(vec) \
+    __builtin_prefetch(       \
+        (const void *)((uintptr_t)(vec)->items + (vec)->count * sizeof *(vec)->items + 1024), 1)
+
 /* Gives back the room for further items. */
 #define TSW_TRIM(vec) \
     tsw_shrink(&(vec)->items, &(vec)->capacity, (vec)->count, sizeof *(vec)->items)

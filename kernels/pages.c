@@ -195,3 +195,18 @@ void tsw_pages_unpack(void *owner, void *block, size_t bytes) {
         free(r);
     }
 }
+
+void tsw_pages_trim(void) {
+    enum { ALIGNMENT = LARGEST_SMALL_PAGE / UNIT };
+    pthread_mutex_lock(&lock);
+    for (const region *r = regions; r; r = r->next) {
+        for (size_t first = next_unit(r, 0, false), end; first < UNITS;
+             first = next_unit(r, end, false)) {
+            end = next_unit(r, first, true);
+            const size_t low = rounded_up(first, ALIGNMENT), high = end / ALIGNMENT * ALIGNMENT;
+            if (low + RELEASE_FROM <= high)
+                madvise(r->base + low * UNIT, (high - low) * UNIT, MADV_DONTNEED);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}

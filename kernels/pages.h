@@ -1,4 +1,4 @@
-/* Memory from the system, in huge pages. For kernels/memory.c; thread-safe.
+/* Memory from the system, in huge pages. Mostly for kernels/memory.c; thread-safe.
  *
  * A fault on a small page costs about fifteen times as much per byte as one on a huge page, and an
  * analysis touches most of its memory only a few times. So blocks of middle size are packed side by
@@ -15,6 +15,8 @@ void *tsw_pages_pack(size_t bytes, bool zeroed, void **region);
 /* Whether the block could take its new size where it is. */
 bool tsw_pages_repack(void *region, void *block, size_t bytes, size_t new_bytes);
 void tsw_pages_unpack(void *region, void *block, size_t bytes);
+/* Gives back the gaps between blocks too. That breaks up their huge pages, so do it seldom. */
+void tsw_pages_trim(void);
 
 /* A zeroed mapping of its own, or NULL. It grows without being copied. */
 void *tsw_pages_map(size_t bytes);

@@ -2,10 +2,17 @@
 
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
+#include "kernels/parallel.h"
 
 #include <string.h>
 
-enum { SMALL = 32, MAX_DIGIT_BITS = 11, FEW_RUNS = 8 };
+enum {
+    SMALL = 32,
+    MAX_DIGIT_BITS = 11,
+    FEW_RUNS = 8,
+    SHARED_FROM = 1 << 16,
+    BUCKETS_PER_TASK = 32
+};
 
 typedef struct {
     int64_t *keys;
@@ -70,13 +77,20 @@ static void merge_runs(pairs data, pairs spare, size_t count) {
                   starts[r + 2 * width < runs ? r + 2 * width : runs] - starts[r]);
 }
 
+typedef struct {
+    pairs data, spare;
+    const uint32_t *ends;
+} bucket_list;
+
+static tsw_status sort_buckets(void *context, size_t first, size_t last);
+
 /* Most significant digit first, over the range that the keys really span: times come in bursts, so
  * most buckets are soon small or in order. Each level takes at least five bits off the range. */
 // NOLINTNEXTLINE(misc-no-recursion)
-static void sort_range(pairs data, pairs spare, size_t count) {
+static tsw_status sort_range(pairs data, pairs spare, size_t count) {
     if (count <= SMALL) {
         insertion_sort(data, count);
-        return;
+        return TSW_OK;
     }
     int64_t low = data.keys[0], high = low;
     size_t descents = 0;
@@ -88,7 +102,7 @@ static void sort_range(pairs data, pairs spare, size_t count) {
     if (descents < FEW_RUNS) {
         if (descents)
             merge_runs(data, spare, count);
-        return;
+        return TSW_OK;
     }
     const int range_bits = 64 - __builtin_clzll((uint64_t)high - (uint64_t)low);
     const int digit_bits = (int)tsw_min(63 - __builtin_clzll(count), MAX_DIGIT_BITS);
@@ -103,9 +117,23 @@ static void sort_range(pairs data, pairs spare, size_t count) {
     for (size_t i = 0; i < count; i++)
         move(spare, next[((uint64_t)data.keys[i] - (uint64_t)low) >> shift]++, data, i);
     copy(data, spare, count);
-    for (size_t b = 0, begin = 0; shift && b < buckets; begin = next[b++])
-        if (next[b] - begin > 1)
-            sort_range(slice(data, begin), spare, next[b] - begin);
+    bucket_list list = {data, spare, next};
+    if (shift == 0)
+        return TSW_OK;
+    return count < SHARED_FROM
+               ? sort_buckets(&list, 0, buckets)
+               : tsw_parallel_ranges(buckets, BUCKETS_PER_TASK, sort_buckets, &list);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static tsw_status sort_buckets(void *context, size_t first, size_t last) {
+    const bucket_list list = *(const bucket_list *)context;
+    size_t begin = first ? list.ends[first - 1] : 0;
+    const pairs spare = slice(list.spare, begin);
+    for (size_t b = first; b < last; begin = list.ends[b++])
+        if (list.ends[b] - begin > 1)
+            TSW_TRY(sort_range(slice(list.data, begin), spare, list.ends[b] - begin));
+    return TSW_OK;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): both are written through `data`
@@ -126,8 +154,7 @@ tsw_status tsw_sort_pairs(int64_t *keys, uint32_t *values, size_t count) {
         tsw_realloc(NULL, count, sizeof *keys + (values ? sizeof *values : 0));
     if (!spare)
         return TSW_E_MEMORY;
-    sort_range(data, (pairs){spare, values ? (uint32_t *)(spare + count) : NULL}, count);
-    return TSW_OK;
+    return sort_range(data, (pairs){spare, values ? (uint32_t *)(spare + count) : NULL}, count);
 }
 
 tsw_status tsw_sort_order(uint32_t *order, size_t count, tsw_compare_rows compare,
@@ -166,3 +193,17 @@ tsw_status tsw_sort_order(uint32_t *order, size_t count, tsw_compare_rows compar
 
 DEFINE_LOWER_BOUND(tsw_lower_bound, int64_t)
 DEFINE_LOWER_BOUND(tsw_lower_bound32, int32_t)
+
+size_t tsw_lower_bound_near(const int64_t sorted[], size_t count, int64_t value, size_t *hint) {
+    size_t low = *hint, high = *hint;
+    for (size_t step = 1; low > 0 && sorted[low - 1] >= value; step *= 2) {
+        high = low - 1;
+        low = high > step ? high - step : 0;
+    }
+    for (size_t step = 1; high < count && sorted[high] < value; step *= 2) {
+        low = high + 1;
+        high = count - low > step ? low + step : count;
+    }
+    *hint = low == high ? low : low + tsw_lower_bound(sorted + low, high - low, value);
+    return *hint;
+}

@@ -15,5 +15,8 @@ tsw_status tsw_sort_order(uint32_t *order, size_t count, tsw_compare_rows compar
 /* The first index whose value is at least `value`, or count. */
 size_t tsw_lower_bound(const int64_t *sorted, size_t count, int64_t value);
 size_t tsw_lower_bound32(const int32_t *sorted, size_t count, int32_t value);
+/* The same as tsw_lower_bound, for values that come close together. It widens its search from
+ * *hint, which is at most `count`, and leaves the answer there. */
+size_t tsw_lower_bound_near(const int64_t sorted[], size_t count, int64_t value, size_t *hint);
 
 #endif

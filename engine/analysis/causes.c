@@ -2,6 +2,7 @@
 #include "engine/analysis/event_directory.h"
 #include "engine/stages.h"
 #include "io/model/event_id.h"
+#include "kernels/pages.h"
 #include "kernels/parallel.h"
 #include "kernels/sort.h"
 
@@ -178,6 +179,9 @@ tsw_status tsw_find_event_causes(tsw_job *job) {
     TSW_SCOPED(search) s = {
         .trace = trace, .has_graph = found[1], .states_preconditions = found[2]};
     TSW_TRY(tsw_event_directory_open(&s.directory, job));
+    /* An analysis is at its largest from here on, and large cells could not use the gaps. */
+    if (tsw_graph_bytes(&s.directory.graph) > TSW_MAX_PACKED_BYTES)
+        tsw_pages_trim();
     const tsw_launches *launches = &trace->launches;
     const tsw_waits *waits = &trace->waits;
     TSW_TRY(find_causes((waiters){&s, launches->precondition, launches->cause_kind, launches->cause,

@@ -143,10 +143,12 @@ static tsw_status infer(tsw_job *job, tsw_inference *inference) {
     if (inference->trace->nodes.rows <= 1)
         return TSW_OK;
     TSW_LOCAL_TABLE(questions, open);
-    for (size_t i = 0; i < list.nodes.count; i++) {
-        TSW_TRY(tsw_table_append(&open.table, &list.nodes.items[i].open.table));
-        tsw_table_release(&list.nodes.items[i].open.table);
-    }
+    TSW_OWNED tsw_table **parts = tsw_alloc(list.nodes.count, sizeof *parts);
+    if (!parts)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < list.nodes.count; i++)
+        parts[i] = &list.nodes.items[i].open.table;
+    TSW_TRY(tsw_table_concat(&open.table, parts, list.nodes.count));
     return tsw_infer_across_nodes(job, inference->first_span, &open);
 }
 

@@ -66,10 +66,6 @@ static tsw_status timeline_add(timeline *line, int64_t time_ns, size_t item) {
     return TSW_PUSH(&line->items, (uint32_t)item);
 }
 
-static tsw_status timeline_sort(timeline *line) {
-    return tsw_sort_pairs(line->times.items, line->items.items, line->times.count);
-}
-
 static size_t reach_back(size_t from) {
     return from > TSW_INFER_REACH ? from - TSW_INFER_REACH : 0;
 }
@@ -78,8 +74,9 @@ static stretch *stretch_at(const timeline *line, size_t i) {
     return &line->stretches.items[line->items.items[i]];
 }
 
-static tsw_status sort_stretches(timeline *line) {
-    TSW_TRY(timeline_sort(line));
+static tsw_status sort_timeline(void *lines, size_t index) {
+    timeline *line = ((timeline **)lines)[index];
+    TSW_TRY(tsw_sort_pairs(line->times.items, line->items.items, line->times.count));
     for (size_t i = 0, first = 0; i < line->stretches.count; i++) {
         while (first < reach_back(i + 1) ||
                (first < i && stretch_at(line, first)->end_ns < line->times.items[i]))
@@ -89,20 +86,8 @@ static tsw_status sort_stretches(timeline *line) {
     return TSW_OK;
 }
 
-/* How many times are below time_ns. Gallops from *hint, and leaves the answer there. */
 static size_t count_before(const timeline *line, int64_t time_ns, size_t *hint) {
-    const int64_t *times = line->times.items;
-    size_t low = *hint, high = *hint;
-    for (size_t step = 1; low > 0 && times[low - 1] >= time_ns; step *= 2) {
-        high = low - 1;
-        low = high > step ? high - step : 0;
-    }
-    for (size_t step = 1; high < line->times.count && times[high] < time_ns; step *= 2) {
-        low = high + 1;
-        high = line->times.count - low > step ? low + step : line->times.count;
-    }
-    *hint = low == high ? low : low + tsw_lower_bound(times + low, high - low, time_ns);
-    return *hint;
+    return tsw_lower_bound_near(line->times.items, line->times.count, time_ns, hint);
 }
 
 /* The first wait under `root` or a later outermost span. */
@@ -153,9 +138,8 @@ static tsw_status build_index(node_index *index) {
         if (waits.end > waits.begin || (span + 1 < spans->rows && spans->parent[span + 1] >= 0))
             TSW_TRY(add_stretches(trace, &index->launchers, span, waits));
     }
-    TSW_TRY(timeline_sort(&index->completions));
-    TSW_TRY(sort_stretches(&index->runtime));
-    return sort_stretches(&index->launchers);
+    timeline *lines[] = {&index->runtime, &index->completions, &index->launchers};
+    return tsw_parallel_for(TSW_COUNT(lines), sort_timeline, lines);
 }
 
 /* A span of this rank, and when it acted. */

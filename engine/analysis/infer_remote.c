@@ -90,17 +90,35 @@ static tsw_status find_completions(tsw_job *job, int64_t first_span, bool applic
     return add_earlier_slices(job, done);
 }
 
+enum { RUNTIME, APPLICATION };
+
 typedef struct {
-    const tsw_completions *application, *runtime;
+    tsw_job *job;
+    int64_t first_span;
     tsw_questions *open;
+    tsw_completions done[2];
 } remote_search;
 
+static void remote_search_release(remote_search *search) {
+    tsw_table_release(&search->done[RUNTIME].table);
+    tsw_table_release(&search->done[APPLICATION].table);
+}
+
+static tsw_status list_completions(void *context, size_t sort) {
+    remote_search *search = context;
+    return find_completions(search->job, search->first_span, sort == APPLICATION,
+                            &search->done[sort]);
+}
+
 /* Answers with the last completion on another node, if it is later than after_ns. */
-static bool answer_from(const tsw_completions *done, int64_t after_ns, tsw_questions *open,
+static bool answer_from(const remote_search *search, size_t sort, size_t *hints, int64_t after_ns,
                         size_t row) {
+    const tsw_completions *done = &search->done[sort];
+    tsw_questions *open = search->open;
     if (after_ns >= open->time_ns[row])
         return false;
-    const size_t before = tsw_lower_bound(done->stop_ns, done->rows, open->time_ns[row]);
+    const size_t before =
+        tsw_lower_bound_near(done->stop_ns, done->rows, open->time_ns[row], &hints[sort]);
     for (size_t i = before; i-- > 0 && before - i <= REMOTE_REACH && done->stop_ns[i] > after_ns;)
         if (done->node[i] != open->node[row]) {
             open->span[row] = done->span[i];
@@ -113,31 +131,35 @@ static bool answer_from(const tsw_completions *done, int64_t after_ns, tsw_quest
 static tsw_status answer_range(void *context, size_t begin, size_t end) {
     const remote_search *search = context;
     tsw_questions *open = search->open;
+    size_t hints[2] = {0};
     for (size_t row = begin; row < end; row++) {
         open->span[row] = -1;
-        if (answer_from(search->application, open->application_after_ns[row], open, row))
+        if (answer_from(search, APPLICATION, hints, open->application_after_ns[row], row))
             continue;
-        const bool found = answer_from(search->runtime, open->after_ns[row], open, row);
-        answer_from(search->application, found ? open->span_ns[row] : open->after_ns[row], open,
+        const bool found = answer_from(search, RUNTIME, hints, open->after_ns[row], row);
+        answer_from(search, APPLICATION, hints, found ? open->span_ns[row] : open->after_ns[row],
                     row);
     }
     return TSW_OK;
 }
 
+static tsw_status record_range(void *context, size_t begin, size_t end) {
+    const remote_search *search = context;
+    for (size_t row = begin; row < end; row++) {
+        const tsw_questions_row question = tsw_questions_get(search->open, row);
+        tsw_infer_record(&search->job->model->trace, &question);
+    }
+    return TSW_OK;
+}
+
 tsw_status tsw_infer_across_nodes(tsw_job *job, int64_t first_span, tsw_questions *open) {
-    TSW_LOCAL_TABLE(completions, application);
-    TSW_LOCAL_TABLE(completions, runtime);
-    TSW_TRY(find_completions(job, first_span, true, &application));
-    TSW_TRY(find_completions(job, first_span, false, &runtime));
+    TSW_SCOPED(remote_search) search = {
+        job, first_span, open, {TSW_EMPTY_TABLE(completions), TSW_EMPTY_TABLE(completions)}};
+    TSW_TRY(tsw_job_overlap(job, TSW_COUNT(search.done), list_completions, &search));
     for (size_t row = 0; row < open->rows; row++)
         open->rank[row] = job->comm->rank;
     TSW_TRY(route_by_time(job, &open->table, open->time_ns));
-    remote_search search = {&application, &runtime, open};
     TSW_TRY(tsw_parallel_ranges(open->rows, TSW_GRAIN / 8, answer_range, &search));
     TSW_TRY(tsw_table_route(&open->table, job->model->strings, job->comm, open->rank));
-    for (size_t row = 0; row < open->rows; row++) {
-        const tsw_questions_row question = tsw_questions_get(open, row);
-        tsw_infer_record(&job->model->trace, &question);
-    }
-    return TSW_OK;
+    return tsw_parallel_ranges(open->rows, TSW_GRAIN, record_range, &search);
 }

@@ -195,10 +195,8 @@ static tsw_status charge_range(const void *context, size_t begin, size_t end, vo
 
 static tsw_status fetch_operations(tsw_job *job, tsw_operation_set *set) {
     const tsw_trace *trace = &job->model->trace;
-    for (size_t span = 0; span < trace->launches.rows; span++)
-        TSW_TRY(tsw_operation_set_add(set, trace->launches.op_id[span]));
-    for (size_t row = 0; row < trace->allocations.rows; row++)
-        TSW_TRY(tsw_operation_set_add(set, trace->allocations.op_id[row]));
+    TSW_TRY(tsw_operation_set_add_all(set, trace->launches.op_id, trace->launches.rows));
+    TSW_TRY(tsw_operation_set_add_all(set, trace->allocations.op_id, trace->allocations.rows));
     return tsw_operation_set_fill(set, job, &trace->operations);
 }
 

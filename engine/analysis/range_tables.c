@@ -25,16 +25,18 @@ tsw_status tsw_table_fill_ranges(tsw_table *table, size_t count, tsw_range_fille
     const tsw_table_info *info = table->info;
     const size_t part_bytes = info->columns[info->column_count - 1].offset + sizeof(void *);
     TSW_OWNED char *parts = tsw_alloc(ranges, part_bytes);
-    if (!parts)
+    TSW_OWNED tsw_table **tables = tsw_alloc(ranges, sizeof *tables);
+    if (!parts || !tables)
         return TSW_E_MEMORY;
     filling work = {fill, context, parts, part_bytes};
-    for (size_t i = 0; i < ranges; i++)
-        part_of(&work, i)->info = info;
-    tsw_status status = tsw_parallel_ranges(count, TSW_GRAIN, fill_range, &work);
     for (size_t i = 0; i < ranges; i++) {
-        if (status == TSW_OK)
-            status = tsw_table_append(table, part_of(&work, i));
-        tsw_table_release(part_of(&work, i));
+        tables[i] = part_of(&work, i);
+        tables[i]->info = info;
     }
+    tsw_status status = tsw_parallel_ranges(count, TSW_GRAIN, fill_range, &work);
+    if (status == TSW_OK)
+        status = tsw_table_concat(table, tables, ranges);
+    for (size_t i = 0; i < ranges; i++)
+        tsw_table_release(tables[i]);
     return status;
 }

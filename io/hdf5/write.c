@@ -10,8 +10,9 @@
 #include "kernels/parallel.h"
 
 enum {
-    CHUNKS_PER_THREAD = 24, /* in a round: enough to hide the wait at its end */
-    CHUNKS_PER_ROUND = 512  /* over all ranks, or one for each: bounds what rank 0 holds */
+    CHUNKS_PER_THREAD = 24,  /* in a round: enough to hide the wait at its end */
+    FIRST_EXTRA_CHUNKS = 64, /* to be packed while the file's structure is built */
+    CHUNKS_PER_ROUND = 512   /* over all ranks, or one for each: bounds what rank 0 holds */
 };
 
 /* Comes before each piece in a mailbox. */
@@ -180,11 +181,15 @@ static tsw_status run_rounds(writer *w) {
     const size_t pieces = pieces_before_phases(w);
     const size_t quota = (size_t)tsw_clamp(CHUNKS_PER_ROUND / w->job->comm->size, 1,
                                            (int64_t)w->worker_count * CHUNKS_PER_THREAD);
-    int64_t rounds = (int64_t)tsw_parts_of(pieces, quota);
+    const size_t head_start =
+        w->worker_count > 1 ? FIRST_EXTRA_CHUNKS / (size_t)w->job->comm->size : 0;
+    int64_t rounds =
+        (int64_t)tsw_parts_of(pieces > head_start ? pieces - head_start : pieces > 0, quota);
     TSW_TRY(tsw_comm_reduce(w->job->comm, TSW_REDUCE_MAX, &rounds, 1));
     for (int64_t round = 0; round < rounds; round++) {
         atomic_store(&w->next_piece, w->round_end);
-        w->round_end = w->round_end + quota < pieces ? w->round_end + quota : pieces;
+        w->round_end = (size_t)tsw_min((int64_t)(head_start + quota) + round * (int64_t)quota,
+                                       (int64_t)pieces);
         TSW_TRY(tsw_check_cancel());
         TSW_TRY(tsw_parallel_for(w->worker_count, work, w));
         TSW_TRY(deliver(w));

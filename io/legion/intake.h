@@ -123,17 +123,20 @@ static inline bool tsw_intake_check_times(tsw_intake *intake, tsw_work *work) {
 }
 
 /* The times and events that tasks, copies and calls share; what a record lacks is its start. */
-static inline tsw_work tsw_read_work(tsw_record record) {
-    tsw_work work = {.start_ns = (int64_t)TSW_GET(record, start),
-                     .stop_ns = (int64_t)TSW_GET(record, stop),
-                     .op_id = TSW_GET(record, op_id),
-                     .creator = TSW_GET(record, creator),
-                     .critical = TSW_GET(record, critical),
-                     .fevent = TSW_GET(record, fevent)};
-    work.ready_ns = TSW_HAS(record, ready) ? (int64_t)TSW_GET(record, ready) : work.start_ns;
-    work.create_ns = TSW_HAS(record, create) ? (int64_t)TSW_GET(record, create) : work.ready_ns;
-    work.spawn_ns = TSW_HAS(record, spawn) ? (int64_t)TSW_GET(record, spawn) : work.create_ns;
-    return work;
+static inline void tsw_read_work(tsw_record record, tsw_work *work) {
+    const int64_t start_ns = (int64_t)TSW_GET(record, start);
+    const int64_t ready_ns = TSW_HAS(record, ready) ? (int64_t)TSW_GET(record, ready) : start_ns;
+    const int64_t create_ns = TSW_HAS(record, create) ? (int64_t)TSW_GET(record, create) : ready_ns;
+    work->start_ns = start_ns;
+    work->stop_ns = (int64_t)TSW_GET(record, stop);
+    work->spawn_ns = TSW_HAS(record, spawn) ? (int64_t)TSW_GET(record, spawn) : create_ns;
+    work->create_ns = create_ns;
+    work->ready_ns = ready_ns;
+    work->op_id = TSW_GET(record, op_id);
+    work->creator = TSW_GET(record, creator);
+    work->critical = TSW_GET(record, critical);
+    work->fevent = TSW_GET(record, fevent);
+    work->track = work->kind = work->flags = 0;
 }
 
 /* What a wait and its owner both know. Tasks and meta tasks of one operation do not match. */

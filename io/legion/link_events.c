@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { AHEAD = 16 };
+enum { AHEAD = 16, FAR_AHEAD = 96 };
 
 /* Rows that go to one place in the table. */
 typedef struct {
@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     tsw_link *link;
-    tsw_idset *triggered; /* by shard */
-    tsw_map shard_of_node;
+    tsw_idset *triggered;     /* by shard */
+    uint32_t *shard_plus_one; /* by node; 0 if it logged no events of its own here */
     atomic_int_least64_t duplicates;
     tsw_raw_events strangers; /* what is left of all foreign events, by node */
     TSW_VEC(stretch) stretches;
@@ -32,9 +32,13 @@ static void merging_release(merging *work) {
     for (size_t s = 0; work->triggered && s < work->link->shards.count; s++)
         tsw_idset_release(&work->triggered[s]);
     tsw_free(work->triggered);
-    tsw_map_release(&work->shard_of_node);
+    tsw_free(work->shard_plus_one);
     tsw_raw_events_release(&work->strangers);
     tsw_free(work->stretches.items);
+}
+
+static int64_t shard_of(const merging *work, int32_t node) {
+    return (int64_t)work->shard_plus_one[node] - 1;
 }
 
 static bool happens_once(uint8_t kind) {
@@ -53,8 +57,10 @@ static tsw_status drop_repeats(merging *work, tsw_raw_events *events, tsw_idset 
     size_t kept = 0;
     for (size_t i = 0; i < events->rows.count; i++) {
         bool is_new = true;
-        if (i + AHEAD < events->rows.count)
+        if (i + FAR_AHEAD < events->rows.count) {
+            __builtin_prefetch(&events->rows.items[i + FAR_AHEAD]);
             tsw_idset_prefetch(seen, events->rows.items[i + AHEAD].event);
+        }
         if (happens_once(events->kinds.items[i]))
             TSW_TRY(tsw_idset_add(seen, events->rows.items[i].event, &is_new));
         if (is_new)
@@ -76,9 +82,10 @@ static tsw_status sift_foreign(void *context, size_t index) {
     size_t kept = 0;
     for (size_t i = 0; i < events->rows.count; i++) {
         const uint64_t event = events->rows.items[i].event;
-        const int64_t home = happens_once(events->kinds.items[i])
-                                 ? tsw_map_get(&work->shard_of_node, tsw_event_node(event))
-                                 : -1;
+        if (i + FAR_AHEAD < events->rows.count)
+            __builtin_prefetch(&events->rows.items[i + FAR_AHEAD]);
+        const int64_t home =
+            happens_once(events->kinds.items[i]) ? shard_of(work, tsw_event_node(event)) : -1;
         if (home < 0 || !tsw_idset_has(&work->triggered[home], event))
             keep_row(events, &kept, i);
     }
@@ -131,7 +138,7 @@ static tsw_status lay_out(merging *work) {
                                                          end - begin, rows, NULL, work->link}));
         rows += end - begin;
         begin = end;
-        const int64_t shard = tsw_map_get(&work->shard_of_node, (uint64_t)node);
+        const int64_t shard = shard_of(work, node);
         if (shard < 0)
             continue;
         tsw_raw_events *own = &work->link->shards.items[shard].own_events;
@@ -168,13 +175,13 @@ static tsw_status copy_stretch(void *context, size_t index) {
 
 tsw_status tsw_link_events(tsw_link *link) {
     const size_t count = link->shards.count;
-    TSW_SCOPED(merging) work = {link, tsw_alloc(count, sizeof(tsw_idset))};
-    if (!work.triggered)
+    TSW_SCOPED(merging) work = {link, tsw_alloc(count, sizeof(tsw_idset)),
+                                tsw_alloc(TSW_MAX_NODES + 1, sizeof(uint32_t))};
+    if (!work.triggered || !work.shard_plus_one)
         return TSW_E_MEMORY;
     for (size_t s = 0; s < count; s++)
         if (link->shards.items[s].own_events.rows.count)
-            TSW_TRY(
-                tsw_map_set(&work.shard_of_node, (uint64_t)link->shards.items[s].node, (int64_t)s));
+            work.shard_plus_one[link->shards.items[s].node] = (uint32_t)s + 1;
     TSW_TRY(tsw_parallel_for(count, sift_own, &work));
     TSW_TRY(tsw_parallel_for(count, sift_foreign, &work));
     TSW_TRY(gather_strangers(&work));

@@ -92,12 +92,20 @@ static inline void refer_to(const assembly *all, const tsw_shard *shard, const t
     all->order[at] = place;
 }
 
+static inline void prefetch_work(const tsw_work *work) {
+    __builtin_prefetch(work);
+    __builtin_prefetch((const char *)(work + 1) - 1);
+}
+
 static tsw_status scatter_shard(void *context, size_t index) {
     const assembly *all = context;
     const tsw_shard *shard = &all->link->shards.items[index];
     const int64_t offset_ns = all->link->offset_ns[shard->node];
-    for (uint32_t i = 0; i < shard->work.count; i++)
+    for (uint32_t i = 0; i < shard->work.count; i++) {
+        if (i + 2 * PREFETCH_ROWS < shard->work.count)
+            prefetch_work(&shard->work.items[i + 2 * PREFETCH_ROWS]);
         refer_to(all, shard, &shard->work.items[i], (reference){(uint32_t)index, i}, offset_ns);
+    }
     for (uint32_t i = 0; i < shard->moves.count; i++)
         refer_to(all, shard, &shard->moves.items[i].work, (reference){(uint32_t)index, i},
                  offset_ns);
@@ -221,11 +229,8 @@ static tsw_status write_range(void *context, size_t begin, size_t end) {
     uint32_t shard = 0;
     size_t used = 0;
     for (size_t i = begin, at = track.plan->first_row + begin; i < end; i++, at++, used++) {
-        if (i + PREFETCH_ROWS < end) {
-            const char *ahead = (const char *)work_at(&track, track.order[i + PREFETCH_ROWS]);
-            __builtin_prefetch(ahead);
-            __builtin_prefetch(ahead + sizeof(tsw_work) - 1);
-        }
+        if (i + PREFETCH_ROWS < end)
+            prefetch_work(work_at(&track, track.order[i + PREFETCH_ROWS]));
         const uint32_t place = track.order[i];
         if (track.references[place].shard != shard) {
             mark_used(&track, shard, used);

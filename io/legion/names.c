@@ -14,12 +14,16 @@ static uint64_t hash_ids(tsw_name_sort sort, uint64_t a, uint64_t b) {
     return tsw_hash(words, sizeof words, 0);
 }
 
+static uint64_t hash_row(const tsw_name_rows_row *row) {
+    const uint64_t words[] = {row->sort,           row->a, row->b, row->text, (uint64_t)row->value,
+                              (uint64_t)row->extra};
+    return tsw_hash(words, sizeof words, 0);
+}
+
 static tsw_status add_one(tsw_names *names, tsw_name_rows_row row) {
-    const uint64_t words[] = {row.sort,           row.a, row.b, row.text, (uint64_t)row.value,
-                              (uint64_t)row.extra};
     int64_t at;
     TSW_TRY(tsw_table_reserve(&names->table.table, 1));
-    TSW_TRY(tsw_map_number(&names->index, tsw_hash(words, sizeof words, 0), &at));
+    TSW_TRY(tsw_map_number(&names->index, hash_row(&row), &at));
     if ((size_t)at == names->table.rows)
         return tsw_name_rows_push(&names->table, row);
     names->table.order[at] = tsw_min(names->table.order[at], row.order);
@@ -27,10 +31,13 @@ static tsw_status add_one(tsw_names *names, tsw_name_rows_row row) {
 }
 
 tsw_status tsw_names_add(tsw_names *names, const tsw_name_rows_row *rows, size_t count) {
-    tsw_status status = TSW_OK;
     pthread_mutex_lock(&names->lock);
-    for (size_t i = 0; i < count && status == TSW_OK; i++)
+    tsw_status status = tsw_map_reserve(&names->index, count);
+    for (size_t i = 0; i < count && status == TSW_OK; i++) {
+        if (i + TSW_MAP_AHEAD < count)
+            tsw_map_prefetch(&names->index, hash_row(&rows[i + TSW_MAP_AHEAD]));
         status = add_one(names, rows[i]);
+    }
     pthread_mutex_unlock(&names->lock);
     return status;
 }
@@ -43,9 +50,14 @@ tsw_status tsw_names_settle(tsw_names *names, tsw_job *job) {
     TSW_OWNED uint32_t *winners = tsw_alloc(table->rows, sizeof *winners);
     if (!winners)
         return TSW_E_MEMORY;
+    TSW_TRY(tsw_map_reserve(&names->index, table->rows));
     size_t count = 0;
     int64_t conflicts = 0;
     for (size_t first = 0, next; first < table->rows; first = next) {
+        const size_t ahead = first + TSW_MAP_AHEAD;
+        if (ahead < table->rows)
+            tsw_map_prefetch(&names->index,
+                             hash_ids(table->sort[ahead], table->a[ahead], table->b[ahead]));
         bool differ = false;
         for (next = first + 1;
              next < table->rows && table->sort[next] == table->sort[first] &&

@@ -4,9 +4,10 @@
 /* Until it is joined, a move's `track` is its place and its `fields` its partition operation. */
 static tsw_status read_move(tsw_intake *intake, tsw_record record) {
     const tsw_record_type type = record.plan->type;
-    tsw_move move = {tsw_read_work(record), tsw_max((int64_t)TSW_GET(record, size), 0),
+    tsw_move move = {.bytes = tsw_max((int64_t)TSW_GET(record, size), 0),
                      .fields = (int32_t)(TSW_GET(record, part_op) & INT32_MAX),
                      .moves_data = type != TSW_R_PartitionInfo};
+    tsw_read_work(record, &move.work);
     move.work.track = type == TSW_R_CopyInfo   ? TSW_ON_COPY
                       : type == TSW_R_FillInfo ? TSW_ON_FILL
                                                : TSW_ON_PARTITION;
@@ -81,7 +82,8 @@ static tsw_status read_instance(tsw_intake *intake, tsw_record record) {
     }
     if (!TSW_HAS(record, create) || (instance->destroyed && !ends))
         return TSW_OK;
-    tsw_work life = tsw_read_work(record);
+    tsw_work life;
+    tsw_read_work(record, &life);
     life.start_ns = life.ready_ns = TSW_HAS(record, ready) ? life.ready_ns : life.create_ns;
     life.stop_ns = ends ? (int64_t)TSW_GET(record, destroy) : life.start_ns;
     if (!tsw_intake_check_times(intake, &life))

@@ -10,6 +10,7 @@ static inline tsw_status add_event(tsw_intake *intake, tsw_event_kind kind, tsw_
     tsw_raw_events *events =
         tsw_event_node(row.event) == shard->node ? &shard->own_events : &shard->foreign_events;
     TSW_TRY(TSW_PUSH(&events->kinds, (uint8_t)kind));
+    TSW_PREFETCH_END(&events->rows);
     return TSW_PUSH(&events->rows, row);
 }
 

@@ -1,9 +1,19 @@
 /* Records of what ran on processors, and of its waits. */
 #include "io/legion/intake.h"
 
-/* Sets *kept to false if the work was dropped. */
-static inline tsw_status keep_work(tsw_intake *intake, tsw_work *work, uint64_t processor,
-                                   tsw_place place, tsw_kind_key kind, bool *kept) {
+/* Work is built where it is to stay: copying a struct that was just written stalls the processor.
+ * The place holds until the next call. */
+static inline tsw_status next_work(tsw_intake *intake, tsw_work **work) {
+    TSW_TRY(TSW_RESERVE(&intake->shard.work, 1));
+    TSW_PREFETCH_END(&intake->shard.work);
+    *work = &intake->shard.work.items[intake->shard.work.count];
+    return TSW_OK;
+}
+
+/* Takes what next_work gave. Sets *kept to false if the work was dropped. */
+__attribute__((always_inline)) static inline tsw_status
+keep_work(tsw_intake *intake, tsw_work *work, uint64_t processor, tsw_place place,
+          tsw_kind_key kind, bool *kept) {
     *kept = processor && tsw_intake_check_times(intake, work);
     if (!processor)
         tsw_intake_fault(intake, TSW_FAULT_zero_id);
@@ -15,11 +25,12 @@ static inline tsw_status keep_work(tsw_intake *intake, tsw_work *work, uint64_t 
     TSW_TRY(tsw_intake_track(intake, track, &work->track));
     TSW_TRY(tsw_intake_kind(intake, kind, work));
     intake->shard.tracks.items[work->track].rows++;
-    return TSW_PUSH(&intake->shard.work, *work);
+    intake->shard.work.count++;
+    return TSW_OK;
 }
 
-static inline tsw_status keep_owner(tsw_intake *intake, tsw_record record, tsw_work *work,
-                                    tsw_kind_key kind, bool *kept) {
+__attribute__((always_inline)) static inline tsw_status
+keep_owner(tsw_intake *intake, tsw_record record, tsw_work *work, tsw_kind_key kind, bool *kept) {
     TSW_TRY(keep_work(intake, work, TSW_GET(record, proc_id), TSW_ON_PROCESSOR, kind, kept));
     if (!*kept)
         return TSW_OK;
@@ -29,17 +40,20 @@ static inline tsw_status keep_owner(tsw_intake *intake, tsw_record record, tsw_w
 }
 
 /* The device's part of a task is launched by the host's part, and shares its finish event. */
-static tsw_status read_kernel(tsw_intake *intake, tsw_record record, const tsw_work *host,
+static tsw_status read_kernel(tsw_intake *intake, tsw_record record, tsw_work host,
                               tsw_kind_key kind) {
-    tsw_work kernel = {.start_ns = (int64_t)TSW_GET(record, gpu_start),
-                       .stop_ns = (int64_t)TSW_GET(record, gpu_stop),
-                       .op_id = host->op_id,
-                       .creator = host->fevent,
-                       .fevent = host->fevent};
-    kernel.spawn_ns = kernel.create_ns = kernel.ready_ns = tsw_min(kernel.start_ns, host->stop_ns);
+    tsw_work *kernel;
+    TSW_TRY(next_work(intake, &kernel));
+    *kernel = (tsw_work){.start_ns = (int64_t)TSW_GET(record, gpu_start),
+                         .stop_ns = (int64_t)TSW_GET(record, gpu_stop),
+                         .op_id = host.op_id,
+                         .creator = host.fevent,
+                         .fevent = host.fevent};
+    kernel->spawn_ns = kernel->create_ns = kernel->ready_ns =
+        tsw_min(kernel->start_ns, host.stop_ns);
     kind.sort = TSW_WORK_KERNEL;
     bool kept;
-    return keep_work(intake, &kernel, TSW_GET(record, proc_id), TSW_ON_DEVICE, kind, &kept);
+    return keep_work(intake, kernel, TSW_GET(record, proc_id), TSW_ON_DEVICE, kind, &kept);
 }
 
 static inline tsw_status read_task(tsw_intake *intake, tsw_record record) {
@@ -48,11 +62,13 @@ static inline tsw_status read_task(tsw_intake *intake, tsw_record record) {
                                implicit                   ? TSW_WORK_IMPLICIT
                                : TSW_HAS(record, task_id) ? TSW_WORK_TASK
                                                           : TSW_WORK_OLD_TASK};
-    tsw_work work = tsw_read_work(record);
-    work.flags = implicit ? TSW_FLAG_IMPLICIT : 0;
+    tsw_work *work;
+    TSW_TRY(next_work(intake, &work));
+    tsw_read_work(record, work);
+    work->flags = implicit ? TSW_FLAG_IMPLICIT : 0;
     bool kept;
-    TSW_TRY(keep_owner(intake, record, &work, kind, &kept));
-    return kept && TSW_HAS(record, gpu_start) ? read_kernel(intake, record, &work, kind) : TSW_OK;
+    TSW_TRY(keep_owner(intake, record, work, kind, &kept));
+    return kept && TSW_HAS(record, gpu_start) ? read_kernel(intake, record, *work, kind) : TSW_OK;
 }
 TSW_HANDLER(read_task)
 
@@ -64,20 +80,17 @@ static inline tsw_status read_call(tsw_intake *intake, tsw_record record) {
                                : type == TSW_R_MessageInfo     ? TSW_WORK_OLD_MESSAGE
                                                                : TSW_WORK_APPLICATION_CALL};
     const int64_t start_ns = (int64_t)TSW_GET(record, start);
-    tsw_work work = {start_ns,
-                     (int64_t)TSW_GET(record, stop),
-                     start_ns,
-                     start_ns,
-                     start_ns,
-                     TSW_GET(record, op_id),
-                     .creator = TSW_GET(record, fevent),
-                     .flags = TSW_FLAG_CALL};
+    const int64_t stop_ns = (int64_t)TSW_GET(record, stop);
     if ((type == TSW_R_MapperCallInfo || type == TSW_R_RuntimeCallInfo) &&
-        (uint64_t)work.stop_ns - (uint64_t)start_ns <
-            (uint64_t)intake->job->settings->call_threshold_ns)
+        (uint64_t)stop_ns - (uint64_t)start_ns < (uint64_t)intake->job->settings->call_threshold_ns)
         return TSW_OK;
+    const uint64_t op_id = TSW_GET(record, op_id), task = TSW_GET(record, fevent);
+    tsw_work *work;
+    TSW_TRY(next_work(intake, &work));
+    *work = (tsw_work){start_ns, stop_ns, start_ns,        start_ns,
+                       start_ns, op_id,   .creator = task, .flags = TSW_FLAG_CALL};
     bool kept;
-    return keep_work(intake, &work, TSW_GET(record, proc_id), TSW_ON_PROCESSOR, kind, &kept);
+    return keep_work(intake, work, TSW_GET(record, proc_id), TSW_ON_PROCESSOR, kind, &kept);
 }
 TSW_HANDLER(read_call)
 
@@ -88,9 +101,11 @@ static inline tsw_status read_meta(tsw_intake *intake, tsw_record record) {
         return read_call(intake, record);
     const tsw_kind_key kind = {TSW_GET(record, lg_id), 0,
                                message ? TSW_WORK_MESSAGE : TSW_WORK_META};
-    tsw_work work = tsw_read_work(record);
+    tsw_work *work;
+    TSW_TRY(next_work(intake, &work));
+    tsw_read_work(record, work);
     bool kept;
-    return keep_owner(intake, record, &work, kind, &kept);
+    return keep_owner(intake, record, work, kind, &kept);
 }
 TSW_HANDLER(read_meta)
 
@@ -98,11 +113,13 @@ static inline tsw_status read_other(tsw_intake *intake, tsw_record record) {
     const bool effect = record.plan->type == TSW_R_AsyncEffectInfo;
     const tsw_kind_key kind = {TSW_GET(record, provenance), 0,
                                effect ? TSW_WORK_EFFECT : TSW_WORK_PROFILER};
-    tsw_work work = tsw_read_work(record);
+    tsw_work *work;
+    TSW_TRY(next_work(intake, &work));
+    tsw_read_work(record, work);
     /* A profiler task's "creator" is only the work that it reports on. */
-    work.creator = effect ? work.creator : 0;
+    work->creator = effect ? work->creator : 0;
     bool kept;
-    return keep_work(intake, &work, TSW_GET(record, proc_id),
+    return keep_work(intake, work, TSW_GET(record, proc_id),
                      effect ? TSW_ON_DEVICE : TSW_ON_PROCESSOR, kind, &kept);
 }
 TSW_HANDLER(read_other)
