@@ -71,13 +71,15 @@ def large(bench: Workbench) -> Case:
 def legate(bench: Workbench) -> Case:
     logs = Logs.in_folder(bench.option("legate"), "*.prof")
     commands = {
+        "results": bench.analysis(logs, RESULTS_ONLY),
         "full": bench.analysis(logs),
         **bench.peer("new-legion-prof", "statistics", *logs.files),
     }
     figures = [Figure("million records", amount("full", "records", 1e6), at_least=1)]
     if "peer" in commands:
         figures += [
-            Figure("speed over legion_prof", times("peer", "full"), at_least=10),
+            Figure("results only: speed over legion_prof", times("peer", "results"), at_least=10),
+            Figure("trace written: speed over legion_prof", times("peer", "full"), at_least=10),
             Figure(
                 "legion_prof's memory over ours", times("peer", "full", "peak_bytes"), at_least=3
             ),

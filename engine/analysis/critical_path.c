@@ -102,6 +102,7 @@ static tsw_status add_head(tsw_path_walk *walk, int64_t told_ns, int64_t first_w
 typedef struct {
     const tsw_path_walk *walk;
     const tsw_critical_path *path;
+    size_t first_row;
 } storing;
 
 static tsw_status store_range(void *context, size_t begin, size_t end) {
@@ -109,7 +110,7 @@ static tsw_status store_range(void *context, size_t begin, size_t end) {
     const tsw_critical_path path = *work->path;
     const tsw_kinds kinds = work->walk->trace->kinds;
     const tsw_path_segment *segments = work->walk->segments.items;
-    for (size_t row = begin; row < end; row++) {
+    for (size_t row = work->first_row + begin; row < work->first_row + end; row++) {
         const tsw_path_segment s = segments[path.rows - 1 - row];
         path.start_ns[row] = s.start_ns;
         path.stop_ns[row] = s.stop_ns;
@@ -124,10 +125,18 @@ static tsw_status store_range(void *context, size_t begin, size_t end) {
     return TSW_OK;
 }
 
-static tsw_status store_path(tsw_job *job, const tsw_path_walk *walk) {
+static tsw_status store_path(tsw_job *job, tsw_path_walk *walk) {
+    enum { SLAB = 64 * TSW_GRAIN };
     tsw_critical_path *path = &job->model->results.critical_path;
     TSW_TRY(tsw_table_resize(&path->table, walk->segments.count));
-    TSW_TRY(tsw_parallel_ranges(path->rows, TSW_GRAIN, store_range, &(storing){walk, path}));
+    /* A slab at a time, so that a long path is not held twice. */
+    while (walk->segments.count > 0) {
+        const size_t rows = (size_t)tsw_min(SLAB, (int64_t)walk->segments.count);
+        TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, store_range,
+                                    &(storing){walk, path, path->rows - walk->segments.count}));
+        walk->segments.count -= rows;
+        TSW_TRY(TSW_TRIM(&walk->segments));
+    }
     if (job->comm->size == 1)
         return TSW_OK;
     TSW_TRY(tsw_table_gather(&path->table, job->model->strings, job->comm));

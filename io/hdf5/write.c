@@ -182,7 +182,7 @@ static tsw_status run_rounds(writer *w) {
     const size_t quota = (size_t)tsw_clamp(CHUNKS_PER_ROUND / w->job->comm->size, 1,
                                            (int64_t)w->worker_count * CHUNKS_PER_THREAD);
     const size_t head_start =
-        w->worker_count > 1 ? FIRST_EXTRA_CHUNKS / (size_t)w->job->comm->size : 0;
+        tsw_threads() > 1 ? FIRST_EXTRA_CHUNKS / (size_t)w->job->comm->size : 0;
     int64_t rounds =
         (int64_t)tsw_parts_of(pieces > head_start ? pieces - head_start : pieces > 0, quota);
     TSW_TRY(tsw_comm_reduce(w->job->comm, TSW_REDUCE_MAX, &rounds, 1));
@@ -198,7 +198,9 @@ static tsw_status run_rounds(writer *w) {
 }
 
 static tsw_status write_file(tsw_job *job, const char *path) {
-    TSW_SCOPED(writer) w = {.job = job, .path = path, .worker_count = (size_t)tsw_threads()};
+    /* A loop of one turn would be timed as serial. */
+    TSW_SCOPED(writer) w = {
+        .job = job, .path = path, .worker_count = (size_t)tsw_max(tsw_threads(), 2)};
     if (strcmp(path, "-") == 0)
         return TSW_FAIL(TSW_E_USAGE, "an HDF5 file cannot go to standard output; give -o a path");
     if (job->comm->rank == 0)
