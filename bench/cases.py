@@ -95,28 +95,35 @@ def threads(bench: Workbench) -> Case:
         one, two = f"{name}, 1 thread", f"{name}, 2 threads"
         commands |= {one: bench.analysis(logs, threads=1), two: bench.analysis(logs, threads=2)}
         figures.append(Figure(f"{name}: two threads against one", times(one, two), at_least=target))
-    return Case(commands, figures)
+    commands |= {f"floor, {jobs} at a time": inflation(four, jobs) for jobs in (1, 2)}
+    machine = times("floor, 1 at a time", "floor, 2 at a time")
+    return Case(commands, [*figures, Figure("the floor: two processes against one", machine)])
 
 
-def serial_percent(samples: Samples) -> float:
-    phases = typical_phases(samples["1 thread"])
+def serial_percent(name: str, samples: Samples) -> float:
+    phases = typical_phases(samples[name])
     return 100 * sum(phase.serial_s for phase in phases) / sum(phase.wall_s for phase in phases)
 
 
-def projected_speedup(cores: int, samples: Samples) -> float:
-    phases = typical_phases(samples["1 thread"])
+def projected_speedup(name: str, cores: int, samples: Samples) -> float:
+    phases = typical_phases(samples[name])
     return projected_s(phases, 1) / projected_s(phases, cores)
 
 
 def serial(bench: Workbench) -> Case:
-    return Case(
-        {"1 thread": bench.analysis(bench.legion(64, 25e6), threads=1)},
-        [
-            Figure("serial share of 64 files, %", serial_percent, at_most=3),
-            Figure("projected speed-up on 64 cores", partial(projected_speedup, 64)),
-            Figure("projected speed-up on 128 cores", partial(projected_speedup, 128)),
-        ],
-    )
+    logs = bench.legion(64, 25e6)
+    commands = {
+        "results only": bench.analysis(logs, RESULTS_ONLY, threads=1),
+        "trace written": bench.analysis(logs, threads=1),
+    }
+    figures = []
+    for name in commands:
+        figures += [
+            Figure(f"{name}: serial share, %", partial(serial_percent, name), at_most=3),
+            Figure(f"{name}: projected for 64 cores", partial(projected_speedup, name, 64)),
+            Figure(f"{name}: projected for 128 cores", partial(projected_speedup, name, 128)),
+        ]
+    return Case(commands, figures)
 
 
 def growth(small: Command, tenfold: Command) -> Case:

@@ -121,9 +121,9 @@ class Workbench:
         return {"peer": Command(["env", limit, program, *arguments], slow=True)}
 
 
-def inflation(logs: Logs) -> Command:
-    """The floor: the time that it takes just to inflate the logs, THREADS at a time."""
+def inflation(logs: Logs, jobs: int = THREADS) -> Command:
+    """The floor: the time that it takes just to inflate the logs, `jobs` at a time."""
     if len(logs.files) == 1:
         return Command([installed("igzip"), "-t", *logs.files])
-    script = f'printf "%s\\0" "$@" | xargs -0 -P{THREADS} -n1 {installed("igzip")} -t'
+    script = f'printf "%s\\0" "$@" | xargs -0 -P{jobs} -n1 {installed("igzip")} -t'
     return Command(["sh", "-c", script, "floor", *logs.files])

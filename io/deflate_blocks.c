@@ -16,7 +16,7 @@ enum {
     SLOT_BITS = 11,
     /* In bits for each 256 bytes. */
     UNCODED_BITS = 8 * 256,
-    WORTHWHILE_GAIN = UNCODED_BITS / 10
+    WORTHWHILE_GAIN = UNCODED_BITS / 6
 };
 
 static inline uint64_t load_word(const uint8_t *data) {

@@ -18,12 +18,11 @@ tsw_status tsw_operation_set_add(tsw_operation_set *set, uint64_t op_id) {
     return tsw_operations_push(&set->found, (tsw_operations_row){.op_id = op_id});
 }
 
-tsw_status tsw_operation_set_add_all(tsw_operation_set *set, const uint64_t *op_ids, size_t count) {
+static tsw_status add_all(tsw_operation_set *set, const uint64_t *op_ids, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (i + TSW_MAP_AHEAD < count)
             tsw_map_prefetch(&set->row_of, op_ids[i + TSW_MAP_AHEAD]);
-        if (i == 0 || op_ids[i] != op_ids[i - 1])
-            TSW_TRY(tsw_operation_set_add(set, op_ids[i]));
+        TSW_TRY(tsw_operation_set_add(set, op_ids[i]));
     }
     return TSW_OK;
 }
@@ -103,7 +102,7 @@ tsw_status tsw_operation_set_fill(tsw_operation_set *set, tsw_job *job,
     TSW_TRY(copy_wanted(set, job->comm, known, &rows));
     TSW_TRY(route_home(job, &rows.table, rows.op_id));
     TSW_SCOPED(tsw_operation_set) asked = TSW_EMPTY_OPERATION_SET;
-    TSW_TRY(tsw_operation_set_add_all(&asked, requests.op_id, requests.rows));
+    TSW_TRY(add_all(&asked, requests.op_id, requests.rows));
     fill_from(&asked, &rows);
 
     tsw_table_release(&rows.table);

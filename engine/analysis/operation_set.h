@@ -16,7 +16,6 @@ typedef struct {
     { TSW_EMPTY_TABLE(operations) }
 
 tsw_status tsw_operation_set_add(tsw_operation_set *set, uint64_t op_id);
-tsw_status tsw_operation_set_add_all(tsw_operation_set *set, const uint64_t *op_ids, size_t count);
 /* Collective. Fills each blank cell from the first row that has it, in all ranks' `known`. */
 tsw_status tsw_operation_set_fill(tsw_operation_set *set, tsw_job *job,
                                   const tsw_operations *known);

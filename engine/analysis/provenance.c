@@ -1,7 +1,7 @@
 /* Time and bytes by the source line that launched the work. */
 #include "engine/analysis/provenance.h"
 
-#include "engine/analysis/operation_set.h"
+#include "engine/analysis/operation_lines.h"
 #include "engine/analysis/range_tables.h"
 #include "kernels/exchange.h"
 #include "kernels/memory.h"
@@ -91,39 +91,10 @@ tsw_status tsw_provenance_label(tsw_strings *strings, tsw_text logged, tsw_text 
     return found ? tsw_intern(strings, text.data, text.size, label) : TSW_OK;
 }
 
-/* Each operation's provenance as logged. Legion counts operations up from 0, so nearly all fit the
- * array. */
-typedef struct {
-    const tsw_trace *trace;
-    tsw_text *of_low_id;
-    size_t low_ids;
-    tsw_map of_high_id;
-} directory;
-
-static void directory_release(directory *lines) {
-    tsw_free(lines->of_low_id);
-    tsw_map_release(&lines->of_high_id);
-}
-
-/* An operation's first provenance counts. */
-static tsw_status open_directory(directory *lines, const tsw_operations *operations) {
-    lines->low_ids = 4 * operations->rows;
-    if (!(lines->of_low_id = tsw_alloc(lines->low_ids, sizeof *lines->of_low_id)))
-        return TSW_E_MEMORY;
-    for (size_t row = operations->rows; row-- > 0;) {
-        const uint64_t op_id = operations->op_id[row];
-        const tsw_text logged = operations->provenance[row];
-        if (logged && op_id < lines->low_ids)
-            lines->of_low_id[op_id] = logged;
-        else if (logged)
-            TSW_TRY(tsw_map_set(&lines->of_high_id, op_id, logged));
-    }
-    return TSW_OK;
-}
-
 /* One range's costs, by provenance as logged. */
 typedef struct {
-    const directory *lines;
+    const tsw_trace *trace;
+    const tsw_operation_lines *lines;
     tsw_provenance *table;
     tsw_numbering row_of;
 } ledger;
@@ -133,10 +104,7 @@ static void ledger_release(ledger *costs) {
 }
 
 static inline tsw_status find_row(ledger *costs, uint64_t op_id, uint32_t *row) {
-    const directory *lines = costs->lines;
-    const tsw_text logged = op_id < lines->low_ids
-                                ? lines->of_low_id[op_id]
-                                : (tsw_text)tsw_max(tsw_map_get(&lines->of_high_id, op_id), 0);
+    const tsw_text logged = tsw_operation_line(costs->lines, op_id);
     TSW_TRY(tsw_number(&costs->row_of, logged, row));
     if (*row < costs->table->rows)
         return TSW_OK;
@@ -155,7 +123,7 @@ static uint64_t charged_operation(const tsw_trace *trace, size_t span) {
 }
 
 static tsw_status charge_span(ledger *costs, size_t span) {
-    const tsw_trace *trace = costs->lines->trace;
+    const tsw_trace *trace = costs->trace;
     const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
     if (category == TSW_PROF_TASK || trace->launches.flags[span] & TSW_FLAG_REPEAT)
         return TSW_OK;
@@ -175,10 +143,19 @@ static tsw_status charge_span(ledger *costs, size_t span) {
     return TSW_OK;
 }
 
+typedef struct {
+    const tsw_trace *trace;
+    tsw_operation_lines lines;
+} charging;
+
+static void charging_release(charging *work) {
+    tsw_operation_lines_release(&work->lines);
+}
+
 /* Spans, transfers and allocations share the loop: each has the rows of the range that it has. */
 static tsw_status charge_range(const void *context, size_t begin, size_t end, void *part) {
-    TSW_SCOPED(ledger) costs = {context, part};
-    const tsw_trace *trace = costs.lines->trace;
+    const tsw_trace *trace = ((const charging *)context)->trace;
+    TSW_SCOPED(ledger) costs = {trace, &((const charging *)context)->lines, part};
     uint32_t row;
     for (size_t span = begin; span < end && span < trace->launches.rows; span++)
         TSW_TRY(charge_span(&costs, span));
@@ -193,13 +170,6 @@ static tsw_status charge_range(const void *context, size_t begin, size_t end, vo
     return TSW_OK;
 }
 
-static tsw_status fetch_operations(tsw_job *job, tsw_operation_set *set) {
-    const tsw_trace *trace = &job->model->trace;
-    TSW_TRY(tsw_operation_set_add_all(set, trace->launches.op_id, trace->launches.rows));
-    TSW_TRY(tsw_operation_set_add_all(set, trace->allocations.op_id, trace->allocations.rows));
-    return tsw_operation_set_fill(set, job, &trace->operations);
-}
-
 tsw_status tsw_summarise_provenance(tsw_job *job) {
     const tsw_trace *trace = &job->model->trace;
     int64_t any = 0;
@@ -209,18 +179,15 @@ tsw_status tsw_summarise_provenance(tsw_job *job) {
     if (!any)
         return TSW_OK;
 
-    TSW_SCOPED(tsw_operation_set) fetched = TSW_EMPTY_OPERATION_SET;
-    if (job->comm->size > 1)
-        TSW_TRY(fetch_operations(job, &fetched));
-    TSW_SCOPED(directory) lines = {trace};
-    TSW_TRY(open_directory(&lines, job->comm->size > 1 ? &fetched.found : &trace->operations));
+    TSW_SCOPED(charging) work = {trace};
+    TSW_TRY(tsw_operation_lines_find(&work.lines, job));
 
     tsw_strings *strings = job->model->strings;
     tsw_provenance *costs = &job->model->results.provenance;
     const int64_t rows =
         tsw_max(tsw_max((int64_t)trace->launches.rows, (int64_t)trace->transfers.rows),
                 (int64_t)trace->allocations.rows);
-    TSW_TRY(tsw_table_fill_ranges(&costs->table, (size_t)rows, charge_range, &lines));
+    TSW_TRY(tsw_table_fill_ranges(&costs->table, (size_t)rows, charge_range, &work));
     TSW_TRY(tsw_table_reduce(&costs->table, strings, NULL));
     for (size_t row = 0; row < costs->rows; row++)
         TSW_TRY(tsw_provenance_label(strings, costs->provenance[row], &costs->provenance[row]));

@@ -162,7 +162,7 @@ static tsw_status order_by_kind(tsw_tallies *tallies, size_t kinds) {
 
 tsw_status tsw_tallies_make(tsw_tallies *tallies, const tsw_model *model) {
     const tsw_trace *trace = &model->trace;
-    tallies->storage = tsw_alloc(trace->spans.rows, sizeof *tallies->storage);
+    tallies->storage = tsw_realloc(NULL, trace->spans.rows, sizeof *tallies->storage);
     tallies->implicit = tsw_alloc(trace->kinds.rows, sizeof *tallies->implicit);
     if (!tallies->storage || !tallies->implicit)
         return TSW_E_MEMORY;

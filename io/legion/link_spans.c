@@ -71,10 +71,10 @@ static tsw_status plan_tracks(assembly *all) {
         rows += track->rows;
         waits += track->waits;
     }
-    all->references = tsw_alloc(rows, sizeof *all->references);
-    all->starts = tsw_alloc(rows, sizeof *all->starts);
-    all->order = tsw_alloc(rows, sizeof *all->order);
-    all->waits = tsw_alloc(waits, sizeof *all->waits);
+    all->references = tsw_realloc(NULL, rows, sizeof *all->references);
+    all->starts = tsw_realloc(NULL, rows, sizeof *all->starts);
+    all->order = tsw_realloc(NULL, rows, sizeof *all->order);
+    all->waits = tsw_realloc(NULL, waits, sizeof *all->waits);
     if (!all->references || !all->starts || !all->order || !all->waits)
         return TSW_E_MEMORY;
     return tsw_table_resize(&all->trace->waits.table, waits);

@@ -135,6 +135,7 @@ static tsw_status analyse(tsw_job *job) {
     TSW_TRY(tsw_measure_spans(job));
     TSW_TRY(tsw_sweep_tracks(job));
     TSW_TRY(tsw_summarise_kinds(job));
+    TSW_TRY(tsw_explain_queues(job));
     return tsw_find_outliers(job);
 }
 
