@@ -5,7 +5,13 @@
 
 #include <pthread.h>
 
-enum { STRIPES = 1 << TSW_ID_STRIPE_BITS, RECENT = 4096, GENERATION_BITS = 20, FALLBACK_BITS = 3 };
+enum {
+    STRIPES = 1 << TSW_ID_STRIPE_BITS,
+    OWN_ENTRIES = 8192,
+    GENERATION_BITS = 20,
+    FALLBACK_BITS = 3
+};
+enum { MOST_PLACES_PER_ID = 32 }; /* a place costs two bits */
 
 typedef struct {
     tsw_idrange *range;
@@ -45,28 +51,39 @@ static tsw_status enter(building *work, tsw_id_family seen) {
     return status;
 }
 
+static tsw_status hand_in(building *work, tsw_id_family *own) {
+    for (size_t i = 0; i < OWN_ENTRIES; i++) {
+        if (own[i].length)
+            TSW_TRY(enter(work, own[i]));
+        own[i] = (tsw_id_family){0};
+    }
+    return TSW_OK;
+}
+
+/* A range keeps a directory of its own, so that it takes a lock for each family, not each id. */
 static tsw_status survey_range(void *context, size_t begin, size_t end) {
     building *work = context;
     const int bits = work->range->member_bits;
     const uint64_t *ids = work->ids;
-    TSW_OWNED tsw_id_family *recent = tsw_alloc(RECENT, sizeof *recent);
-    if (!recent)
+    TSW_OWNED tsw_id_family *families = tsw_alloc(OWN_ENTRIES, sizeof *families);
+    if (!families)
         return TSW_E_MEMORY;
-    for (size_t i = begin; i < end; i++) {
+    const tsw_id_stripe own = {families, OWN_ENTRIES - 1};
+    for (size_t i = begin, count = 0; i < end; i++) {
+        if (!ids[i])
+            continue;
         const uint64_t family = ids[i] >> bits;
-        const uint32_t length = ((uint32_t)ids[i] & ((1u << bits) - 1)) + (ids[i] != 0);
-        tsw_id_family *held = &recent[tsw_family_hash(family) % RECENT];
-        if (held->family != family) {
-            if (held->length)
-                TSW_TRY(enter(work, *held));
-            *held = (tsw_id_family){family};
+        const uint32_t length = ((uint32_t)ids[i] & ((1u << bits) - 1)) + 1;
+        tsw_id_family *held = tsw_family_entry(&own, family, tsw_family_hash(family));
+        if (held->length) {
+            held->length = length > held->length ? length : held->length;
+            continue;
         }
-        held->length = length > held->length ? length : held->length;
+        *held = (tsw_id_family){family, .length = length};
+        if (++count % (OWN_ENTRIES / 2) == 0)
+            TSW_TRY(hand_in(work, families));
     }
-    for (size_t i = 0; i < RECENT; i++)
-        if (recent[i].length)
-            TSW_TRY(enter(work, recent[i]));
-    return TSW_OK;
+    return hand_in(work, families);
 }
 
 static tsw_status survey(tsw_idrange *range, const tsw_id_list *lists, size_t count, int bits) {
@@ -77,7 +94,7 @@ static tsw_status survey(tsw_idrange *range, const tsw_id_list *lists, size_t co
         TSW_TRY(resize(&range->stripes[s], 8));
     for (size_t i = 0; i < count; i++) {
         work.ids = lists[i].ids;
-        TSW_TRY(tsw_parallel_ranges(lists[i].count, (size_t)2 * TSW_GRAIN, survey_range, &work));
+        TSW_TRY(tsw_parallel_ranges(lists[i].count, (size_t)4 * TSW_GRAIN, survey_range, &work));
     }
     /* From here on, a stripe's `slots` is where its own begin. */
     range->slots = 1;
@@ -97,18 +114,57 @@ static tsw_status place_families(void *context, size_t index) {
     return TSW_OK;
 }
 
+static tsw_status mark_range(void *context, size_t begin, size_t end) {
+    enum { BATCH = 64 };
+    const building *work = context;
+    tsw_id_gaps *gaps = work->range->gaps;
+    while (begin < end) {
+        uint32_t places[BATCH];
+        size_t count = 0;
+        for (; count < BATCH && begin < end; count++, begin++) {
+            places[count] = work->ids[begin] ? tsw_idrange_place(work->range, work->ids[begin]) : 0;
+            __builtin_prefetch(&gaps[places[count] / 32]);
+        }
+        for (size_t i = 0; i < count; i++)
+            if (i == 0 || places[i] != places[i - 1])
+                __atomic_fetch_or(&gaps[places[i] / 32].used, UINT32_C(1) << places[i] % 32,
+                                  __ATOMIC_RELAXED);
+    }
+    return TSW_OK;
+}
+
+static tsw_status close_gaps(tsw_idrange *range, const tsw_id_list *lists, size_t count) {
+    const size_t words = range->slots / 32 + 1;
+    range->gaps = tsw_alloc(words, sizeof *range->gaps);
+    if (!range->gaps)
+        return TSW_E_MEMORY;
+    range->gaps[0].used = 1;
+    for (size_t i = 0; i < count; i++)
+        TSW_TRY(tsw_parallel_ranges(lists[i].count, (size_t)2 * TSW_GRAIN, mark_range,
+                                    &(building){range, lists[i].ids}));
+    range->slots = 0;
+    for (size_t i = 0; i < words; i++) {
+        range->gaps[i].before = (uint32_t)range->slots;
+        range->slots += tsw_count_bits(range->gaps[i].used);
+    }
+    return TSW_OK;
+}
+
 tsw_status tsw_idrange_build(tsw_idrange *range, const tsw_id_list *lists, size_t count) {
     size_t ids = 0;
     for (size_t i = 0; i < count; i++)
         ids += lists[i].count;
     TSW_TRY(survey(range, lists, count, GENERATION_BITS));
-    if (range->slots > 4 * ids + 4096)
+    if (range->slots > MOST_PLACES_PER_ID * ids + 4096 || range->slots > UINT32_MAX)
         TSW_TRY(survey(range, lists, count, FALLBACK_BITS));
-    return tsw_parallel_for(STRIPES, place_families, range);
+    TSW_TRY(tsw_parallel_for(STRIPES, place_families, range));
+    const bool sparse = range->slots > ids + ids / 2 && range->slots <= UINT32_MAX;
+    return sparse ? close_gaps(range, lists, count) : TSW_OK;
 }
 
 void tsw_idrange_release(tsw_idrange *range) {
     for (size_t s = 0; s < STRIPES; s++)
         tsw_free(range->stripes[s].families);
+    tsw_free(range->gaps);
     *range = (tsw_idrange){0};
 }

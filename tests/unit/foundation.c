@@ -96,12 +96,16 @@ static int compare_keys(const void *keys, uint32_t a, uint32_t b) {
 }
 
 TEST(sorts_are_stable_on_every_shape) {
-    enum { MOST = 20000 };
+    enum { MOST = 200000 }; /* the longest are shared among threads */
+    tsw_budget budget = {.threads = 3};
+    tsw_budget_bind(&budget);
     static int64_t given[MOST], keys[MOST];
     static uint32_t values[MOST], order[MOST];
     uint64_t seed = 2;
     for (int turn = 0; turn < 200; turn++) {
-        const size_t count = random_below(&seed, turn % 4 ? 300 : MOST),
+        const size_t count = random_below(&seed, turn % 4    ? 300
+                                                 : turn % 20 ? MOST / 10
+                                                             : MOST),
                      run = 1 + random_below(&seed, count + 1);
         const uint64_t range = UINT64_MAX >> random_below(&seed, 64);
         for (size_t i = 0; i < count; i++) {
@@ -115,10 +119,14 @@ TEST(sorts_are_stable_on_every_shape) {
             assert_true(keys[i] == given[values[i]] && values[i] == order[i]);
             assert_true(i == 0 || keys[i - 1] < keys[i] ||
                         (keys[i - 1] == keys[i] && values[i - 1] < values[i]));
-            if (i == 0 || keys[i - 1] < keys[i])
-                assert_int_equal(tsw_lower_bound(keys, count, keys[i]), i);
+            if (i > 0 && keys[i - 1] == keys[i])
+                continue;
+            size_t hint = random_below(&seed, count + 1);
+            assert_int_equal(tsw_lower_bound(keys, count, keys[i]), i);
+            assert_int_equal(tsw_lower_bound_near(keys, count, keys[i], &hint), i);
         }
     }
+    tsw_budget_bind(NULL);
 }
 
 TEST(maps_and_sets_agree_with_an_array) {

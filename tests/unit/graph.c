@@ -113,8 +113,34 @@ TEST(every_event_fires_as_in_a_serial_evaluation) {
     assert_true(seen[TSW_FIRED_PENDING] > 1000 && seen[TSW_FIRED_ISSUED] > 1000);
 }
 
+TEST(ids_get_slots_of_their_own_without_much_waste) {
+    enum { IDS = 200000 };
+    static uint64_t ids[IDS];
+    static bool taken[2 * IDS];
+    for (uint64_t spacing = 1; spacing < 100; spacing *= 3) {
+        const uint64_t families = spacing == 3 ? 20000 : 50;
+        for (size_t i = 0; i < IDS; i++)
+            ids[i] = i % 1000 ? UINT64_C(1) << 63 | i % families << 20 | i / families * spacing : 0;
+        tsw_budget_bind(&(tsw_budget){.threads = 3});
+        TSW_SCOPED(tsw_idrange) range = {0};
+        assert_ok(tsw_idrange_build(&range, &(tsw_id_list){ids, IDS}, 1));
+        tsw_budget_bind(NULL);
+        assert_in_range(range.slots, 1, IDS + IDS / 2);
+        assert_int_equal(range.gaps != NULL, spacing > 1);
+        assert_int_equal(tsw_idrange_slot(&range, 12345), 0);
+        memset(taken, 0, sizeof taken);
+        for (size_t i = 0; i < IDS; i++) {
+            const uint32_t slot = tsw_idrange_slot(&range, ids[i]);
+            assert_in_range(slot, ids[i] != 0, ids[i] ? range.slots - 1 : 0);
+            assert_false(taken[slot]);
+            taken[slot] = slot != 0;
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_event_fires_as_in_a_serial_evaluation)};
+        cmocka_unit_test(every_event_fires_as_in_a_serial_evaluation),
+        cmocka_unit_test(ids_get_slots_of_their_own_without_much_waste)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
