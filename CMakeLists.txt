@@ -51,6 +51,17 @@ if(TSW_SANITIZE)
   target_link_options(tsw_common INTERFACE -fsanitize=${TSW_SANITIZE})
 endif()
 
+# Skylake and Cascade Lake, common in clusters, slow down on a jump that crosses 32 bytes.
+include(CheckCCompilerFlag)
+set(aligned_jumps -mbranches-within-32B-boundaries)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  string(PREPEND aligned_jumps -Wa,)
+endif()
+check_c_compiler_flag(${aligned_jumps} TSW_CAN_ALIGN_JUMPS)
+if(TSW_CAN_ALIGN_JUMPS)
+  target_compile_options(tsw_common INTERFACE ${aligned_jumps})
+endif()
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "-O")
   target_compile_options(tsw_common INTERFACE -O2) # a parent project chose nothing
 endif()
