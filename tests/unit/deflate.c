@@ -108,7 +108,7 @@ TEST(cells_of_words_inflate_to_their_spelling) {
                                 .width = width,
                                 .word_of_cell = numbers,
                                 .cell_count = random_below(&seed, MOST / width)};
-        for (size_t word = 0; word < cells.word_count; word++) {
+        for (size_t word = 0; word < TSW_MOST_WORDS; word++) {
             cells.words[word].text = (const char *)letters + word;
             cells.words[word].size =
                 word % 2 ? width - random_below(&seed, 4) : random_below(&seed, width);
