@@ -5,6 +5,8 @@
 #include "kernels/memory.h"
 #include "kernels/numbers.h"
 
+#include <string.h>
+
 #define LEAST_SHARE 0.0005 /* anything less would print as 0.0% */
 
 static size_t name_width(tsw_detail detail, size_t room) {
@@ -147,12 +149,18 @@ static tsw_status put_queues(const tsw_model *model, double whole, tsw_bytes *ou
     TSW_OWNED uint32_t *order = tsw_rows_ranked(sums, queues->rows);
     if (!order)
         return TSW_E_MEMORY;
+    /* Runtime names differ only at their ends, so fewer are shown rather than all of them cut. */
+    enum { ROOM = 82, SHARE_AND_COMMA = 7 };
     size_t shown = 0;
-    for (; shown < 3 && shown < queues->rows && (double)sums[order[shown]] >= 0.05 * queued;
+    for (size_t used = 0;
+         shown < 3 && shown < queues->rows && (double)sums[order[shown]] >= 0.05 * queued;
          shown++) {
         const char *name = tsw_model_text(model, queues->name[order[shown]]);
+        used += strlen(name) + SHARE_AND_COMMA;
+        if (shown && used > ROOM)
+            break;
         tsw_bytes_puts(out, shown ? ", " : "  Queued behind: ");
-        tsw_put_cut(out, name, 21);
+        tsw_put_cut(out, name, ROOM - SHARE_AND_COMMA);
         tsw_bytes_printf(out, " %.0f%%", 100 * (double)sums[order[shown]] / queued);
     }
     tsw_bytes_puts(out, shown ? "\n" : "");

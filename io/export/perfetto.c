@@ -354,30 +354,10 @@ static tsw_status put_utilization(const exporter *e) {
     return TSW_OK;
 }
 
-/* The bytes that are live in one memory, at each time that they change. */
-static tsw_status put_memory(const exporter *e, size_t track) {
-    const tsw_allocations *all = &e->model->trace.allocations;
-    const tsw_rows rows = tsw_track_rows(all->track, all->rows, track);
-    const size_t count = 2 * (rows.end - rows.begin);
-    TSW_OWNED int64_t *time = tsw_alloc(count, sizeof *time);
-    TSW_OWNED uint32_t *change = tsw_alloc(count, sizeof *change); /* odd: it is destroyed */
-    if (!time || !change)
-        return TSW_E_MEMORY;
-    for (uint32_t i = 0; i < count; i++) {
-        const size_t row = rows.begin + i / 2;
-        time[i] = i % 2 ? tsw_max(all->ready_ns[row], all->destroy_ns[row]) : all->ready_ns[row];
-        change[i] = i;
-    }
-    TSW_TRY(tsw_sort_pairs(time, change, count));
-    tsw_wide live = 0;
-    for (size_t i = 0; i < count; i++) {
-        const tsw_wide bytes = all->bytes[rows.begin + change[i] / 2];
-        live += change[i] % 2 ? -bytes : bytes;
-        if (i + 1 == count || time[i + 1] != time[i])
-            TSW_TRY(put_counter(e, e->model->trace.tracks.node[track], track_name(e->model, track),
-                                "bytes", time[i], (double)live));
-    }
-    return TSW_OK;
+static tsw_status put_live_bytes(const void *context, size_t track, int64_t ns, int64_t bytes) {
+    const exporter *e = context;
+    return put_counter(e, e->model->trace.tracks.node[track], track_name(e->model, track), "bytes",
+                       ns, (double)bytes);
 }
 
 /* Marks a detailed snapshot, with the code that holds the most in it. */
@@ -450,7 +430,7 @@ static tsw_status produce(const tsw_stream *stream, const void *context) {
     TSW_TRY(put_utilization(&e));
     for (size_t track = 0; track < model->trace.tracks.rows; track++)
         if (model->trace.tracks.type[track] == TSW_MEMORY)
-            TSW_TRY(put_memory(&e, track));
+            TSW_TRY(tsw_visit_memory(&e.model->trace.allocations, track, put_live_bytes, &e));
     for (size_t input = 0; input < model->trace.heap_inputs.rows; input++)
         TSW_TRY(put_heap(&e, input));
     tsw_bytes_puts(e.out, "\n]}\n");

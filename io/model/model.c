@@ -1,6 +1,8 @@
 #include "io/model/model.h"
 
 #include "kernels/bytes.h"
+#include "kernels/memory.h"
+#include "kernels/numbers.h"
 #include "kernels/sort.h"
 
 #include <string.h>
@@ -83,4 +85,28 @@ tsw_rows tsw_track_rows(const int32_t *track_column, size_t rows, size_t track) 
     const int32_t key = (int32_t)track;
     return (tsw_rows){tsw_lower_bound32(track_column, rows, key),
                       key == INT32_MAX ? rows : tsw_lower_bound32(track_column, rows, key + 1)};
+}
+
+tsw_status tsw_visit_memory(const tsw_allocations *all, size_t track, tsw_memory_visitor visit,
+                            const void *context) {
+    const tsw_rows rows = tsw_track_rows(all->track, all->rows, track);
+    const size_t count = 2 * (rows.end - rows.begin);
+    TSW_OWNED int64_t *time = tsw_alloc(count, sizeof *time);
+    TSW_OWNED uint32_t *change = tsw_alloc(count, sizeof *change); /* odd: it is destroyed */
+    if (!time || !change)
+        return TSW_E_MEMORY;
+    for (uint32_t i = 0; i < count; i++) {
+        const size_t row = rows.begin + i / 2;
+        time[i] = i % 2 ? tsw_max(all->ready_ns[row], all->destroy_ns[row]) : all->ready_ns[row];
+        change[i] = i;
+    }
+    TSW_TRY(tsw_sort_pairs(time, change, count));
+    tsw_wide live = 0;
+    for (size_t i = 0; i < count; i++) {
+        const tsw_wide bytes = all->bytes[rows.begin + change[i] / 2];
+        live += change[i] % 2 ? -bytes : bytes;
+        if (i + 1 == count || time[i + 1] != time[i])
+            TSW_TRY(visit(context, track, time[i], tsw_narrow(live)));
+    }
+    return TSW_OK;
 }

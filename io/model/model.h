@@ -76,6 +76,12 @@ typedef struct {
 } tsw_rows;
 tsw_rows tsw_track_rows(const int32_t *track_column, size_t rows, size_t track);
 
+/* Calls `visit` with the bytes that are live in a memory, at each time that they change. */
+typedef tsw_status (*tsw_memory_visitor)(const void *context, size_t track, int64_t ns,
+                                         int64_t bytes);
+tsw_status tsw_visit_memory(const tsw_allocations *all, size_t track, tsw_memory_visitor visit,
+                            const void *context);
+
 /* The span's outermost ancestor, or itself. */
 static inline int32_t tsw_span_root(const tsw_spans *spans, int32_t span) {
     while (spans->parent[span] >= 0)

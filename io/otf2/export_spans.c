@@ -255,29 +255,10 @@ static tsw_status put_lane(lane *l, size_t location) {
     return leave_until(l, -1);
 }
 
-static tsw_status put_memory(const lane *l, size_t track) {
-    const tsw_allocations *all = &l->e->model->trace.allocations;
-    const tsw_rows own = tsw_track_rows(all->track, all->rows, track);
-    const size_t count = 2 * (own.end - own.begin);
-    TSW_OWNED int64_t *times = tsw_alloc(count, sizeof *times);
-    TSW_OWNED uint32_t *changes = tsw_alloc(count, sizeof *changes);
-    if (!times || !changes)
-        return TSW_E_MEMORY;
-    for (uint32_t i = 0; i < count; i++) {
-        const size_t row = own.begin + i / 2;
-        times[i] = i % 2 ? tsw_max(all->destroy_ns[row], all->ready_ns[row]) : all->ready_ns[row];
-        changes[i] = i;
-    }
-    TSW_TRY(tsw_sort_pairs(times, changes, count));
-    tsw_wide bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        const tsw_wide size = all->bytes[own.begin + changes[i] / 2];
-        bytes += changes[i] % 2 ? -size : size;
-        if (i + 1 == count || times[i + 1] > times[i])
-            TSW_TRY(TSW_EMIT(l->write, l->sink, Metric, timestamp(l->e, times[i]),
-                             l->e->metric[track], 1, OTF2_TYPE_UINT64, tsw_narrow(bytes)));
-    }
-    return TSW_OK;
+static tsw_status put_live_bytes(const void *context, size_t track, int64_t ns, int64_t bytes) {
+    const lane *l = context;
+    return TSW_EMIT(l->write, l->sink, Metric, timestamp(l->e, ns), l->e->metric[track], 1,
+                    OTF2_TYPE_UINT64, bytes);
 }
 
 static tsw_status produce(void *context, uint64_t location, tsw_otf2_visitor write, void *sink) {
@@ -286,7 +267,9 @@ static tsw_status produce(void *context, uint64_t location, tsw_otf2_visitor wri
     const size_t track =
         tsw_lower_bound32(e->first_location, tracks->rows, (int32_t)location + 1) - 1;
     lane l = {e, write, sink, e->waits.begins[location], e->waits.begins[location + 1], -1, -1};
-    return tracks->type[track] == TSW_MEMORY ? put_memory(&l, track) : put_lane(&l, location);
+    return tracks->type[track] == TSW_MEMORY
+               ? tsw_visit_memory(&e->model->trace.allocations, track, put_live_bytes, &l)
+               : put_lane(&l, location);
 }
 
 tsw_status tsw_otf2_export_spans(tsw_job *job, const char *path) {
