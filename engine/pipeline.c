@@ -16,7 +16,7 @@ typedef struct {
 
 /* Stages that run one after the other. */
 typedef struct {
-    stage stages[4];
+    stage stages[8];
 } chain;
 
 static const chain linking = {{{"event graph", tsw_find_event_causes},
