@@ -18,27 +18,47 @@ static void loader_release(loader *load) {
     tsw_free(load->columns);
 }
 
+enum { RECENT_TEXTS = 256 };
+
+/* Most columns repeat a few texts, which `recent` spares the search. */
 typedef struct {
     const tsw_stored *source;
     tsw_strings *strings;
     const char *const *labels;
     void *cells;
+    struct {
+        const char *text;
+        size_t size;
+        uint32_t cell;
+    } recent[RECENT_TEXTS];
 } text_target;
 
-static tsw_status take_text(void *context, size_t row, const char *text, size_t size) {
-    const text_target *target = context;
-    return tsw_intern(target->strings, text, size, (tsw_text *)target->cells + row);
+static tsw_status find_label(const text_target *target, const char *text, size_t size,
+                             uint32_t *cell) {
+    for (*cell = 0; target->labels[*cell]; ++*cell)
+        if (strncmp(target->labels[*cell], text, size) == 0 && target->labels[*cell][size] == '\0')
+            return TSW_OK;
+    return tsw_stored_refuse(target->source, "has a label that this tracesweep does not know");
 }
 
-static tsw_status take_label(void *context, size_t row, const char *text, size_t size) {
-    const text_target *target = context;
-    for (uint8_t i = 0; target->labels[i]; i++) {
-        if (strncmp(target->labels[i], text, size) == 0 && target->labels[i][size] == '\0') {
-            ((uint8_t *)target->cells)[row] = i;
-            return TSW_OK;
-        }
+static tsw_status take_text(void *context, size_t row, const char *text, size_t size) {
+    text_target *target = context;
+    const size_t slot =
+        size ? (size * 37 + (uint8_t)text[size / 2] * 7U + (uint8_t)text[size - 1]) % RECENT_TEXTS
+             : 0;
+    __auto_type known = &target->recent[slot];
+    if (!known->text || known->size != size || memcmp(known->text, text, size) != 0) {
+        TSW_TRY(target->labels ? find_label(target, text, size, &known->cell)
+                               : tsw_intern(target->strings, text, size, &known->cell));
+        known->text =
+            target->labels ? target->labels[known->cell] : tsw_string(target->strings, known->cell);
+        known->size = strlen(known->text);
     }
-    return tsw_stored_refuse(target->source, "has a label that this tracesweep does not know");
+    if (target->labels)
+        ((uint8_t *)target->cells)[row] = (uint8_t)known->cell;
+    else
+        ((tsw_text *)target->cells)[row] = known->cell;
+    return TSW_OK;
 }
 
 static tsw_status look_up_texts(const loader *load, const tsw_stored *source, tsw_text *cells,
@@ -60,7 +80,7 @@ static tsw_status load_block(const loader *load, size_t index, tsw_bytes *scratc
         return TSW_OK;
     if (source->type == TSW_TYPE_TEXT) {
         text_target target = {source, load->strings, info->labels, cells};
-        return tsw_stored_texts(source, block, info->labels ? take_label : take_text, &target);
+        return tsw_stored_texts(source, block, take_text, &target);
     }
     cells += block * TSW_BLOCK_ROWS * tsw_type_bytes(info->type);
     TSW_TRY(tsw_stored_numbers(source, block, tsw_stored_type(info->type, false), cells, scratch));
@@ -179,7 +199,7 @@ static tsw_status load_group(const tsw_stored *root, tsw_group which, tsw_model 
 }
 
 static tsw_status take_format(void *context, size_t row, const char *text, size_t size) {
-    return row == 0 ? take_label(context, row, text, size) : TSW_OK;
+    return row == 0 ? take_text(context, row, text, size) : TSW_OK;
 }
 
 static tsw_status load_attributes(const tsw_stored *root, tsw_model *model) {

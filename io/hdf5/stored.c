@@ -167,6 +167,13 @@ static tsw_status inspect_column(tsw_stored *column) {
     column->rows = rows;
     if (exact && ours && chunk_rows == tsw_stored_block_rows(column, 0))
         column->chunk_rows = chunk_rows;
+    if (column->type == TSW_TYPE_TEXT) {
+        const bool deflated =
+            H5Pget_nfilters(creation) == 1 && filter_at(creation, 0) == H5Z_FILTER_DEFLATE;
+        const bool small = column->text_width != H5T_VARIABLE &&
+                           (double)chunk_rows * (double)column->text_width <= TEXT_SLICE_BYTES;
+        column->chunk_rows = deflated && small ? chunk_rows : 0;
+    }
     return TSW_OK;
 }
 
@@ -281,21 +288,6 @@ static tsw_status read_rows(const tsw_stored *column, hsize_t first, hsize_t cou
     return tsw_stored_outcome(column, worked);
 }
 
-tsw_status tsw_stored_texts(const tsw_stored *column, size_t block, tsw_text_visitor visit,
-                            void *context) {
-    const size_t first = block * TSW_BLOCK_ROWS, end = first + tsw_stored_block_rows(column, block);
-    const size_t slice = column->text_width == H5T_VARIABLE
-                             ? TSW_BLOCK_ROWS
-                             : tsw_parts_of(TEXT_SLICE_BYTES, column->text_width);
-    for (size_t row = first; row < end; row += slice) {
-        TSW_SCOPED(texts) list = {0};
-        TSW_TRY(texts_init(&list, column->text_width, end - row < slice ? end - row : slice));
-        TSW_TRY(read_rows(column, row, list.count, TSW_TYPE_TEXT, list.cells));
-        TSW_TRY(texts_visit(&list, row, visit, context));
-    }
-    return TSW_OK;
-}
-
 /* Leaves `packed` empty if libhdf5 must read this chunk, because a filter was skipped for it. */
 static tsw_status read_chunk(const tsw_stored *column, hsize_t first, tsw_bytes *packed) {
     TSW_H5_TURN;
@@ -316,21 +308,59 @@ static tsw_status read_chunk(const tsw_stored *column, hsize_t first, tsw_bytes 
     return tsw_stored_outcome(column, result >= 0);
 }
 
-tsw_status tsw_stored_numbers(const tsw_stored *column, size_t block, tsw_type type, void *cells,
-                              tsw_bytes *scratch) {
-    const size_t first = block * TSW_BLOCK_ROWS, rows = tsw_stored_block_rows(column, block);
+/* Inflates the chunk that starts at row `first` without libhdf5, whose lock would let one thread
+ * work. *bytes is left NULL if this chunk is not as we write them. */
+static tsw_status inflate_chunk(const tsw_stored *column, size_t first, size_t width,
+                                tsw_bytes *scratch, uint8_t **bytes) {
+    *bytes = NULL;
     scratch->size = 0;
-    if (column->chunk_rows && column->type == type)
+    if (column->chunk_rows)
         TSW_TRY(read_chunk(column, first, scratch));
     const size_t packed = scratch->size;
     if (packed == 0)
-        return read_rows(column, first, rows, type, cells);
-    const size_t width = tsw_type_bytes(type);
-    uint8_t *planes = tsw_bytes_extend(scratch, column->chunk_rows * width);
-    if (!planes)
+        return TSW_OK;
+    if (!(*bytes = tsw_bytes_extend(scratch, column->chunk_rows * width)))
         return TSW_E_MEMORY;
-    if (!tsw_undeflate(scratch->data, packed, planes, column->chunk_rows * width))
+    if (!tsw_undeflate(scratch->data, packed, *bytes, column->chunk_rows * width))
         return tsw_stored_refuse(column, "has a chunk that fails its checksum");
+    return TSW_OK;
+}
+
+tsw_status tsw_stored_texts(const tsw_stored *column, size_t block, tsw_text_visitor visit,
+                            void *context) {
+    const size_t first = block * TSW_BLOCK_ROWS, end = first + tsw_stored_block_rows(column, block);
+    const size_t width = column->text_width;
+    const size_t slice = column->chunk_rows      ? column->chunk_rows
+                         : width == H5T_VARIABLE ? TSW_BLOCK_ROWS
+                                                 : tsw_parts_of(TEXT_SLICE_BYTES, width);
+    TSW_SCOPED(tsw_bytes) scratch = {0};
+    for (size_t row = first, count; row < end; row += count) {
+        const size_t skipped = row % slice;
+        count = end - row < slice - skipped ? end - row : slice - skipped;
+        uint8_t *chunk;
+        TSW_TRY(inflate_chunk(column, row - skipped, width, &scratch, &chunk));
+        if (chunk) {
+            TSW_TRY(
+                texts_visit(&(texts){width, count, chunk + skipped * width}, row, visit, context));
+            continue;
+        }
+        TSW_SCOPED(texts) list = {0};
+        TSW_TRY(texts_init(&list, width, count));
+        TSW_TRY(read_rows(column, row, count, TSW_TYPE_TEXT, list.cells));
+        TSW_TRY(texts_visit(&list, row, visit, context));
+    }
+    return TSW_OK;
+}
+
+tsw_status tsw_stored_numbers(const tsw_stored *column, size_t block, tsw_type type, void *cells,
+                              tsw_bytes *scratch) {
+    const size_t first = block * TSW_BLOCK_ROWS, rows = tsw_stored_block_rows(column, block);
+    const size_t width = tsw_type_bytes(type);
+    uint8_t *planes = NULL;
+    if (column->type == type)
+        TSW_TRY(inflate_chunk(column, first, width, scratch, &planes));
+    if (!planes)
+        return read_rows(column, first, rows, type, cells);
     tsw_unshuffle(planes, column->chunk_rows, width, rows, cells);
     return TSW_OK;
 }
