@@ -52,7 +52,9 @@ def seconds(*command: str | Path) -> float:
 
 def show(label: str, samples: list[float], unit: str) -> None:
     middle, worst = statistics.median(samples), max(samples)
-    print(f"{label:<46} median {middle:6.2f} {unit}, worst {worst:6.2f} {unit} of {len(samples)}")
+    high = sorted(samples)[int(0.9 * len(samples))]
+    figures = f"median {middle:6.2f}, 90th percentile {high:6.2f}, worst {worst:6.2f} {unit}"
+    print(f"{label:<46} {figures}, of {len(samples)}")
 
 
 def measure_page(browser: Browser, page: Path) -> None:
