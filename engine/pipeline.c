@@ -115,6 +115,17 @@ static tsw_status refuse_if_empty(tsw_job *job, const tsw_inputs *inputs) {
                     tsw_empty_log_advice);
 }
 
+static tsw_status note_if_idle(tsw_job *job) {
+    static const tsw_fault_kind no_work = {
+        "no_work", TSW_NOTE,
+        "The logs describe the machine but hold no work, as when a job is killed before Legion "
+        "empties its buffers; run it with -lg:prof_footprint 16"};
+    int64_t spans = (int64_t)job->model->trace.spans.rows;
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &spans, 1));
+    const bool idle = spans == 0 && job->model->format == TSW_FORMAT_LEGION;
+    return tsw_job_fault(job, &no_work, "", idle && job->comm->rank == 0, -1);
+}
+
 static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) {
     TSW_SCOPED(tsw_inputs) inputs = {0};
     TSW_TRY(tsw_job_phase(job, "find", 0));
@@ -123,6 +134,7 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
     job->model->has_trace = true;
     TSW_TRY(inputs.reader->load(job, inputs.logs.items, inputs.logs.count));
     TSW_TRY(refuse_if_empty(job, &inputs));
+    TSW_TRY(note_if_idle(job));
     TSW_TRY(run_chain(job, &linking, true));
     /* The walk is serial, so it goes beside the sweeps, unless a trim must cut both in between. */
     TSW_TRY(run_both(job, &walking, &sweeping,

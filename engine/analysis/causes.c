@@ -157,7 +157,8 @@ static bool states_preconditions(const tsw_trace *trace) {
             return true;
     for (size_t row = 0; row < trace->launches.rows; row++)
         if (trace->launches.precondition[row] &&
-            trace->kinds.role[trace->spans.kind[row]] == TSW_ROLE_META)
+            trace->kinds.role[trace->spans.kind[row]] == TSW_ROLE_META &&
+            trace->kinds.category[trace->spans.kind[row]] != TSW_PROF_TASK)
             return true;
     return false;
 }

@@ -209,6 +209,13 @@ static tsw_status pass_launch(const step *s) {
                  launches->flags[root] & TSW_FLAG_INFERRED_CREATOR);
             return TSW_OK;
         }
+        /* Text logs do not say who made an instance, but that is who waits for its report. */
+        if (s->trace->kinds.category[s->trace->spans.kind[root]] == TSW_PROF_TASK &&
+            may_follow(s, s->place->held_span)) {
+            jump(s, root, s->place->held_span, launches->spawn_ns[root], TSW_PATH_RUNTIME,
+                 launches->create_ns[root] == s->trace->spans.start_ns[root]);
+            return TSW_OK;
+        }
     }
     /* A thread's regions follow one another. A processor's tasks only may. */
     const int32_t previous = previous_root(s);

@@ -190,6 +190,7 @@ tsw_status tsw_intake_finish(tsw_intake *intake, tsw_names *names) {
     TSW_TRY(join_stray_waits(intake));
     intake->offset = -1;
     TSW_TRY(join_spawns(intake));
+    TSW_TRY(tsw_intake_join_responses(intake));
     TSW_TRY(tsw_intake_join_moves(intake));
     TSW_TRY(tsw_intake_join_instances(intake));
     tsw_shard *shard = &intake->shard;
@@ -211,5 +212,6 @@ void tsw_intake_release(tsw_intake *intake) {
     tsw_free(intake->stray_waits.items);
     tsw_free(intake->details.items);
     tsw_free(intake->spawns.items);
+    tsw_free(intake->responses.items);
     *intake = (tsw_intake){0};
 }

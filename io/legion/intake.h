@@ -28,6 +28,13 @@ typedef struct {
     int64_t spawn_ns;
 } tsw_spawn;
 
+/* A profiler task, and the work or instance that it reports on. */
+typedef struct {
+    size_t row; /* in the shard's work */
+    uint64_t subject;
+    bool completion; /* it reports the subject's end, not an instance's allocation */
+} tsw_response;
+
 /* A zeroed one is safe to release. */
 typedef struct {
     tsw_shard shard;
@@ -47,6 +54,7 @@ typedef struct {
     TSW_VEC(tsw_stray_wait) stray_waits;
     TSW_VEC(tsw_move_detail) details;
     TSW_VEC(tsw_spawn) spawns;
+    TSW_VEC(tsw_response) responses;
 } tsw_intake;
 
 /* Takes `count` records of one layout, which lie end to end from `first`. */
@@ -71,6 +79,7 @@ tsw_handler tsw_event_handler(tsw_record_type type);
 tsw_status tsw_intake_reserve(tsw_intake *intake);
 /* Joins what is left to join, and gives the names to the pool. */
 tsw_status tsw_intake_finish(tsw_intake *intake, tsw_names *names);
+tsw_status tsw_intake_join_responses(tsw_intake *intake);
 tsw_status tsw_intake_join_moves(tsw_intake *intake);
 tsw_status tsw_intake_join_instances(tsw_intake *intake);
 void tsw_intake_release(tsw_intake *intake);

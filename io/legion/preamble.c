@@ -14,7 +14,7 @@ static const char ignored_records[] =
     " PartitionInstInfo PartInstInfo BacktraceDesc EventWaitInfo ";
 static const char ignored_fields[] =
     " version host_id process_id calibration_err resilient uuid_size cuda_device_uuid ordered_vc"
-    " completion mapper_id mapper_proc collective reduction copy_expr fill_expr request_type"
+    " mapper_id mapper_proc collective reduction copy_expr fill_expr request_type"
     " num_requests num_hops src_fid dst_fid fid src_expr dst_expr has_align eqk align_desc"
     " reservation previous next space inst_event ";
 

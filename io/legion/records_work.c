@@ -116,11 +116,15 @@ static inline tsw_status read_other(tsw_intake *intake, tsw_record record) {
     tsw_work *work;
     TSW_TRY(next_work(intake, &work));
     tsw_read_work(record, work);
-    /* A profiler task's "creator" is only the work that it reports on. */
+    /* A profiler task's "creator" is only what it reports on. */
+    const tsw_response response = {intake->shard.work.count, work->creator,
+                                   TSW_GET(record, completion)};
     work->creator = effect ? work->creator : 0;
     bool kept;
-    return keep_work(intake, work, TSW_GET(record, proc_id),
-                     effect ? TSW_ON_DEVICE : TSW_ON_PROCESSOR, kind, &kept);
+    TSW_TRY(keep_work(intake, work, TSW_GET(record, proc_id),
+                      effect ? TSW_ON_DEVICE : TSW_ON_PROCESSOR, kind, &kept));
+    const bool responds = kept && response.subject && TSW_HAS(record, completion);
+    return responds ? TSW_PUSH(&intake->responses, response) : TSW_OK;
 }
 TSW_HANDLER(read_other)
 

@@ -115,6 +115,12 @@ class Recordings(Case):
         edges = rows(self.analyze(folder), "trace/dependences")
         self.assertEqual({(edge["source"], edge["target"]) for edge in edges}, stated)
 
+    def test_the_path_comes_back_from_the_report_of_an_allocation(self):
+        path = rows(self.analyze(LEGION / "26.06-legate"), "results/critical_path")
+        reports = [segment for segment in path if segment["category"] == "prof_task"]
+        self.assertTrue(reports)
+        self.assertEqual([s for s in reports if s["inferred"] or s["cause"] == "unexplained"], [])
+
     def test_legate_with_spy_in_place_of_events(self):
         folder = LEGION / "26.06-legate-spy"
         stated = []

@@ -176,6 +176,26 @@ class CriticalPath(Case):
         self.assertGreater(sum(verdicts.values()), 1000)
         self.assertEqual({key: count for key, count in verdicts.items() if not key[2]}, {})
 
+    def test_profiler_tasks_are_launched_as_legion_prof_says(self):
+        checked = 0
+        for items in sorted(CORPUS.glob("recorded/legion/*/legion_prof-items.tsv.gz")):
+            run = self.analyze(*logs_of(items.parent), "--no-clock-correction")
+            spans, launches = columns(run, "trace/spans"), columns(run, "trace/launches")
+            times = zip(spans["start_ns"].tolist(), spans["stop_ns"].tolist())
+            row_of = {key: row for row, key in enumerate(times)}
+            with gzip.open(items, "rt") as file:
+                for item in csv.DictReader(file, delimiter="\t"):
+                    if item["category"] != "prof_task":
+                        continue
+                    start = int(item["start_ns"])
+                    row = row_of[start, int(item["stop_ns"])]
+                    # The peer may put the ready time after the start.
+                    expected = [min(int(item[key]), start) for key in ("create_ns", "ready_ns")]
+                    found = [launches[key][row] for key in ("create_ns", "ready_ns")]
+                    self.assertEqual(found, expected, (items, item))
+                    checked += 1
+        self.assertGreater(checked, 30)
+
 
 if __name__ == "__main__":
     main()

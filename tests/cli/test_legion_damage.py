@@ -47,6 +47,11 @@ class Files(DamageCase):
     def test_the_sound_log_passes_strict(self):
         self.assertEqual(faults(self.analyze(sound().save(self.dir), "--strict")), {})
 
+    def test_a_log_without_work_says_why(self):
+        result = self.tsw("analyze", Log().save(self.dir), "--strict", "-o", "run.h5")
+        self.assertEqual(faults(self.dir / "run.h5"), {"no_work": 1})
+        self.assertIn("-lg:prof_footprint", result.stderr)
+
     def test_cut_record(self):
         log = many(10)
         run = self.damaged([self.file(log.bytes()[:-5])], {"cut_record": 1}, complete=False)
