@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Shows that the main job works however tracesweep is built or obtained. Each check but `deb`
-# compiles the whole project, so CI runs only `deb`, `fetch` and `minimal`.
-#   tests/packaging/check.sh [deb|fetch|no-otf2|no-mpi|no-isal|minimal|clang|conda]...
+# compiles the whole project, so CI runs only `deb` and `fetch`.
+#   tests/packaging/check.sh [deb|fetch|no-otf2|no-mpi|no-isal|clang|conda]...
 # `deb` packs $TSW_BUILD (default: build). `conda` uses the environment in $TSW_CONDA, or makes one
 # with micromamba.
 set -Eeuo pipefail
@@ -54,14 +54,18 @@ check_deb() {
     main_job from-tar/bin/tracesweep
 }
 
+# This one also leaves out every optional library.
 check_fetch() {
     git clone -q "$root" origin
     git -C origin checkout -q -B main
     quietly cmake -S "$root/docs/examples" -B fetch -G Ninja -DCMAKE_C_FLAGS=-O0 \
-        -DTRACESWEEP_GIT="file://$scratch/origin"
+        -DTRACESWEEP_GIT="file://$scratch/origin" -DTSW_WERROR=ON -DTSW_WITH_{OTF2,MPI,ISAL,INIH}=OFF
     quietly cmake --build fetch -j "$(nproc)"
     fetch/hot_spots logs | grep solve_step
-    main_job fetch/_deps/tracesweep-build/tracesweep
+    local built=fetch/_deps/tracesweep-build
+    main_job $built/tracesweep
+    refuses_otf2 $built
+    $built/tracesweep analyze logs -q -o preset.h5 --config "$root/configs/presets/ci.ini"
 }
 
 check_no-otf2() {
@@ -77,12 +81,6 @@ check_no-mpi() {
 check_no-isal() {
     variant no-isal -DTSW_WITH_ISAL=OFF
     [[ $(ldd no-isal/tracesweep) != *libisal* ]]
-}
-
-check_minimal() {
-    variant minimal -DTSW_WITH_{OTF2,MPI,ISAL,INIH}=OFF
-    refuses_otf2 minimal
-    minimal/tracesweep analyze logs -q -o preset.h5 --config "$root/configs/presets/ci.ini"
 }
 
 check_clang() {
@@ -102,7 +100,7 @@ check_conda() {
     main_job conda/tracesweep
 }
 
-(($#)) || set -- deb fetch no-otf2 no-mpi no-isal minimal clang conda
+(($#)) || set -- deb fetch no-otf2 no-mpi no-isal clang conda
 for name in "$@"; do
     echo "-- $name"
     "check_$name"
