@@ -99,18 +99,38 @@ static inline uint64_t tsw_mix(uint64_t a, uint64_t b, uint64_t sort) {
     return a ^ (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* A damaged key may mix to the same number as another, and then tries this one. */
+static inline uint64_t tsw_mix_again(uint64_t taken, uint64_t a, uint64_t b, uint64_t sort) {
+    const uint64_t words[] = {a, b, sort};
+    return tsw_hash(words, sizeof words, taken);
+}
+
 static inline tsw_status tsw_intake_track(tsw_intake *intake, tsw_track_key key, uint32_t *track) {
-    TSW_TRY(tsw_number(&intake->tracks, tsw_mix(key.id, key.source, key.place), track));
-    return *track < intake->shard.tracks.count ? TSW_OK : TSW_PUSH(&intake->shard.tracks, key);
+    for (uint64_t mixed = tsw_mix(key.id, key.source, key.place);;
+         mixed = tsw_mix_again(mixed, key.id, key.source, key.place)) {
+        TSW_TRY(tsw_number(&intake->tracks, mixed, track));
+        if (*track == intake->shard.tracks.count)
+            return TSW_PUSH(&intake->shard.tracks, key);
+        const tsw_track_key *known = &intake->shard.tracks.items[*track];
+        if (known->id == key.id && known->source == key.source && known->place == key.place)
+            return TSW_OK;
+    }
 }
 
 tsw_status tsw_intake_new_kind(tsw_intake *intake, tsw_kind_key key);
 
 static inline tsw_status tsw_intake_kind(tsw_intake *intake, tsw_kind_key key, tsw_work *work) {
-    uint32_t kind;
-    TSW_TRY(tsw_number(&intake->kinds, tsw_mix(key.a, key.b, key.sort), &kind));
-    work->kind = kind % TSW_MAX_KINDS;
-    return kind < intake->shard.kinds.count ? TSW_OK : tsw_intake_new_kind(intake, key);
+    for (uint64_t mixed = tsw_mix(key.a, key.b, key.sort);;
+         mixed = tsw_mix_again(mixed, key.a, key.b, key.sort)) {
+        uint32_t kind;
+        TSW_TRY(tsw_number(&intake->kinds, mixed, &kind));
+        work->kind = kind % TSW_MAX_KINDS;
+        if (kind == intake->shard.kinds.count)
+            return tsw_intake_new_kind(intake, key);
+        const tsw_kind_key *known = &intake->shard.kinds.items[kind];
+        if (known->a == key.a && known->b == key.b && known->sort == key.sort)
+            return TSW_OK;
+    }
 }
 
 /* A quarter of the model's limit, which leaves room for clock corrections. */

@@ -163,6 +163,15 @@ class Files(DamageCase):
 
 
 class References(DamageCase):
+    def test_a_wild_source_does_not_turn_a_channel_into_its_memory(self):
+        for source in (number << 60 for number in range(1, 16)):
+            log = sound().timed("CopyInfo", 10, 30, size=64, fevent=event(9))
+            log.add("CopyInstInfo", src=source, dst=memory(0), fevent=event(9))
+            log.add("InstTimelineInfo", inst_uid=event(70), mem_id=memory(0), size=32, destroy=90)
+            run = self.analyze(log.save(self.dir))
+            self.assertEqual([row["source"] for row in rows(run, "results/channels")], [source])
+            self.assertEqual(max(row["peak_bytes"] for row in rows(run, "results/memories")), 32)
+
     def test_copy_of_an_instance_without_a_record(self):
         log = sound().timed("CopyInfo", 10, 30, size=64, fevent=event(9))
         log.add(
