@@ -176,6 +176,7 @@ class CriticalPath(Case):
         self.assertGreater(sum(verdicts.values()), 1000)
         self.assertEqual({key: count for key, count in verdicts.items() if not key[2]}, {})
 
+    @needs_corpus
     def test_profiler_tasks_are_launched_as_legion_prof_says(self):
         checked = 0
         for items in sorted(CORPUS.glob("recorded/legion/*/legion_prof-items.tsv.gz")):
