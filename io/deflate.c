@@ -34,6 +34,7 @@ static size_t find_matches(const uint8_t *data, size_t size, tsw_bytes *scratch,
     if (!stream)
         return 0;
     isal_deflate_stateless_init(stream);
+    stream->hist_bits = ISAL_DEF_MAX_HIST_BITS; /* which the init function leaves unset */
     stream->level = 1;
     stream->level_buf = (uint8_t *)(stream + 1);
     stream->level_buf_size = TABLES;

@@ -143,6 +143,23 @@ TEST(a_damaged_stream_is_refused) {
     assert_false(tsw_undeflate(packed.data, packed.size, back, sizeof data));
 }
 
+TEST(old_bytes_in_the_scratch_space_do_not_narrow_the_window) {
+    enum { PERIOD = 256, SCRATCH = 1 << 20 };
+    static uint8_t data[1 << 15];
+    for (size_t i = 0; i < sizeof data; i++)
+        data[i] = (uint8_t)(i % PERIOD);
+    for (uint16_t old = 0; old < 16; old++) {
+        TSW_SCOPED(tsw_bytes) scratch = {0};
+        TSW_SCOPED(tsw_bytes) packed = {0};
+        uint16_t *space = tsw_bytes_extend(&scratch, SCRATCH);
+        assert_non_null(space);
+        for (size_t i = 0; i < SCRATCH / sizeof *space; i++)
+            space[i] = old;
+        assert_ok(tsw_deflate_planes(data, sizeof data, 1, &scratch, &packed));
+        assert_in_range(packed.size, PERIOD, sizeof data / 10);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shuffle_matches_its_definition),
@@ -151,6 +168,7 @@ int main(void) {
         cmocka_unit_test(the_portable_code_writes_the_same_bytes),
         cmocka_unit_test(cells_of_words_inflate_to_their_spelling),
         cmocka_unit_test(a_damaged_stream_is_refused),
+        cmocka_unit_test(old_bytes_in_the_scratch_space_do_not_narrow_the_window),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
