@@ -1,8 +1,8 @@
 #include "io/source.h"
 
 #include "io/file.h"
+#include "kernels/map.h"
 #include "kernels/numbers.h"
-#include "kernels/parallel.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -177,11 +177,11 @@ tsw_status tsw_source_load(tsw_job *job, const tsw_input *input, tsw_contents *c
     TSW_TRY(tsw_file_open(&file, input->path));
     *contents = (tsw_contents){.data = tsw_file_map(&file, job->settings->access)};
     if (contents->data) {
-        contents->mapped_bytes = file.size;
-        tsw_file_pass(&file, contents->data, file.size);
-        TSW_TRY(tsw_job_advance(job, (int64_t)file.size));
+        contents->size = contents->mapped_bytes = file.size;
+        contents->report.bytes = (int64_t)file.size;
+        return tsw_job_advance(job, (int64_t)file.size);
     }
-    while (!contents->mapped_bytes && !file.ended) {
+    while (!file.ended) {
         const size_t position = file.position;
         const size_t block =
             (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(file.size + contents->owned.size) + 1);
@@ -196,6 +196,26 @@ tsw_status tsw_source_load(tsw_job *job, const tsw_input *input, tsw_contents *c
     contents->size = (size_t)file.report.bytes;
     contents->report = file.report;
     return TSW_OK;
+}
+
+typedef struct {
+    tsw_contents *contents;
+    tsw_task task;
+    void *context;
+} parsing;
+
+static tsw_status hash_or_parse(void *context, size_t index) {
+    const parsing *p = context;
+    if (index > 0)
+        return p->task(p->context, index - 1);
+    p->contents->report.xxh3 = tsw_hash(p->contents->data, p->contents->size, 0);
+    return TSW_OK;
+}
+
+tsw_status tsw_contents_parse(tsw_contents *contents, size_t count, tsw_task task, void *context) {
+    if (!contents->mapped_bytes)
+        return tsw_parallel_for(count, task, context);
+    return tsw_parallel_for(1 + count, hash_or_parse, &(parsing){contents, task, context});
 }
 
 void tsw_contents_release(tsw_contents *contents) {

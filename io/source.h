@@ -5,6 +5,7 @@
 #define TSW_IO_SOURCE_H
 
 #include "io/job.h"
+#include "kernels/parallel.h"
 
 typedef struct {
     const char *path;
@@ -45,6 +46,9 @@ typedef struct {
 } tsw_contents;
 
 tsw_status tsw_source_load(tsw_job *job, const tsw_input *input, tsw_contents *contents);
+/* Runs a parser's tasks, if it has any, as tsw_parallel_for does. Only then does the report have
+ * its hash, since a mapped file is hashed beside them. */
+tsw_status tsw_contents_parse(tsw_contents *contents, size_t count, tsw_task task, void *context);
 void tsw_contents_release(tsw_contents *contents);
 
 /* Up to `limit` bytes from the start of the content. */

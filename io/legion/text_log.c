@@ -2,7 +2,6 @@
 #include "io/legion/text_log.h"
 
 #include "io/legion/spy.h"
-#include "kernels/parallel.h"
 #include "kernels/sort.h"
 
 #include <string.h>
@@ -280,10 +279,10 @@ tsw_status tsw_text_log_read(tsw_job *job, const tsw_input *input, tsw_text_log 
             return TSW_E_MEMORY;
         tsw_grammar_init(&work.grammar);
         find_format(&work);
-        TSW_TRY(tsw_parallel_for(work.chunk_count, read_chunk, &work));
-        TSW_TRY(hand_over_transcripts(&work, log));
-        TSW_TRY(hand_over_facts(&work, log));
     }
+    TSW_TRY(tsw_contents_parse(&contents, work.chunk_count, read_chunk, &work));
+    TSW_TRY(hand_over_transcripts(&work, log));
+    TSW_TRY(hand_over_facts(&work, log));
     return account(job, input, &contents, &work, log);
 }
 

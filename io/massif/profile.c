@@ -1,7 +1,6 @@
 #include "io/massif/profile.h"
 
 #include "kernels/numbers.h"
-#include "kernels/parallel.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -194,7 +193,7 @@ tsw_status tsw_profile_read(tsw_job *job, const tsw_input *input, tsw_profile *p
         return TSW_FAIL(TSW_E_INPUT, "%s: the file became empty while it was read; try again",
                         input->path);
     TSW_TRY(cut_pieces(tsw_profile_text(r.contents.data, r.contents.size), profile));
-    TSW_TRY(tsw_parallel_for(profile->pieces.count, parse_piece, &r));
+    TSW_TRY(tsw_contents_parse(&r.contents, profile->pieces.count, parse_piece, &r));
     TSW_TRY(join_pieces(&r));
     TSW_TRY(refuse_if_past_limits(&r));
     TSW_TRY(settle_times(&r));

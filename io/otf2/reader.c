@@ -71,6 +71,7 @@ static tsw_status report_definitions(const reader *r, const tsw_otf2_frames *fra
     const tsw_otf2_definitions *definitions = &r->job->model->trace.otf2_definitions;
     TSW_SCOPED(tsw_contents) anchor = {0};
     TSW_TRY(tsw_source_load(r->job, r->archive.input, &anchor));
+    TSW_TRY(tsw_contents_parse(&anchor, 0, NULL, NULL));
     TSW_TRY(tsw_source_account(r->job, r->archive.input, &anchor.report, 0));
     TSW_TRY(tsw_job_input_read(r->job, path, frames->file_bytes, frames->xxh3, 0));
     if (decoded.records < frames->records || frames->ending != TSW_FRAMES_WHOLE)

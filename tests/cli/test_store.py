@@ -1,6 +1,8 @@
 """The HDF5 file: what other tools see in it, what verify catches, and what loading refuses."""
 
+import ctypes
 import fcntl
+import gzip
 import json
 import os
 import random
@@ -131,6 +133,21 @@ class Layout(Stored):
         self.assert_same(self.original, brief, "/results")
         self.tsw("verify", brief)
         self.assertIn("--results-only", self.load(brief, code=3).stderr)
+
+    def test_inputs_have_the_fingerprint_that_libxxhash_gives(self):
+        xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+        xxh3.argtypes, xxh3.restype = (ctypes.c_char_p, ctypes.c_size_t), ctypes.c_uint64
+        contents = [
+            gzip.decompress((CHAIN / "prof_0.gz").read_bytes()),
+            gzip.decompress((DATA / "legion" / "23.06-chain-ascii" / "prof_0.log.gz").read_bytes()),
+            (DATA / "massif" / "leak" / "massif.out").read_bytes(),
+        ]
+        log = self.dir / "log"
+        for data in [*contents, *map(gzip.compress, contents)]:
+            log.write_bytes(data)
+            for access in ("mmap", "read"):
+                [row] = rows(self.analyze(log, "--io", access), "run/inputs")
+                self.assertEqual((row["bytes"], row["xxh3"]), (len(data), xxh3(data, len(data))))
 
     def test_another_programs_lock_is_no_obstacle(self):
         with open(self.original, "rb") as held:
