@@ -14,9 +14,13 @@ uint64_t tsw_hash(const void *data, size_t size, uint64_t seed) {
     return XXH3_64bits_withSeed(data, size, seed);
 }
 
+static size_t first_slot(const tsw_map *map, uint64_t key) {
+    return XXH3_64bits(&key, sizeof key) & (map->capacity - 1);
+}
+
 static struct tsw_map_slot *find(const tsw_map *map, uint64_t key) {
     const size_t mask = map->capacity - 1;
-    size_t at = XXH3_64bits(&key, sizeof key) & mask;
+    size_t at = first_slot(map, key);
     while (map->slots[at].value_plus_one && map->slots[at].key != key)
         at = (at + 1) & mask;
     return &map->slots[at];
@@ -24,7 +28,7 @@ static struct tsw_map_slot *find(const tsw_map *map, uint64_t key) {
 
 void tsw_map_prefetch(const tsw_map *map, uint64_t key) {
     if (map->count)
-        __builtin_prefetch(&map->slots[XXH3_64bits(&key, sizeof key) & (map->capacity - 1)]);
+        __builtin_prefetch(&map->slots[first_slot(map, key)]);
 }
 
 tsw_status tsw_map_reserve(tsw_map *map, size_t count) {

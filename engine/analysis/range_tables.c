@@ -6,17 +6,12 @@
 typedef struct {
     tsw_range_filler fill;
     const void *context;
-    char *parts;
-    size_t part_bytes;
+    tsw_table **tables; /* by range */
 } filling;
-
-static tsw_table *part_of(const filling *work, size_t range) {
-    return (void *)(work->parts + range * work->part_bytes);
-}
 
 static tsw_status fill_range(void *context, size_t begin, size_t end) {
     const filling *work = context;
-    return work->fill(work->context, begin, end, part_of(work, begin / TSW_GRAIN));
+    return work->fill(work->context, begin, end, work->tables[begin / TSW_GRAIN]);
 }
 
 tsw_status tsw_table_fill_ranges(tsw_table *table, size_t count, tsw_range_filler fill,
@@ -28,9 +23,9 @@ tsw_status tsw_table_fill_ranges(tsw_table *table, size_t count, tsw_range_fille
     TSW_OWNED tsw_table **tables = tsw_alloc(ranges, sizeof *tables);
     if (!parts || !tables)
         return TSW_E_MEMORY;
-    filling work = {fill, context, parts, part_bytes};
+    filling work = {fill, context, tables};
     for (size_t i = 0; i < ranges; i++) {
-        tables[i] = part_of(&work, i);
+        tables[i] = (void *)(parts + i * part_bytes);
         tables[i]->info = info;
     }
     tsw_status status = tsw_parallel_ranges(count, TSW_GRAIN, fill_range, &work);

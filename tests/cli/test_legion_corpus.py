@@ -149,52 +149,52 @@ class CriticalPath(Case):
                 )
                 self.assertGreater(len(set(path["node"]) - {-1}), 1)
 
-    @needs_corpus
-    def test_causes_agree_with_legion_prof(self):
-        verdicts = Counter()
+    def beside_legion_prof(self):
+        """Each run that the peer has listed: its name, our spans and launches, and its items."""
         for items in sorted(CORPUS.glob("recorded/legion/*/legion_prof-items.tsv.gz")):
             # The peer does not correct clocks.
             run = self.analyze(*logs_of(items.parent), "--no-clock-correction")
             spans, launches = columns(run, "trace/spans"), columns(run, "trace/launches")
+            with gzip.open(items, "rt") as file:
+                yield items.parent.name, spans, launches, csv.DictReader(file, delimiter="\t")
+
+    @needs_corpus
+    def test_causes_agree_with_legion_prof(self):
+        verdicts = Counter()
+        for name, spans, launches, items in self.beside_legion_prof():
             keys = zip(
                 launches["create_ns"].tolist(),
                 spans["start_ns"].tolist(),
                 spans["stop_ns"].tolist(),
             )
             row_of = {key: row for row, key in enumerate(keys)}
-            with gzip.open(items, "rt") as file:
-                for item in csv.DictReader(file, delimiter="\t"):
-                    if not item["critical_ns"] or item["category"] == "instance":
-                        continue
-                    row = row_of[
-                        tuple(int(item[key]) for key in ("create_ns", "start_ns", "stop_ns"))
-                    ]
-                    theirs = int(item["critical_ns"])
-                    ours = launches["cause_ns"][row]
-                    same = ours == theirs or (ours == 0 and theirs <= launches["spawn_ns"][row])
-                    verdicts[items.parent.name, item["critical_kind"], bool(same)] += 1
+            for item in items:
+                if not item["critical_ns"] or item["category"] == "instance":
+                    continue
+                row = row_of[tuple(int(item[key]) for key in ("create_ns", "start_ns", "stop_ns"))]
+                theirs = int(item["critical_ns"])
+                ours = launches["cause_ns"][row]
+                same = ours == theirs or (ours == 0 and theirs <= launches["spawn_ns"][row])
+                verdicts[name, item["critical_kind"], bool(same)] += 1
         self.assertGreater(sum(verdicts.values()), 1000)
         self.assertEqual({key: count for key, count in verdicts.items() if not key[2]}, {})
 
     @needs_corpus
     def test_profiler_tasks_are_launched_as_legion_prof_says(self):
         checked = 0
-        for items in sorted(CORPUS.glob("recorded/legion/*/legion_prof-items.tsv.gz")):
-            run = self.analyze(*logs_of(items.parent), "--no-clock-correction")
-            spans, launches = columns(run, "trace/spans"), columns(run, "trace/launches")
+        for name, spans, launches, items in self.beside_legion_prof():
             times = zip(spans["start_ns"].tolist(), spans["stop_ns"].tolist())
             row_of = {key: row for row, key in enumerate(times)}
-            with gzip.open(items, "rt") as file:
-                for item in csv.DictReader(file, delimiter="\t"):
-                    if item["category"] != "prof_task":
-                        continue
-                    start = int(item["start_ns"])
-                    row = row_of[start, int(item["stop_ns"])]
-                    # The peer may put the ready time after the start.
-                    expected = [min(int(item[key]), start) for key in ("create_ns", "ready_ns")]
-                    found = [launches[key][row] for key in ("create_ns", "ready_ns")]
-                    self.assertEqual(found, expected, (items, item))
-                    checked += 1
+            for item in items:
+                if item["category"] != "prof_task":
+                    continue
+                start = int(item["start_ns"])
+                row = row_of[start, int(item["stop_ns"])]
+                # The peer may put the ready time after the start.
+                expected = [min(int(item[key]), start) for key in ("create_ns", "ready_ns")]
+                found = [launches[key][row] for key in ("create_ns", "ready_ns")]
+                self.assertEqual(found, expected, (name, item))
+                checked += 1
         self.assertGreater(checked, 30)
 
 
