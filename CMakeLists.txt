@@ -89,8 +89,9 @@ if(TSW_WITH_OTF2)
   endif()
 endif()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS kernels/*.c io/*.c engine/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/engine/((cli|mpi)/[^/]*|report/node_modules/.*)$")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  kernels/*.c io/*.c engine/*.c)
+list(FILTER core_sources EXCLUDE REGEX "^engine/(cli|mpi|python|present/report/node_modules)/")
 add_library(tsw_objects OBJECT ${core_sources})
 target_link_libraries(tsw_objects PUBLIC tsw_common)
 
@@ -99,7 +100,7 @@ add_library(tsw_core INTERFACE)
 target_sources(tsw_core INTERFACE $<TARGET_OBJECTS:tsw_objects>)
 target_link_libraries(tsw_core INTERFACE tsw_common)
 
-include(engine/report/embed.cmake OPTIONAL)
+include(engine/present/report/embed.cmake OPTIONAL)
 include(engine/api/library.cmake)
 include(engine/cli/program.cmake)
 include(engine/mpi/program.cmake)

@@ -1,16 +1,16 @@
 /* bench-kernels [ITEMS [NAME...]]: times each kernel on one thread, beside the memory bandwidth.
  * A kernel's GB/s counts each byte of its input and output once, so its share of the copy rate says
  * how far it is from being bound by memory. */
-#include "kernels/levels.h"
-#include "kernels/map.h"
-#include "kernels/memory.h"
-#include "kernels/moments.h"
-#include "kernels/parallel.h"
-#include "kernels/select.h"
-#include "kernels/skew.h"
-#include "kernels/sort.h"
-#include "kernels/sweep.h"
-#include "kernels/table.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
+#include "kernels/clock/skew.h"
+#include "kernels/sweep/levels.h"
+#include "kernels/sweep/moments.h"
+#include "kernels/sweep/select.h"
+#include "kernels/sweep/sweep.h"
+#include "kernels/table/table.h"
 
 #include <err.h>
 #include <stdio.h>

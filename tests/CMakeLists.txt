@@ -1,9 +1,11 @@
-# Each unit/NAME.c is the cmocka program unit_NAME; each cli/test_NAME.py is the test cli_NAME.
+# The folders here mirror those of the source. In any of them, test_NAME.c is the cmocka program
+# unit_NAME, test_NAME.py is the test cli_NAME, and tests.cmake adds whatever else they need.
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND)
-  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+  file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS test_*.c)
   foreach(source ${unit_sources})
     get_filename_component(name ${source} NAME_WE)
+    string(REGEX REPLACE "^test_" "" name ${name})
     add_executable(unit_${name} ${source})
     target_link_libraries(unit_${name} PRIVATE tsw_core PkgConfig::CMOCKA)
     target_compile_definitions(unit_${name} PRIVATE TSW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
@@ -25,16 +27,16 @@ endif()
 if(NOT TSW_PYTHON)
   set(TSW_PYTHON python3) # so that those tests fail by naming the missing module
 endif()
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS test_*.py)
 foreach(source ${cli_sources})
   get_filename_component(name ${source} NAME_WE)
   string(REGEX REPLACE "^test_" "cli_" name ${name})
   add_test(NAME ${name} COMMAND ${TSW_PYTHON} -B ${source})
   set_tests_properties(${name} PROPERTIES LABELS cli TIMEOUT 600 SKIP_RETURN_CODE 77
-    ENVIRONMENT TSW_BUILD=${PROJECT_BINARY_DIR})
+    ENVIRONMENT "TSW_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support")
 endforeach()
 
-file(GLOB test_parts CONFIGURE_DEPENDS */tests.cmake)
+file(GLOB_RECURSE test_parts CONFIGURE_DEPENDS tests.cmake)
 foreach(part ${test_parts})
   include(${part})
 endforeach()

@@ -1,6 +1,6 @@
-#include "engine/allowance.h"
 #include "engine/api/handles.h"
 #include "engine/api/ranks.h"
+#include "engine/pipeline/allowance.h"
 
 #include <string.h>
 

@@ -3,9 +3,9 @@
 #define TSW_ENGINE_API_HANDLES_H
 
 #include "engine/tracesweep.h"
-#include "io/job.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
+#include "io/model/job.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
 
 enum { TSW_OPTION_SLOTS = 24 };
 

@@ -1,12 +1,13 @@
 /* What is made of a run: files and text. */
 #include "engine/api/handles.h"
-#include "engine/products.h"
-#include "engine/render/render.h"
+#include "engine/present/comparison/comparison.h"
+#include "engine/present/report/report.h"
+#include "engine/present/text/render.h"
 #include "io/export/export.h"
+#include "io/file/output.h"
 #include "io/hdf5/store.h"
 #include "io/massif/massif.h"
 #include "io/otf2/otf2.h"
-#include "io/output.h"
 
 #include <limits.h>
 #include <stdio.h>

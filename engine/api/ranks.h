@@ -3,7 +3,7 @@
 #define TSW_ENGINE_API_RANKS_H
 
 #include "engine/tracesweep.h"
-#include "kernels/comm.h"
+#include "kernels/base/comm.h"
 
 /* Collective. Agrees on `code`, the outcome of building the options, which may be NULL if that
  * failed. From then on tsw_check_output, tsw_run_open and tsw_run_save are collective when given

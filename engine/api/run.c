@@ -1,7 +1,7 @@
 /* Where runs come from: logs, an HDF5 file, or a comparison. */
 #include "engine/api/handles.h"
-#include "engine/pipeline.h"
-#include "engine/products.h"
+#include "engine/compare/compare.h"
+#include "engine/pipeline/pipeline.h"
 #include "io/hdf5/store.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "engine/api/values.h"
 
-#include "kernels/memory.h"
-#include "kernels/numbers.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
 
 #include <string.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #ifndef TSW_ENGINE_API_VALUES_H
 #define TSW_ENGINE_API_VALUES_H
 
-#include "io/settings.h"
+#include "io/model/settings.h"
 
 enum { TSW_MAX_THREADS = 1024, TSW_LEAST_ITEMS = 1000 };
 

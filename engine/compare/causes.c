@@ -1,9 +1,9 @@
 /* The verdict, and the change split into causes. docs/compare.md states the method. */
 #include "engine/compare/steps.h"
 #include "engine/compare/words.h"
-#include "engine/render/grid.h"
-#include "kernels/numbers.h"
-#include "kernels/sort.h"
+#include "engine/present/text/grid.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Runs the steps of a comparison, and fills the tables that only restate the runs' results. */
-#include "engine/analysis/laggards.h"
+#include "engine/compare/compare.h"
+#include "engine/analysis/findings/stragglers.h"
 #include "engine/compare/steps.h"
-#include "engine/products.h"
-#include "kernels/numbers.h"
-#include "kernels/sort.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/sort.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The checks of a gate. A rule has one row if it holds, and else one for each name that breaks it.
  */
+#include "engine/compare/compare.h"
 #include "engine/compare/steps.h"
 #include "engine/compare/words.h"
-#include "engine/products.h"
 
 typedef struct {
     const tsw_ledger *ledger;

@@ -2,7 +2,7 @@
  * runs out of memory, so runs with different numbers of processes compare. Sites are matched by
  * their functions: addresses and line numbers change with every build. */
 #include "engine/compare/steps.h"
-#include "kernels/bytes.h"
+#include "kernels/base/bytes.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "engine/compare/ledger.h"
 
-#include "kernels/numbers.h"
+#include "kernels/base/numbers.h"
 
 #include <math.h>
 

@@ -5,8 +5,8 @@
 #define TSW_ENGINE_COMPARE_LEDGER_H
 
 #include "io/model/model.h"
-#include "kernels/map.h"
-#include "kernels/memory.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 typedef enum {
     TSW_UNIT_COUNT,

@@ -1,7 +1,7 @@
 /* From one run's /results to readings. Nothing is keyed by an id or a node number. */
-#include "engine/analysis/steady.h"
+#include "engine/analysis/findings/steady.h"
 #include "engine/compare/steps.h"
-#include "kernels/bytes.h"
+#include "kernels/base/bytes.h"
 
 #include <math.h>
 

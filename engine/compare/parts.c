@@ -1,8 +1,8 @@
 /* Splits a run's time into named parts, and takes the stalls out of them. */
-#include "engine/analysis/critical_path.h"
-#include "engine/analysis/steady.h"
+#include "engine/analysis/findings/steady.h"
+#include "engine/analysis/path/critical_path.h"
 #include "engine/compare/steps.h"
-#include "kernels/numbers.h"
+#include "kernels/base/numbers.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "engine/compare/rules.h"
 
 #include "engine/api/values.h"
-#include "io/ini.h"
-#include "kernels/bytes.h"
+#include "io/file/ini.h"
+#include "kernels/base/bytes.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -3,7 +3,7 @@
 #define TSW_ENGINE_COMPARE_WORDS_H
 
 #include "engine/compare/ledger.h"
-#include "io/text.h"
+#include "io/text/text.h"
 
 tsw_shown tsw_show_figure(tsw_unit unit, double value);
 /* "+12.5%", "4.2x" from twice on, or "new" from nothing. */

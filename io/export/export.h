@@ -1,8 +1,8 @@
-/* Writes job->model in other formats, streamed, through io/output.h. */
+/* Writes job->model in other formats, streamed, through io/file/output.h. */
 #ifndef TSW_IO_EXPORT_EXPORT_H
 #define TSW_IO_EXPORT_EXPORT_H
 
-#include "io/job.h"
+#include "io/model/job.h"
 
 /* settings->table, or else the main table of this sort of run. */
 tsw_status tsw_export_csv(tsw_job *job, const char *path);

@@ -3,12 +3,12 @@
 #include "io/export/export.h"
 #include "io/export/stream.h"
 #include "io/model/heap.h"
-#include "io/text.h"
-#include "kernels/levels.h"
-#include "kernels/map.h"
-#include "kernels/memory.h"
-#include "kernels/numbers.h"
-#include "kernels/sort.h"
+#include "io/text/text.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/sort.h"
+#include "kernels/sweep/levels.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef TSW_IO_EXPORT_STREAM_H
 #define TSW_IO_EXPORT_STREAM_H
 
-#include "io/job.h"
-#include "io/output.h"
+#include "io/file/output.h"
+#include "io/model/job.h"
 
 typedef struct {
     const tsw_model *model;

@@ -2,7 +2,7 @@
 #include "io/export/export.h"
 #include "io/export/stream.h"
 #include "io/hdf5/store.h"
-#include "io/text.h"
+#include "io/text/text.h"
 
 #include <math.h>
 #include <string.h>

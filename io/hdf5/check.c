@@ -1,9 +1,9 @@
 #include "io/hdf5/check.h"
 
 #include "io/model/heap.h"
-#include "kernels/memory.h"
-#include "kernels/numbers.h"
-#include "kernels/parallel.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
 #ifndef TSW_IO_HDF5_LAYOUT_H
 #define TSW_IO_HDF5_LAYOUT_H
 
-#include "kernels/map.h"
-#include "kernels/table.h"
+#include "kernels/base/map.h"
+#include "kernels/table/table.h"
 
 #include <string.h>
 

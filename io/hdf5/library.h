@@ -3,7 +3,7 @@
 #ifndef TSW_IO_HDF5_LIBRARY_H
 #define TSW_IO_HDF5_LIBRARY_H
 
-#include "kernels/table.h"
+#include "kernels/table/table.h"
 
 #include <hdf5.h>
 

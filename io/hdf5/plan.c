@@ -1,7 +1,7 @@
 #include "io/hdf5/plan.h"
 
 #include "io/hdf5/texts.h"
-#include "kernels/exchange.h"
+#include "kernels/table/exchange.h"
 
 TSW_DEFINE_TABLE(dictionary, TSW_STRINGS, "strings", TSW_ROOT, "Every text in /trace, sorted")
 

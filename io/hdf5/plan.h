@@ -4,8 +4,8 @@
 #define TSW_IO_HDF5_PLAN_H
 
 #include "io/hdf5/layout.h"
-#include "io/job.h"
-#include "kernels/memory.h"
+#include "io/model/job.h"
+#include "kernels/base/memory.h"
 
 typedef enum {
     TSW_FORM_EMPTY,

@@ -1,8 +1,8 @@
 #include "io/hdf5/check.h"
 #include "io/hdf5/store.h"
 #include "io/hdf5/stored.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
 
 typedef struct {
     tsw_strings *strings;

@@ -2,7 +2,7 @@
 #ifndef TSW_IO_HDF5_STORE_H
 #define TSW_IO_HDF5_STORE_H
 
-#include "io/job.h"
+#include "io/model/job.h"
 
 enum { TSW_FORMAT_VERSION = 1 };
 

@@ -1,9 +1,9 @@
 #include "io/hdf5/stored.h"
 
-#include "io/deflate.h"
+#include "io/file/deflate.h"
 #include "io/hdf5/shuffle.h"
 #include "io/hdf5/store.h"
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

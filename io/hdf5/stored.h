@@ -5,7 +5,7 @@
 
 #include "io/hdf5/layout.h"
 #include "io/hdf5/library.h"
-#include "kernels/bytes.h"
+#include "kernels/base/bytes.h"
 
 enum { TSW_BLOCKS_PER_TASK = 8 }; /* they share their scratch memory */
 

@@ -1,7 +1,7 @@
 #include "io/hdf5/texts.h"
 
-#include "kernels/numbers.h"
-#include "kernels/parallel.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
 
 enum { BATCH = 64, RECENT = 256, WORD_SLOTS = 4 * TSW_MOST_WORDS, CELLS_PER_WORD = 8 };
 

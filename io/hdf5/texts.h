@@ -2,7 +2,7 @@
 #ifndef TSW_IO_HDF5_TEXTS_H
 #define TSW_IO_HDF5_TEXTS_H
 
-#include "io/deflate.h"
+#include "io/file/deflate.h"
 #include "io/hdf5/plan.h"
 
 /* *longest is at least 1. */

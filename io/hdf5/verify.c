@@ -2,9 +2,9 @@
  * descriptors, so it also covers tables that a later release added. */
 #include "io/hdf5/store.h"
 #include "io/hdf5/stored.h"
-#include "kernels/bytes.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
 
 enum { TABLE_DEPTH = 2 }; /* the root is at 0 */
 

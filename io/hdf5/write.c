@@ -1,13 +1,13 @@
 /* A write goes in rounds. In each, every rank's threads pack a bounded number of its chunks, while
  * one thread of rank 0 first stores the chunks of the round before. */
-#include "io/deflate.h"
+#include "io/file/deflate.h"
+#include "io/file/output.h"
 #include "io/hdf5/builder.h"
 #include "io/hdf5/shuffle.h"
 #include "io/hdf5/store.h"
 #include "io/hdf5/texts.h"
-#include "io/output.h"
-#include "kernels/numbers.h"
-#include "kernels/parallel.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
 
 enum {
     CHUNKS_PER_THREAD = 24,  /* in a round: enough to hide the wait at its end */

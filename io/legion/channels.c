@@ -1,7 +1,7 @@
 /* Puts each copy, fill and partition of a log on its channels. */
 #include "io/legion/intake.h"
 
-#include "kernels/sort.h"
+#include "kernels/base/sort.h"
 
 /* In 22.12 and 23.03 details are buffered apart from their copies. */
 static tsw_status find_owners(tsw_intake *intake) {

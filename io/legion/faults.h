@@ -2,7 +2,7 @@
 #ifndef TSW_IO_LEGION_FAULTS_H
 #define TSW_IO_LEGION_FAULTS_H
 
-#include "io/job.h"
+#include "io/model/job.h"
 
 // clang-format off
 #define TSW_LEGION_FAULTS(F)                                                                   \

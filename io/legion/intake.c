@@ -1,6 +1,6 @@
 #include "io/legion/intake.h"
 
-#include "kernels/sort.h"
+#include "kernels/base/sort.h"
 
 enum { MAX_OWNERS_TRIED = 64 };
 

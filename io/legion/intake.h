@@ -6,7 +6,7 @@
 #include "io/legion/preamble.h"
 #include "io/legion/shard.h"
 #include "io/model/event_id.h"
-#include "kernels/numbers.h"
+#include "kernels/base/numbers.h"
 
 /* A wait that did not directly follow its task. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef TSW_IO_LEGION_LEGION_H
 #define TSW_IO_LEGION_LEGION_H
 
-#include "io/reader.h"
+#include "io/file/reader.h"
 
 extern const tsw_reader tsw_legion_reader;
 

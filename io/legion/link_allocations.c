@@ -1,10 +1,10 @@
 /* Instances, with the regions and fields that they hold. */
 #include "io/legion/link.h"
 
-#include "kernels/exchange.h"
-#include "kernels/numbers.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
+#include "kernels/table/exchange.h"
 
 #include <inttypes.h>
 

@@ -2,9 +2,9 @@
  * logged of them. A trigger issued away from its event's node is logged on both, and kept once. */
 #include "io/legion/link.h"
 
-#include "kernels/idset.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/idset.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
 
 #include <string.h>
 

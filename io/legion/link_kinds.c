@@ -1,8 +1,8 @@
 /* The kinds of work of the whole run, by name. */
 #include "io/legion/link.h"
 
-#include "kernels/exchange.h"
-#include "kernels/parallel.h"
+#include "kernels/base/parallel.h"
+#include "kernels/table/exchange.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* Which logs make the run, which nodes are missing, and how their clocks differ. */
 #include "io/legion/link.h"
 
-#include "io/reader.h"
-#include "kernels/exchange.h"
-#include "kernels/numbers.h"
+#include "io/file/reader.h"
+#include "kernels/base/numbers.h"
+#include "kernels/table/exchange.h"
 
 // clang-format off
 #define LOGS(C)                                                                                \

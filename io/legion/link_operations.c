@@ -1,8 +1,8 @@
 /* One row for each operation of each log, from the several records that describe it. */
 #include "io/legion/link.h"
 
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
 
 typedef struct {
     const tsw_link *link;

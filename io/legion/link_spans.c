@@ -3,9 +3,9 @@
 #include "io/legion/link.h"
 
 #include "io/legion/nest.h"
-#include "kernels/numbers.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
 
 enum { PREFETCH_ROWS = 16 };
 

@@ -1,7 +1,7 @@
 /* The processors, memories and channels of the whole run, with their kinds and labels. */
 #include "io/legion/link.h"
 
-#include "kernels/exchange.h"
+#include "kernels/table/exchange.h"
 
 enum { GPU = 1 };
 

@@ -1,9 +1,9 @@
 #include "io/legion/names.h"
 
 #include "io/legion/faults.h"
-#include "kernels/exchange.h"
-#include "kernels/memory.h"
-#include "kernels/numbers.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
+#include "kernels/table/exchange.h"
 
 #include <string.h>
 

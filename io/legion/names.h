@@ -3,8 +3,8 @@
 #ifndef TSW_IO_LEGION_NAMES_H
 #define TSW_IO_LEGION_NAMES_H
 
-#include "io/job.h"
-#include "kernels/map.h"
+#include "io/model/job.h"
+#include "kernels/base/map.h"
 
 /* What is named, and by which ids a and b. */
 typedef enum {

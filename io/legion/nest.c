@@ -1,7 +1,7 @@
 #include "io/legion/nest.h"
 
-#include "kernels/numbers.h"
-#include "kernels/sort.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/sort.h"
 
 enum { MAX_DEPTH = 1000, RECENT = 8, MAX_TWINS = 64 };
 

@@ -3,7 +3,7 @@
 #ifndef TSW_IO_LEGION_PREAMBLE_H
 #define TSW_IO_LEGION_PREAMBLE_H
 
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 #include <string.h>
 

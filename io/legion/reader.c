@@ -4,8 +4,8 @@
 #include "io/legion/decoder.h"
 #include "io/legion/link.h"
 #include "io/legion/text_log.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
 
 typedef struct {
     tsw_link link;

@@ -3,11 +3,11 @@
 #ifndef TSW_IO_LEGION_SHARD_H
 #define TSW_IO_LEGION_SHARD_H
 
+#include "io/file/source.h"
 #include "io/legion/faults.h"
 #include "io/legion/names.h"
-#include "io/source.h"
-#include "kernels/memory.h"
-#include "kernels/skew.h"
+#include "kernels/base/memory.h"
+#include "kernels/clock/skew.h"
 
 typedef enum {
     TSW_ON_PROCESSOR,

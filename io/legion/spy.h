@@ -2,10 +2,10 @@
 #ifndef TSW_IO_LEGION_SPY_H
 #define TSW_IO_LEGION_SPY_H
 
-#include "io/job.h"
 #include "io/legion/text_grammar.h"
-#include "kernels/map.h"
-#include "kernels/memory.h"
+#include "io/model/job.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 typedef struct {
     uint64_t verb; /* a tsw_spy_verb, which gives the rest their meaning */

@@ -4,7 +4,7 @@
  * which, but gives no times. So each span gets the first event as its precondition, and its finish
  * becomes an input of the second. Every rank builds the same graph, and the last one keeps it. */
 #include "io/legion/spy.h"
-#include "kernels/exchange.h"
+#include "kernels/table/exchange.h"
 
 /* With a span's row added, a finish event for a span that has none. No Realm id starts like this.
  */

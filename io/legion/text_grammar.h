@@ -2,7 +2,7 @@
 #ifndef TSW_IO_LEGION_TEXT_GRAMMAR_H
 #define TSW_IO_LEGION_TEXT_GRAMMAR_H
 
-#include "kernels/bytes.h"
+#include "kernels/base/bytes.h"
 
 /* What a Spy line says about its values a, b and c. */
 typedef enum {

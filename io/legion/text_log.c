@@ -2,7 +2,7 @@
 #include "io/legion/text_log.h"
 
 #include "io/legion/spy.h"
-#include "kernels/sort.h"
+#include "kernels/base/sort.h"
 
 #include <string.h>
 

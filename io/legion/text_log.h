@@ -3,8 +3,8 @@
 #ifndef TSW_IO_LEGION_TEXT_LOG_H
 #define TSW_IO_LEGION_TEXT_LOG_H
 
-#include "io/source.h"
-#include "kernels/memory.h"
+#include "io/file/source.h"
+#include "kernels/base/memory.h"
 
 /* A stretch of one node's binary log. A node's stretches, in order, make a header line, a preamble
  * and whole records; none splits the preamble or a record. A record's name may be declared several

@@ -9,7 +9,7 @@
  *
  * The line ending stops every scan, so only strings look at `end`. */
 #include "io/legion/text_grammar.h"
-#include "kernels/map.h"
+#include "kernels/base/map.h"
 
 #include <string.h>
 

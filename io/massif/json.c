@@ -1,12 +1,12 @@
 /* Writes a Massif run as the dictionary that msparser returns for each file. */
 #include "io/massif/massif.h"
 
+#include "io/file/output.h"
 #include "io/massif/label.h"
 #include "io/model/heap.h"
-#include "io/output.h"
-#include "io/text.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
+#include "io/text/text.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "io/massif/piece.h"
 
-#include "kernels/map.h"
+#include "kernels/base/map.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #define TSW_IO_MASSIF_PIECE_H
 
 #include "io/massif/label.h"
-#include "kernels/bytes.h"
-#include "kernels/memory.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/memory.h"
 
 /* One sort of trouble: how often, and the first place. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "io/massif/profile.h"
 
-#include "kernels/numbers.h"
+#include "kernels/base/numbers.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef TSW_IO_MASSIF_PROFILE_H
 #define TSW_IO_MASSIF_PROFILE_H
 
+#include "io/file/source.h"
 #include "io/massif/piece.h"
-#include "io/source.h"
 
 /* A zeroed one is empty. Once read, the pieces' times are in the header's unit, and their views of
  * the file are no longer valid. */

@@ -2,10 +2,10 @@
 #include "io/massif/massif.h"
 
 #include "io/massif/profile.h"
-#include "kernels/exchange.h"
-#include "kernels/numbers.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
+#include "kernels/table/exchange.h"
 
 #include <string.h>
 

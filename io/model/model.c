@@ -1,9 +1,9 @@
 #include "io/model/model.h"
 
-#include "kernels/bytes.h"
-#include "kernels/memory.h"
-#include "kernels/numbers.h"
-#include "kernels/sort.h"
+#include "kernels/base/bytes.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
+#include "kernels/base/sort.h"
 
 #include <string.h>
 

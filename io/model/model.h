@@ -13,7 +13,7 @@
 #include "io/model/tables_massif.h"
 #include "io/model/tables_otf2.h"
 #include "io/model/trace_core.h"
-#include "kernels/table.h"
+#include "kernels/table/table.h"
 
 // clang-format off
 #define TSW_TRACE_TABLES(T)                                                                    \

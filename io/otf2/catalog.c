@@ -1,7 +1,7 @@
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/catalog.h"
 
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 #include <otf2/otf2.h>
 #include <string.h>

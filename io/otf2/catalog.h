@@ -4,8 +4,8 @@
 #define TSW_IO_OTF2_CATALOG_H
 
 #include "io/otf2/records.h"
-#include "kernels/map.h"
-#include "kernels/numbers.h"
+#include "kernels/base/map.h"
+#include "kernels/base/numbers.h"
 
 typedef struct {
     const tsw_model *model;

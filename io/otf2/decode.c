@@ -3,8 +3,8 @@
 #include "io/otf2/archive.h"
 #include "io/otf2/catalog.h"
 #include "io/otf2/library.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/encode.h"
 
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 static inline uint64_t plain_word(const uint64_t *word) {
     return *word;

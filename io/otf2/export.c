@@ -3,7 +3,7 @@
 
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/writer.h"
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 typedef struct {
     tsw_otf2_cursor *cursors;

@@ -1,7 +1,7 @@
 /* A Massif run as OTF2: each input is a process with one location, which records its heap. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/draft.h"
-#include "kernels/sort.h"
+#include "kernels/base/sort.h"
 
 #include <otf2/otf2.h>
 #include <string.h>

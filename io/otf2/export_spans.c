@@ -3,10 +3,10 @@
  * location that records its use, and is the other end of the copies that read it. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/draft.h"
-#include "kernels/levels.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
+#include "kernels/sweep/levels.h"
 
 #include <otf2/otf2.h>
 

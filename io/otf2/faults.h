@@ -2,7 +2,7 @@
 #ifndef TSW_IO_OTF2_FAULTS_H
 #define TSW_IO_OTF2_FAULTS_H
 
-#include "io/job.h"
+#include "io/model/job.h"
 
 /* The first few are counted event by event. */
 typedef enum {

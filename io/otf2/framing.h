@@ -4,8 +4,8 @@
 #ifndef TSW_IO_OTF2_FRAMING_H
 #define TSW_IO_OTF2_FRAMING_H
 
+#include "io/file/source.h"
 #include "io/otf2/records.h"
-#include "io/source.h"
 
 typedef enum { TSW_FILE_EVENTS, TSW_FILE_LOCAL_DEFINITIONS, TSW_FILE_DEFINITIONS } tsw_otf2_file;
 

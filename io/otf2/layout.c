@@ -1,8 +1,8 @@
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/layout.h"
 
-#include "kernels/memory.h"
-#include "kernels/sort.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/sort.h"
 
 #include <otf2/otf2.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #define TSW_IO_OTF2_LAYOUT_H
 
 #include "io/otf2/catalog.h"
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 /* What entering a region says about threads, for tracers that log nothing else about them. */
 typedef enum {

@@ -1,6 +1,6 @@
 #include "io/otf2/nesting.h"
 
-#include "kernels/numbers.h"
+#include "kernels/base/numbers.h"
 
 tsw_status tsw_otf2_nesting_search(tsw_otf2_nesting *nesting, int32_t kind, size_t *closed) {
     for (; nesting->counted < nesting->kinds.count; nesting->counted++) {

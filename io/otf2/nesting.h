@@ -3,8 +3,8 @@
 #ifndef TSW_IO_OTF2_NESTING_H
 #define TSW_IO_OTF2_NESTING_H
 
-#include "kernels/map.h"
-#include "kernels/memory.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 typedef struct {
     TSW_VEC(int32_t) kinds;

@@ -1,6 +1,6 @@
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/writer.h"
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 #include <otf2/otf2.h>
 

@@ -3,7 +3,7 @@
 #ifndef TSW_IO_OTF2_OTF2_H
 #define TSW_IO_OTF2_OTF2_H
 
-#include "io/reader.h"
+#include "io/file/reader.h"
 
 #define TSW_OTF2_ABSENT                                                                            \
     "this build has no OTF2 support; install libotf2 (libopen-trace-format2-dev), then configure " \

@@ -2,7 +2,7 @@
 #ifndef TSW_IO_OTF2_PROCESSES_H
 #define TSW_IO_OTF2_PROCESSES_H
 
-#include "io/job.h"
+#include "io/model/job.h"
 #include "io/otf2/layout.h"
 
 /* Fills nodes and tracks with the processes that --nodes selects. `path` is for messages. */

@@ -3,7 +3,7 @@
  * folder is touched, and an old archive is put back if the move fails. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/writer.h"
-#include "kernels/parallel.h"
+#include "kernels/base/parallel.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -13,8 +13,8 @@ static bool recognise(const char *head, size_t size) {
 #include "io/otf2/archive.h"
 #include "io/otf2/processes.h"
 #include "io/otf2/timeline.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "io/otf2/records.h"
 
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 #include <string.h>
 

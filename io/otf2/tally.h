@@ -4,7 +4,7 @@
 #define TSW_IO_OTF2_TALLY_H
 
 #include "io/otf2/layout.h"
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 typedef struct {
     int64_t start_ns;

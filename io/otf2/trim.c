@@ -7,9 +7,9 @@
 #include "io/otf2/nesting.h"
 #include "io/otf2/tally.h"
 #include "io/otf2/writer.h"
-#include "kernels/exchange.h"
-#include "kernels/parallel.h"
-#include "kernels/sort.h"
+#include "kernels/base/parallel.h"
+#include "kernels/base/sort.h"
+#include "kernels/table/exchange.h"
 
 // clang-format off
 /* How far each channel had got at the start. For collectives, the target is -1. */

@@ -2,8 +2,8 @@
 #include "io/otf2/writer.h"
 
 #include "io/otf2/encode.h"
-#include "kernels/memory.h"
-#include "kernels/parallel.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/parallel.h"
 
 #include <otf2/OTF2_Pthread_Locks.h>
 #include <string.h>

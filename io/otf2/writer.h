@@ -2,9 +2,9 @@
 #ifndef TSW_IO_OTF2_WRITER_H
 #define TSW_IO_OTF2_WRITER_H
 
-#include "io/job.h"
+#include "io/model/job.h"
 #include "io/otf2/catalog.h"
-#include "kernels/memory.h"
+#include "kernels/base/memory.h"
 
 #define TSW_OTF2_TRIMMED "TRACESWEEP::TRIMMED" /* a property of the archive */
 

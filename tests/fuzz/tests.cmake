@@ -6,8 +6,8 @@ target_link_libraries(fuzz_support PUBLIC tsw_common)
 if(TSW_FUZZ)
   target_compile_options(tsw_objects PRIVATE -fsanitize=fuzzer-no-link)
   # Tracing comparisons helps to guess keywords, and only slows what parses none.
-  file(GLOB arithmetic ${PROJECT_SOURCE_DIR}/kernels/*.c ${PROJECT_SOURCE_DIR}/engine/analysis/*.c
-    ${PROJECT_SOURCE_DIR}/engine/report/*.c ${PROJECT_SOURCE_DIR}/io/deflate*.c)
+  file(GLOB_RECURSE arithmetic ${PROJECT_SOURCE_DIR}/kernels/*.c ${PROJECT_SOURCE_DIR}/engine/analysis/*.c
+    ${PROJECT_SOURCE_DIR}/engine/link/*.c)
   set_source_files_properties(${arithmetic} TARGET_DIRECTORY tsw_objects
     PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
   # So that UBSAN_OPTIONS=halt_on_error=0 can list many findings in one run.

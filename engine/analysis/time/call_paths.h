@@ -1,0 +1,10 @@
+/* The profiles by call path and by region name. */
+#ifndef TSW_ENGINE_ANALYSIS_TIME_CALL_PATHS_H
+#define TSW_ENGINE_ANALYSIS_TIME_CALL_PATHS_H
+
+#include "io/model/job.h"
+
+/* Collective. Fills call_paths, call_path_locations, regions and region_locations. */
+tsw_status tsw_profile_call_paths(tsw_job *job);
+
+#endif

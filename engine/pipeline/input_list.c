@@ -1,0 +1,116 @@
+#include "engine/pipeline/input_list.h"
+
+#include "kernels/base/bytes.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static tsw_status cannot_read(const char *path) {
+    return TSW_FAIL(TSW_E_IO, "%s: cannot read: %m; check the path and its permissions", path);
+}
+
+static tsw_status add_file(tsw_input_list *list, const char *path, const struct stat *about,
+                           bool in_folder) {
+    TSW_TRY(TSW_RESERVE(&list->files, 1));
+    tsw_bytes copy = {0};
+    tsw_bytes_puts(&copy, path);
+    TSW_TRY(tsw_bytes_status(&copy));
+    list->files.items[list->files.count++] =
+        (tsw_candidate){copy.data, about->st_size, about->st_dev, about->st_ino, in_folder};
+    return TSW_OK;
+}
+
+static tsw_status add_folder(tsw_input_list *list, const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return cannot_read(path);
+    TSW_SCOPED(tsw_bytes) inner = {0};
+    tsw_status status = TSW_OK;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own stream
+    for (const struct dirent *entry; status == TSW_OK && (entry = readdir(folder));) {
+        struct stat about;
+        inner.size = 0;
+        tsw_bytes_printf(&inner, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",
+                         entry->d_name);
+        status = tsw_bytes_status(&inner);
+        if (status == TSW_OK && entry->d_name[0] != '.' && stat(inner.data, &about) == 0 &&
+            S_ISREG(about.st_mode))
+            status = add_file(list, inner.data, &about, true);
+    }
+    closedir(folder);
+    return status;
+}
+
+static tsw_status add_path(tsw_input_list *list, const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return cannot_read(path);
+    if (S_ISDIR(about.st_mode))
+        return add_folder(list, path);
+    if (!S_ISREG(about.st_mode))
+        return TSW_FAIL(TSW_E_INPUT, "%s: is a pipe or a device; save the log to a file first",
+                        path);
+    return add_file(list, path, &about, false);
+}
+
+/* Takes off what editors add: a byte-order mark, spaces, line ends and quotes. */
+static char *clean_line(char *line) {
+    line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    line += strspn(line, " \t");
+    size_t length = strlen(line);
+    while (length && strchr(" \t\r\n", line[length - 1]))
+        length--;
+    const bool quoted = length >= 2 && line[0] == '"' && line[length - 1] == '"';
+    line[length - quoted] = '\0';
+    return line + quoted;
+}
+
+static tsw_status add_list(tsw_input_list *list, const char *path) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return cannot_read(path);
+    tsw_status status = TSW_OK;
+    char line[PATH_MAX + 2];
+    for (size_t number = 1; status == TSW_OK && fgets(line, sizeof line, file); number++) {
+        const char *entry = strchr(line, '\n') || feof(file) ? clean_line(line) : NULL;
+        if (!entry)
+            status = TSW_FAIL(TSW_E_INPUT,
+                              "this is no path; save the list as UTF-8, one path on each line");
+        else if (entry[0] && entry[0] != '#')
+            status = add_path(list, entry);
+        if (status != TSW_OK)
+            tsw_message_set("%s:%zu: %s", path, number, tsw_message());
+    }
+    if (status == TSW_OK && ferror(file))
+        status = cannot_read(path);
+    (void)fclose(file);
+    return status;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    const tsw_candidate *x = a, *y = b;
+    const int order = strverscmp(x->path, y->path);
+    return order ? order : x->in_folder - y->in_folder;
+}
+
+tsw_status tsw_input_list_expand(tsw_input_list *list, const char *const *paths, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        struct stat about;
+        const bool is_list = paths[i][0] == '@' && stat(paths[i], &about) != 0;
+        TSW_TRY(is_list ? add_list(list, paths[i] + 1) : add_path(list, paths[i]));
+    }
+    if (list->files.count)
+        qsort(list->files.items, list->files.count, sizeof *list->files.items, compare_paths);
+    return TSW_OK;
+}
+
+void tsw_input_list_release(tsw_input_list *list) {
+    for (size_t i = 0; i < list->files.count; i++)
+        tsw_free(list->files.items[i].path);
+    tsw_free(list->files.items);
+    *list = (tsw_input_list){0};
+}

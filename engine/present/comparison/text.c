@@ -1,0 +1,235 @@
+/* A comparison for a terminal: one screen, unless it is verbose. */
+#include "engine/compare/compare.h"
+#include "engine/compare/words.h"
+#include "engine/present/comparison/comparison.h"
+#include "engine/present/text/grid.h"
+#include "engine/present/text/render.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    WIDTH = 100,
+    NAME_WIDTH = 32,
+    MOST_RISES = 4,
+    MOST_FALLS = 1,
+    MOST_CAUSES = 7,
+    MOST_CHANGES = 5,
+    MOST_NAMES = 4,
+    MOST_FAILURES = 6
+};
+
+typedef struct {
+    const tsw_model *diff;
+    tsw_comparison_row verdict;
+    bool verbose;
+    tsw_bytes *out;
+} page;
+
+static const char *text_of(const page *p, tsw_text id) {
+    return tsw_model_text(p->diff, id);
+}
+
+static size_t cut_at(const page *p, size_t width) {
+    return p->verbose ? 0 : width;
+}
+
+static tsw_unit unit_named(const char *name) {
+    tsw_unit unit = TSW_UNIT_FRACTION;
+    while (unit > TSW_UNIT_COUNT && strcmp(tsw_unit_names[unit], name) != 0)
+        unit--;
+    return unit;
+}
+
+static void put_verdict(const page *p) {
+    tsw_put_terminal(p->out, text_of(p, p->verdict.headline), 0);
+    tsw_bytes_puts(p->out, "\n");
+    const tsw_caveats *caveats = &p->diff->results.caveats;
+    for (size_t row = 0; row < caveats->rows; row++) {
+        const char *text = text_of(p, caveats->text[row]);
+        if (strstr(text_of(p, p->verdict.headline), text))
+            continue;
+        tsw_bytes_puts(p->out, caveats->blocking[row] ? "Not comparable: " : "Note: ");
+        tsw_put_terminal(p->out, text, 0);
+        tsw_bytes_puts(p->out, "\n");
+    }
+}
+
+static void put_signed(tsw_grid *grid, tsw_unit unit, double value) {
+    tsw_grid_cell(grid, "%s%s", value > 0 ? "+" : "", tsw_show_figure(unit, value).text);
+}
+
+static void add_cause(const page *p, tsw_grid *grid, tsw_unit unit, const double figures[2],
+                      const char *name, const char *detail) {
+    put_signed(grid, unit, figures[1] - figures[0]);
+    tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[0]).text);
+    tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[1]).text);
+    tsw_put_cut(&grid->cells, name, cut_at(p, *detail ? NAME_WIDTH : 2 * NAME_WIDTH));
+    tsw_bytes_puts(&grid->cells, *detail ? ": " : "");
+    tsw_put_cut(&grid->cells, detail, cut_at(p, WIDTH));
+    tsw_bytes_puts(&grid->cells, "\t");
+}
+
+/* The largest rises and falls; one last row takes all the rest. */
+static tsw_status put_causes(const page *p) {
+    static const char *const bases[] = {"along the critical path", "by running time",
+                                        "at the heap's peak", ""};
+    const tsw_causes *causes = &p->diff->results.causes;
+    const bool heap = p->verdict.basis == TSW_BASIS_HEAP;
+    const tsw_unit unit = heap ? TSW_UNIT_BYTES : TSW_UNIT_NS;
+    if (causes->rows == 0)
+        return TSW_OK;
+    tsw_bytes_printf(p->out, "\nThe change %s (noise: up to %s, from %d baseline%s)\n",
+                     bases[p->verdict.basis],
+                     tsw_show_figure(unit, (double)p->verdict.threshold).text,
+                     (int)p->verdict.baselines, p->verdict.baselines == 1 ? "" : "s");
+    const size_t falls = p->verdict.verdict == TSW_IMPROVEMENT ? MOST_RISES : MOST_FALLS;
+    TSW_SCOPED(tsw_grid) grid = {"Change|Baseline|Candidate|<Cause"};
+    double rest[2] = {0};
+    size_t left_out = 0;
+    for (size_t row = 0; row < causes->rows; row++) {
+        const double figures[] = {
+            (double)(heap ? causes->baseline_bytes : causes->baseline_ns)[row],
+            (double)(heap ? causes->candidate_bytes : causes->candidate_ns)[row]};
+        const double change = figures[1] - figures[0], noise = (double)p->verdict.threshold;
+        const bool leads = change > 0 ? row < MOST_RISES : row + falls >= causes->rows;
+        if (p->verbose || (leads && fabs(change) > noise / 50) ||
+            (fabs(change) > noise / 2 && row - left_out < MOST_CAUSES)) {
+            add_cause(p, &grid, unit, figures, text_of(p, causes->name[row]),
+                      text_of(p, causes->detail[row]));
+        } else {
+            rest[0] += figures[0], rest[1] += figures[1];
+            left_out++;
+        }
+    }
+    if (left_out > 0)
+        add_cause(p, &grid, unit, rest, "all other parts (-v shows them)", "");
+    return tsw_grid_put(&grid, 0, p->out);
+}
+
+static bool is_metric(const page *p, size_t row, tsw_metric metric) {
+    return strcmp(text_of(p, p->diff->results.changes.metric[row]), tsw_metrics[metric].name) == 0;
+}
+
+static bool is_application(tsw_category category) {
+    return category == TSW_TASK || category == TSW_GPU_KERNEL || category == TSW_REGION ||
+           category == TSW_APPLICATION_CALL;
+}
+
+/* How much a change deserves one of the few lines; 0 if the causes or another metric tell it. */
+static int64_t interest(const page *p, size_t row) {
+    static const tsw_metric retold[] = {TSW_RUN_TIME,  TSW_CRITICAL_TIME,  TSW_RUNNING_TIME,
+                                        TSW_P95_TIME,  TSW_CALL_PATH_TIME, TSW_WAIT_TIME,
+                                        TSW_HEAP_PEAK, TSW_HEAP_SITE};
+    const tsw_changes_row change = tsw_changes_get(&p->diff->results.changes, row);
+    if (change.trend != TSW_HIGHER && change.trend != TSW_LOWER)
+        return 0;
+    const double larger = fmax(change.baseline, change.candidate);
+    const int64_t size = 1 + tsw_whole(1e6 * fabs(change.candidate - change.baseline) / larger);
+    if (p->verbose)
+        return size;
+    for (size_t i = 0; i < TSW_COUNT(retold); i++)
+        if (is_metric(p, row, retold[i]))
+            return 0;
+    const tsw_causes *causes = &p->diff->results.causes;
+    for (size_t i = 0; i < causes->rows && i < MOST_RISES; i++)
+        if (causes->name[i] == change.name && causes->delta_ns[i] > p->verdict.threshold / 50)
+            return 0;
+    return change.category == TSW_NO_CATEGORY || is_application(change.category) ? size : 0;
+}
+
+static tsw_status put_changes(const page *p) {
+    const tsw_changes *changes = &p->diff->results.changes;
+    TSW_OWNED int64_t *interests = tsw_alloc(changes->rows, sizeof *interests);
+    if (!interests)
+        return TSW_E_MEMORY;
+    size_t count = 0;
+    for (size_t row = 0; row < changes->rows; row++)
+        count += (interests[row] = interest(p, row)) > 0;
+    TSW_OWNED uint32_t *order = tsw_rows_ranked(interests, changes->rows);
+    if (!order || count == 0)
+        return order ? TSW_OK : TSW_E_MEMORY;
+    const size_t shown = p->verbose || count < MOST_CHANGES ? count : MOST_CHANGES;
+    TSW_SCOPED(tsw_grid) grid = {"Change|Baseline|Candidate|<Metric|<Name"};
+    for (size_t i = 0; i < shown; i++) {
+        const tsw_changes_row change = tsw_changes_get(changes, order[i]);
+        const tsw_unit unit = unit_named(text_of(p, change.unit));
+        tsw_grid_cell(&grid, "%s", tsw_show_change(change.baseline, change.candidate).text);
+        tsw_grid_cell(&grid, "%s", tsw_show_figure(unit, change.baseline).text);
+        tsw_grid_cell(&grid, "%s", tsw_show_figure(unit, change.candidate).text);
+        tsw_grid_text(&grid, text_of(p, change.metric), 0);
+        tsw_grid_text(&grid, text_of(p, change.name), cut_at(p, WIDTH / 2));
+    }
+    tsw_bytes_puts(p->out, "\nOther changes\n");
+    return tsw_grid_put(&grid, count - shown, p->out);
+}
+
+/* The application's work and allocating functions by name. The runtime's work comes and goes by
+ * chance, so it is only counted beside them. */
+static void put_comings(const page *p, tsw_trend trend, const char *heading) {
+    const tsw_changes *changes = &p->diff->results.changes;
+    size_t named = 0, others = 0;
+    for (size_t row = 0; row < changes->rows; row++) {
+        const char *name = text_of(p, changes->name[row]);
+        if (changes->trend[row] != trend)
+            continue;
+        const bool site = is_metric(p, row, TSW_HEAP_SITE) && !strstr(name, " < ");
+        if (!site && !is_metric(p, row, TSW_CALLS))
+            continue;
+        if (!p->verbose &&
+            (named == MOST_NAMES || !(site || is_application(changes->category[row])))) {
+            others++;
+            continue;
+        }
+        tsw_bytes_puts(p->out, named++ ? ", " : heading);
+        tsw_put_cut(p->out, name, cut_at(p, NAME_WIDTH));
+    }
+    if (named > 0 && others > 0)
+        tsw_bytes_printf(p->out, " and %zu more (-v shows all)", others);
+    tsw_bytes_puts(p->out, named > 0 ? "\n" : "");
+}
+
+/* Without rules or vanished work, the verdict has said it all. */
+static void put_checks(const page *p) {
+    const tsw_checks *checks = &p->diff->results.checks;
+    size_t rules = 0, shown = 0, hidden = 0;
+    for (size_t row = 0; row < checks->rows; row++)
+        rules += checks->line[row] > 0 || checks->name[row] != 0;
+    if (rules == 0)
+        return;
+    tsw_bytes_printf(p->out, "\nThe gate %s\n", tsw_diff_fails_gate(p->diff) ? "fails" : "passes");
+    for (size_t row = 0; row < checks->rows; row++) {
+        const tsw_checks_row check = tsw_checks_get(checks, row);
+        if (!p->verbose && (check.passed || shown++ >= MOST_FAILURES)) {
+            hidden += !check.passed;
+            continue;
+        }
+        tsw_bytes_puts(p->out, check.passed ? "  ok    " : "  FAIL  ");
+        if (check.line > 0)
+            tsw_bytes_printf(p->out, "line %d ", (int)check.line);
+        tsw_put_cut(p->out, text_of(p, check.rule), cut_at(p, 2 * NAME_WIDTH));
+        tsw_bytes_puts(p->out, check.name ? ": " : "");
+        tsw_put_cut(p->out, text_of(p, check.name), cut_at(p, NAME_WIDTH));
+        if (check.message != p->verdict.headline) {
+            tsw_bytes_puts(p->out, ": ");
+            tsw_put_terminal(p->out, text_of(p, check.message), 0);
+        }
+        tsw_bytes_puts(p->out, "\n");
+    }
+    if (hidden > 0)
+        tsw_bytes_printf(p->out, "  ... and %zu more (-v shows all)\n", hidden);
+}
+
+tsw_status tsw_render_diff(const tsw_model *diff, tsw_detail detail, tsw_bytes *out) {
+    page p = {diff, .verbose = detail == TSW_DETAIL_VERBOSE, .out = out};
+    TSW_TRY(tsw_diff_verdict(diff, &p.verdict));
+    put_verdict(&p);
+    TSW_TRY(put_causes(&p));
+    TSW_TRY(tsw_render_outliers(diff, p.verbose ? detail : TSW_DETAIL_SUMMARY, out));
+    TSW_TRY(put_changes(&p));
+    const size_t before = out->size;
+    put_comings(&p, TSW_APPEARED, "\nAppeared: ");
+    put_comings(&p, TSW_VANISHED, out->size == before ? "\nVanished: " : "Vanished: ");
+    put_checks(&p);
+    return tsw_bytes_status(out);
+}

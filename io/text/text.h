@@ -1,0 +1,26 @@
+/* Appends text from a log so that it stays text, and figures in the form that people read. */
+#ifndef TSW_IO_TEXT_TEXT_H
+#define TSW_IO_TEXT_TEXT_H
+
+#include "kernels/base/bytes.h"
+
+/* A quoted JSON string, safe inside an HTML script element too. */
+void tsw_put_json(tsw_bytes *out, const char *text);
+/* A JSON number that reads back exactly, in any locale; null if it is not finite. */
+void tsw_put_double(tsw_bytes *out, double value);
+/* For XML and HTML, in content or in a quoted attribute. */
+void tsw_put_xml(tsw_bytes *out, const char *text);
+/* For a terminal: control and direction characters become escapes. With a width above 0, the text
+ * is cut or padded to that many characters. */
+void tsw_put_terminal(tsw_bytes *out, const char *text, size_t width);
+
+/* Short values for printf: tsw_show_time(1500000).text is "1.50 ms". */
+typedef struct {
+    char text[32];
+} tsw_shown;
+
+tsw_shown tsw_show_time(double ns);
+tsw_shown tsw_show_bytes(double bytes);  /* "1.50 MiB" */
+tsw_shown tsw_show_count(int64_t count); /* "1,500,000" */
+
+#endif

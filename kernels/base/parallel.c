@@ -1,0 +1,141 @@
+#include "kernels/base/parallel.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <time.h>
+
+static _Thread_local tsw_budget *bound;
+static _Thread_local bool in_region;
+static _Thread_local size_t loops_begun;
+
+typedef struct {
+    tsw_task task;
+    void *context;
+    size_t count;
+    tsw_budget *budget;
+    atomic_size_t next;
+
+    pthread_mutex_t lock;
+    size_t failed_index;
+    tsw_status status;
+    char *message;
+} loop;
+
+tsw_budget *tsw_budget_bind(tsw_budget *budget) {
+    tsw_budget *previous = bound;
+    bound = budget;
+    return previous;
+}
+
+tsw_budget *tsw_budget_current(void) {
+    return bound;
+}
+
+int tsw_threads(void) {
+    return bound && bound->threads > 1 ? bound->threads : 1;
+}
+
+tsw_status tsw_check_cancel(void) {
+    if (bound && bound->cancelled && bound->cancelled(bound->context))
+        return TSW_FAIL(TSW_E_CANCELLED, "cancelled; no output was written");
+    return TSW_OK;
+}
+
+int64_t tsw_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static tsw_status run_one(const loop *work, size_t index) {
+    TSW_TRY(tsw_check_cancel());
+    const size_t loops = loops_begun;
+    const int64_t start = tsw_now_ns();
+    TSW_TRY(work->task(work->context, index));
+    if (bound && loops == loops_begun) {
+        const int64_t took = tsw_now_ns() - start;
+        int_least64_t most = bound->longest_task_ns;
+        while (took > most &&
+               !atomic_compare_exchange_weak_explicit(&bound->longest_task_ns, &most, took,
+                                                      memory_order_relaxed, memory_order_relaxed))
+            ;
+    }
+    return TSW_OK;
+}
+
+/* Indices are handed out in order, so all those below a failure still run: the lowest one to fail
+ * is the same for any number of threads. */
+static void take_part(loop *work, bool shared) {
+    tsw_budget *const outer_budget = tsw_budget_bind(work->budget);
+    const bool outer_region = in_region;
+    in_region = outer_region || shared;
+    for (size_t index;
+         (index = atomic_fetch_add_explicit(&work->next, 1, memory_order_relaxed)) < work->count;) {
+        const tsw_status status = run_one(work, index);
+        if (status == TSW_OK)
+            continue;
+        work->next = work->count;
+        pthread_mutex_lock(&work->lock);
+        if (work->status == TSW_OK || index < work->failed_index) {
+            work->failed_index = index;
+            work->status = status;
+            (void)snprintf(work->message, TSW_MESSAGE_BYTES, "%s", tsw_message());
+        }
+        pthread_mutex_unlock(&work->lock);
+    }
+    in_region = outer_region;
+    tsw_budget_bind(outer_budget);
+}
+
+static void share_with_team(loop *work, size_t helpers) {
+    for (size_t i = 0; i < helpers; i++) {
+#pragma omp task default(none) firstprivate(work)
+        take_part(work, true);
+    }
+    take_part(work, true);
+#pragma omp taskwait
+}
+
+static void open_region(loop *work, int threads) {
+    const int64_t start = tsw_now_ns();
+    if (threads == 1) {
+        take_part(work, true);
+    } else {
+#pragma omp parallel num_threads(threads) default(none) firstprivate(work)
+        take_part(work, true);
+    }
+    work->budget->parallel_ns += tsw_now_ns() - start;
+}
+
+tsw_status tsw_parallel_for(size_t count, tsw_task task, void *context) {
+    char message[TSW_MESSAGE_BYTES];
+    loop work = {
+        task, context, count, bound, .lock = PTHREAD_MUTEX_INITIALIZER, .message = message};
+    const size_t threads = (size_t)tsw_threads();
+    loops_begun += count > 1;
+    if (count <= 1 || !bound || (in_region && threads == 1))
+        take_part(&work, false);
+    else if (in_region)
+        share_with_team(&work, (count < threads ? count : threads) - 1);
+    else
+        open_region(&work, (int)threads);
+    return work.status == TSW_OK ? TSW_OK : TSW_FAIL(work.status, "%s", message);
+}
+
+typedef struct {
+    tsw_range_task task;
+    void *context;
+    size_t count;
+    size_t grain;
+} ranges;
+
+static tsw_status run_range(void *context, size_t index) {
+    const ranges *work = context;
+    const size_t begin = index * work->grain, left = work->count - begin;
+    return work->task(work->context, begin, begin + (left < work->grain ? left : work->grain));
+}
+
+tsw_status tsw_parallel_ranges(size_t count, size_t grain, tsw_range_task task, void *context) {
+    ranges work = {task, context, count, grain ? grain : 1};
+    return tsw_parallel_for((count + work.grain - 1) / work.grain, run_range, &work);
+}

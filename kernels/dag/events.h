@@ -1,0 +1,81 @@
+/* Finds what made each event fire: the input that was observed last, followed back through any
+ * number of events to the work that finished or to the task that issued one.
+ *
+ * Each event has a cell with its answer so far and a count of the inputs that it still lacks. Real
+ * chains of events are short, so a few parallel passes over the edges settle nearly all of them;
+ * what is left is settled by following successors. Ties break on the answer itself, so the order
+ * of all this does not matter. An event that stays pending has a cycle or a ghost behind it.
+ *
+ * The time goes into cache misses, so everything works in batches that prefetch their cells. */
+#ifndef TSW_KERNELS_DAG_EVENTS_H
+#define TSW_KERNELS_DAG_EVENTS_H
+
+#include "kernels/base/idrange.h"
+#include "kernels/base/memory.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    TSW_FIRED_NEVER_WAITED, /* it had no input and no issuer */
+    TSW_FIRED_FINISHED,     /* `source` is the number of the work that finished */
+    TSW_FIRED_ISSUED,       /* `source` is the issuer's event, or 0 */
+    TSW_FIRED_UNKNOWN,      /* nothing produces it */
+    TSW_FIRED_PENDING
+} tsw_fired;
+
+typedef struct {
+    int64_t ns;
+    uint64_t source;
+    uint8_t how;
+    bool partial; /* some other input was unknown, and may have come later */
+} tsw_firing;
+
+enum { TSW_GRAPH_BATCH = 128 };
+
+typedef struct {
+    /* Work: each fires its event when it stops. An event of 0 is none. Its number is its row plus
+     * first_work. */
+    const uint64_t *work_event;
+    const int64_t *work_stop_ns;
+    size_t work_count;
+    int64_t first_work;
+
+    /* Events, one row for each input. */
+    const uint64_t *event, *precondition, *issuer;
+    const int64_t *performed_ns;
+    const uint8_t *kind;
+    size_t row_count;
+    uint8_t first_wins_kind; /* fires with its earliest input; all others with their latest */
+    uint8_t barrier_kind;    /* also follows the event whose id is one less, if that is known */
+
+    /* Ghosts are events whose answers come from outside, through tsw_graph_answer. If there are
+     * any, ghost_of gives an event's number among them, or -1; it must be thread-safe. */
+    size_t ghost_count;
+    int64_t (*ghost_of)(const void *context, uint64_t event);
+    const void *context;
+
+    /* Kept by the graph. */
+    tsw_idrange ids;
+    struct tsw_graph_cell *cells; /* the ids' slots, the ghosts, then spare ones */
+    atomic_size_t next_spare;
+    tsw_firing *answers;              /* by ghost */
+    struct tsw_edge_list *edge_lists; /* those not followed yet, by range of rows */
+    size_t edge_list_count;
+    atomic_int_least64_t repeated_work; /* rows whose event an earlier row has too */
+} tsw_graph;
+
+/* `skip_work`, if not NULL, marks work rows that are to fire nothing. Ghosts start out pending. */
+tsw_status tsw_graph_index(tsw_graph *graph, const uint8_t *skip_work);
+void tsw_graph_answer(tsw_graph *graph, size_t ghost, tsw_firing firing);
+/* Settles all that the answers so far allow. */
+tsw_status tsw_graph_settle(tsw_graph *graph);
+size_t tsw_graph_bytes(const tsw_graph *graph);
+void tsw_graph_release(tsw_graph *graph);
+
+/* For up to TSW_GRAPH_BATCH events, from any thread: how each fired; */
+void tsw_graph_firings(const tsw_graph *graph, const uint64_t *events, size_t count,
+                       tsw_firing *firings);
+/* and the number of the work whose event it is, or -1, without regard to ghosts. */
+void tsw_graph_works(const tsw_graph *graph, const uint64_t *events, size_t count, int64_t *works);
+
+#endif
