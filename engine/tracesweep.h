@@ -44,8 +44,8 @@ TSW_API tsw_options *tsw_options_new(void);
 TSW_API void tsw_options_free(tsw_options *options);
 
 /* Keys and values are those of the command line's long flags: ("threads", "4"), ("start-trim",
- * "1.5s"), ("strict", "true"). A later value replaces an earlier one, but "label" and "alloc-fn"
- * add up. The strings are copied. */
+ * "1.5s"), ("strict", "true"). A later value replaces an earlier one, but "label",
+ * "alloc-fn", "scale" and "ideal" add up. The strings are copied. */
 TSW_API tsw_code tsw_options_set(tsw_options *options, const char *key, const char *value);
 /* The last value that was set, or NULL. A switch reads "true" when it is on, and NULL when off. */
 TSW_API const char *tsw_options_get(const tsw_options *options, const char *key);
@@ -64,7 +64,7 @@ TSW_API void tsw_options_watch(tsw_options *options, tsw_progress_callback progr
 
 /* ---- Runs ---- */
 
-/* An analysed run, or a comparison of runs, in memory. */
+/* An analysed run, or a prediction, comparison or trend made from runs, in memory. */
 typedef struct tsw_run tsw_run;
 
 /* Analyses logs (files, folders, or "@FILE" for a list of them), or loads one HDF5 file. Trims and
@@ -81,6 +81,16 @@ TSW_API tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count,
                                  tsw_run **comparison);
 /* Whether a CI gate on this comparison fails. */
 TSW_API bool tsw_run_fails_gate(const tsw_run *comparison);
+
+/* Predicts the run's time under the options "scale" and "ideal". With neither, it ranks what would
+ * gain the most. The run must hold its trace. */
+TSW_API tsw_code tsw_run_whatif(const tsw_run *run, const tsw_options *options,
+                                tsw_run **prediction);
+
+/* The history of runs of one size, or the scaling over runs of several. They are given in order,
+ * and need only their results. */
+TSW_API tsw_code tsw_run_trend(const tsw_run *const *runs, size_t count, const tsw_options *options,
+                               tsw_run **trend);
 
 /* Checks every table of an HDF5 file against its digest. */
 TSW_API tsw_code tsw_verify(const char *path, const tsw_options *options);

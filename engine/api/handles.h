@@ -15,7 +15,7 @@ struct tsw_options {
     tsw_settings settings; /* borrows from the members below */
     char *values[TSW_OPTION_SLOTS];
     tsw_node_range *nodes;
-    tsw_string_list labels, alloc_fns;
+    tsw_string_list labels, alloc_fns, scales;
 
     tsw_progress_callback progress;
     tsw_cancel_callback cancel;
@@ -42,6 +42,11 @@ typedef struct {
 void tsw_call_begin(tsw_call *call, const tsw_options *options, tsw_model *model);
 /* Collective: every rank returns the same code, with the same message. */
 tsw_code tsw_call_end(tsw_call *call, tsw_status status);
+
+/* For a call that makes a run. Start gives the call's job a new, empty model. Finish ends the call,
+ * and after a failure frees the run and leaves *run NULL. */
+tsw_status tsw_run_start(tsw_call *call, tsw_run **run);
+tsw_code tsw_run_finish(tsw_call *call, tsw_status status, tsw_run **run);
 
 static inline tsw_code tsw_code_of(tsw_status status) {
     return (tsw_code)status;

@@ -16,6 +16,8 @@ typedef enum {
     NODES,
     LABEL,
     ALLOC_FN,
+    SCALE,
+    IDEAL,
     TEXT
 } value_kind;
 
@@ -45,6 +47,10 @@ static const option known[] = {
     {"table", TEXT, MEMBER(table)},
     {"rules", TEXT, MEMBER(rules)},
     {"max-items", ITEMS, MEMBER(max_items)},
+    {"scale", SCALE, MEMBER(scales)},
+    {"ideal", IDEAL, MEMBER(ideal_network)},
+    {"iteration", TEXT, MEMBER(iteration)},
+    {"per-iteration", SWITCH, MEMBER(per_iteration)},
 };
 _Static_assert(TSW_COUNT(known) <= TSW_OPTION_SLOTS, "each option keeps its last value");
 
@@ -76,6 +82,15 @@ static char *copy_string(const char *text) {
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
+static tsw_status list_add(tsw_string_list *list, const char *text) {
+    TSW_OWNED char *copy = copy_string(text);
+    if (!copy)
+        return TSW_E_MEMORY;
+    TSW_TRY(TSW_PUSH(list, copy));
+    copy = NULL;
+    return TSW_OK;
+}
+
 /* Adds a copy of `text`, in place of any entry that shares its first `key_size` bytes. */
 static tsw_status list_put(tsw_string_list *list, const char *text, size_t key_size) {
     TSW_OWNED char *copy = copy_string(text);
@@ -103,6 +118,16 @@ static tsw_status set_nodes(tsw_options *options, const char *value) {
     TSW_TRY(tsw_value_nodes(value, &options->nodes, &options->settings.node_range_count));
     options->settings.nodes = options->nodes;
     tsw_free(old);
+    return TSW_OK;
+}
+
+static tsw_status set_ideal(tsw_settings *settings, const char *value) {
+    if (strcasecmp(value, "network") == 0)
+        settings->ideal_network = true;
+    else if (strcasecmp(value, "runtime") == 0)
+        settings->ideal_runtime = true;
+    else
+        return TSW_FAIL(TSW_E_USAGE, "network or runtime");
     return TSW_OK;
 }
 
@@ -142,6 +167,13 @@ static tsw_status apply(tsw_options *options, const option *which, const char *v
         settings->alloc_fns = (const char *const *)options->alloc_fns.items;
         settings->alloc_fn_count = options->alloc_fns.count;
         return TSW_OK;
+    case SCALE:
+        TSW_TRY(list_add(&options->scales, value));
+        settings->scales = (const char *const *)options->scales.items;
+        settings->scale_count = options->scales.count;
+        return TSW_OK;
+    case IDEAL:
+        return set_ideal(settings, value);
     case TEXT:
         if (!value[0])
             return TSW_FAIL(TSW_E_USAGE, "a name");
@@ -180,6 +212,7 @@ void tsw_options_free(tsw_options *options) {
     tsw_free(options->nodes);
     list_release(&options->labels);
     list_release(&options->alloc_fns);
+    list_release(&options->scales);
     tsw_free(options);
 }
 

@@ -1,26 +1,13 @@
 /* What each subcommand does. Outputs are checked first, so that no analysis is wasted. */
 #include "engine/cli/steps.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static const char *output_or(const cli_request *request, const char *otherwise) {
     return request->slots[CLI_OUTPUT] ? request->slots[CLI_OUTPUT] : otherwise;
 }
 
-static bool is_stdout(const char *path) {
-    return strcmp(path, "-") == 0;
-}
-
-static int check_hdf5_output(const cli_request *request, const char *path) {
-    if (is_stdout(path))
-        return cli_misuse(request, "an HDF5 file cannot go to standard output");
-    return cli_outcome(tsw_check_output(path, request->options));
-}
-
 /* Ends a write that may have gone down a pipe, whose reader is free to stop early. */
 static int finish_stream(const cli_request *request, const char *path, tsw_code code) {
-    if (is_stdout(path))
+    if (cli_is_stdout(path))
         return cli_written(code == TSW_ERROR_IO && cli_pipe_closed() ? TSW_SUCCESS : code);
     CLI_TRY(cli_written(code));
     cli_tell(request, "Wrote %s", path);
@@ -29,7 +16,7 @@ static int finish_stream(const cli_request *request, const char *path, tsw_code 
 
 int cli_analyze(const cli_request *request) {
     const char *output = output_or(request, "run.h5");
-    CLI_TRY(check_hdf5_output(request, output));
+    CLI_TRY(cli_check_hdf5_output(request, output));
     CLI_OWNED tsw_run *run = NULL;
     CLI_TRY(cli_outcome(tsw_run_open(request->paths, request->path_count, request->options, &run)));
     CLI_TRY(CLI_WRITE(tsw_run_save(run, output, request->options)));
@@ -49,48 +36,6 @@ int cli_statistics(const cli_request *request) {
     CLI_OWNED tsw_run *run = NULL;
     CLI_TRY(cli_open(request, false, &run));
     return cli_show(request, run, TSW_LAYOUT_LEGION_PROF_RUST);
-}
-
-static int compare_runs(const cli_request *request, tsw_run **runs) {
-    const tsw_options *options = request->options;
-    const char *output = request->slots[CLI_OUTPUT], *junit = request->slots[CLI_JUNIT];
-    for (size_t i = 0; i < request->path_count; i++) {
-        CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
-        CLI_TRY(cli_show_warnings(request, request->paths[i], runs[i]));
-    }
-    const size_t baselines = request->path_count - 1;
-    CLI_OWNED tsw_run *diff = NULL;
-    CLI_TRY(cli_outcome(
-        tsw_run_compare((const tsw_run *const *)runs, baselines, runs[baselines], options, &diff)));
-    if (output)
-        CLI_TRY(CLI_WRITE(tsw_run_save(diff, output, options)));
-    if (junit)
-        CLI_TRY(CLI_WRITE(tsw_run_render_file(diff, TSW_LAYOUT_JUNIT, junit, options)));
-    if (!junit || !is_stdout(junit))
-        CLI_TRY(
-            cli_show(request, diff, request->slots[CLI_JSON] ? TSW_LAYOUT_JSON : TSW_LAYOUT_STATS));
-    const bool gated = request->slots[CLI_GATE] || tsw_options_get(options, "rules");
-    return gated && tsw_run_fails_gate(diff) ? CLI_REGRESSION : CLI_DONE;
-}
-
-int cli_compare(const cli_request *request) {
-    const char *output = request->slots[CLI_OUTPUT], *junit = request->slots[CLI_JUNIT];
-    if (output && junit && strcmp(output, junit) == 0)
-        return cli_misuse(request, "-o and --junit name the same file");
-    if (junit && is_stdout(junit) && request->slots[CLI_JSON])
-        return cli_misuse(request, "--json and --junit cannot both go to standard output");
-    if (output)
-        CLI_TRY(check_hdf5_output(request, output));
-    if (junit)
-        CLI_TRY(cli_outcome(tsw_check_output(junit, request->options)));
-    tsw_run **runs = calloc(request->path_count, sizeof(void *));
-    if (!runs)
-        return cli_error(CLI_FAILURE, "out of memory");
-    const int exit_code = compare_runs(request, runs);
-    for (size_t i = 0; i < request->path_count; i++)
-        tsw_run_free(runs[i]);
-    free(runs);
-    return exit_code;
 }
 
 int cli_report(const cli_request *request) {

@@ -78,6 +78,8 @@ void cli_help_command(const char *program, const cli_command *command);
 int cli_analyze(const cli_request *request);
 int cli_stats(const cli_request *request);
 int cli_compare(const cli_request *request);
+int cli_whatif(const cli_request *request);
+int cli_trend(const cli_request *request);
 int cli_report(const cli_request *request);
 int cli_export(const cli_request *request);
 int cli_verify(const cli_request *request);

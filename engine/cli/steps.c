@@ -1,5 +1,17 @@
 #include "engine/cli/steps.h"
 
+#include <string.h>
+
+bool cli_is_stdout(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+int cli_check_hdf5_output(const cli_request *request, const char *path) {
+    if (cli_is_stdout(path))
+        return cli_misuse(request, "an HDF5 file cannot go to standard output");
+    return cli_outcome(tsw_check_output(path, request->options));
+}
+
 int cli_written(tsw_code code) {
     cli_writing_end();
     return cli_outcome(code);

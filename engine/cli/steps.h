@@ -12,6 +12,10 @@
             return tried;         \
     } while (0)
 
+bool cli_is_stdout(const char *path);
+/* Whether an HDF5 file could be written there. */
+int cli_check_hdf5_output(const cli_request *request, const char *path);
+
 /* A library call that creates files. */
 #define CLI_WRITE(call) (cli_writing_begin(), cli_written(call))
 int cli_written(tsw_code code);

@@ -1,6 +1,8 @@
 #include "engine/pipeline/pipeline.h"
 
+#include "engine/analysis/findings/diagnose.h"
 #include "engine/analysis/findings/findings.h"
+#include "engine/analysis/iterations/iterations.h"
 #include "engine/analysis/memory/memory.h"
 #include "engine/analysis/path/path.h"
 #include "engine/analysis/slice/slice.h"
@@ -39,6 +41,8 @@ static const chain other_summaries = {{{NULL, tsw_summarise_launches},
                                        {NULL, tsw_summarise_regions},
                                        {NULL, tsw_summarise_heap},
                                        {NULL, tsw_find_outliers}}};
+static const chain conclusions = {
+    {{"iterations", tsw_find_iterations}, {"findings", tsw_diagnose}}};
 
 static tsw_status run_chain(tsw_job *job, const chain *steps, bool timed) {
     for (const stage *s = steps->stages; s < steps->stages + TSW_COUNT(steps->stages) && s->run;
@@ -125,7 +129,7 @@ static tsw_status note_if_idle(tsw_job *job) {
     static const tsw_fault_kind no_work = {
         "no_work", TSW_NOTE,
         "The logs describe the machine but hold no work, as when a job is killed before Legion "
-        "empties its buffers; run it with -lg:prof_footprint 16"};
+        "empties its buffers; run it with -lg:prof_footprint 1"};
     int64_t spans = (int64_t)job->model->trace.spans.rows;
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &spans, 1));
     const bool idle = spans == 0 && job->model->format == TSW_FORMAT_LEGION;
@@ -146,6 +150,7 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
     TSW_TRY(run_both(job, &walking, &sweeping,
                      tsw_trims(job->settings) ? NULL : "path and statistics"));
     TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
+    TSW_TRY(run_chain(job, &conclusions, true));
     TSW_TRY(judge_faults(job));
     TSW_TRY(record_run(job));
     return tsw_job_phase(job, NULL, 0);
@@ -181,6 +186,7 @@ tsw_status tsw_pipeline_restrict(tsw_job *job) {
             tsw_table_release(table);
     TSW_TRY(run_chain(job, &sweeping, true));
     TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
+    TSW_TRY(run_chain(job, &conclusions, true));
     tsw_table_swap(&stored.table, &results->faults.table);
     return tsw_job_phase(job, NULL, 0);
 }

@@ -9,6 +9,9 @@
 #include "io/model/results_activity.h"
 #include "io/model/results_compare.h"
 #include "io/model/results_core.h"
+#include "io/model/results_findings.h"
+#include "io/model/results_iterations.h"
+#include "io/model/results_prediction.h"
 #include "io/model/tables_legion.h"
 #include "io/model/tables_massif.h"
 #include "io/model/tables_otf2.h"
@@ -21,7 +24,8 @@
     TSW_MASSIF_TRACE_TABLES(T)
 #define TSW_RESULT_TABLES(T)                                                                   \
     TSW_ACTIVITY_RESULT_TABLES(T) TSW_CORE_RESULT_TABLES(T) TSW_LEGION_RESULT_TABLES(T)        \
-    TSW_OTF2_RESULT_TABLES(T) TSW_MASSIF_RESULT_TABLES(T) TSW_COMPARE_RESULT_TABLES(T)
+    TSW_OTF2_RESULT_TABLES(T) TSW_MASSIF_RESULT_TABLES(T) TSW_COMPARE_RESULT_TABLES(T)       \
+    TSW_ITERATIONS_RESULT_TABLES(T) TSW_FINDINGS_RESULT_TABLES(T) TSW_PREDICTION_RESULT_TABLES(T)
 
 #define TSW_AS_DECLARATION(name, id, COLUMNS, ...) TSW_DECLARE_TABLE(id, COLUMNS)
 #define TSW_AS_MEMBER(name, id, ...) tsw_##id name;

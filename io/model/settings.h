@@ -34,6 +34,14 @@ typedef struct {
     const char *const *labels; /* --label, each KEY=VALUE */
     size_t label_count;
 
+    const char *const *scales; /* whatif --scale, each NAME=FACTOR[@NODES] as typed */
+    size_t scale_count;
+    bool ideal_network, ideal_runtime; /* whatif --ideal */
+    bool keep_all_edges; /* not a user's: linking keeps every dependence, for the whole graph */
+
+    const char *iteration; /* --iteration: the work or line that begins one, or NULL */
+    bool per_iteration;    /* compare --per-iteration */
+
     const char *table;    /* export --table */
     const char *rules;    /* compare --rules */
     int64_t max_items;    /* report --max-items; 0: the default */

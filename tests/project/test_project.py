@@ -7,7 +7,18 @@ from harness import BUILD, ROOT, Case, main
 
 LAYERS = ["kernels", "io", "engine"]
 READERS = {"legion", "otf2", "massif"}
-COMMANDS = ["analyze", "stats", "compare", "report", "export", "verify", "statistics", "--help"]
+COMMANDS = [
+    "analyze",
+    "stats",
+    "whatif",
+    "compare",
+    "trend",
+    "report",
+    "export",
+    "verify",
+    "statistics",
+    "--help",
+]
 # Where each outside library may be included.
 HOMES = {
     r"hdf5\.h|H5\w+\.h": "io/hdf5/",

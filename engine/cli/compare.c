@@ -1,0 +1,51 @@
+/* The commands that set runs beside each other: compare and trend. */
+#include "engine/cli/steps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_runs(const cli_request *request, tsw_run **runs) {
+    const tsw_options *options = request->options;
+    const char *output = request->slots[CLI_OUTPUT], *junit = request->slots[CLI_JUNIT];
+    for (size_t i = 0; i < request->path_count; i++) {
+        CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
+        CLI_TRY(cli_show_warnings(request, request->paths[i], runs[i]));
+    }
+    const size_t baselines = request->path_count - 1;
+    CLI_OWNED tsw_run *diff = NULL;
+    CLI_TRY(cli_outcome(
+        tsw_run_compare((const tsw_run *const *)runs, baselines, runs[baselines], options, &diff)));
+    if (output)
+        CLI_TRY(CLI_WRITE(tsw_run_save(diff, output, options)));
+    if (junit)
+        CLI_TRY(CLI_WRITE(tsw_run_render_file(diff, TSW_LAYOUT_JUNIT, junit, options)));
+    if (!junit || !cli_is_stdout(junit))
+        CLI_TRY(
+            cli_show(request, diff, request->slots[CLI_JSON] ? TSW_LAYOUT_JSON : TSW_LAYOUT_STATS));
+    const bool gated = request->slots[CLI_GATE] || tsw_options_get(options, "rules");
+    return gated && tsw_run_fails_gate(diff) ? CLI_REGRESSION : CLI_DONE;
+}
+
+int cli_compare(const cli_request *request) {
+    const char *output = request->slots[CLI_OUTPUT], *junit = request->slots[CLI_JUNIT];
+    if (output && junit && strcmp(output, junit) == 0)
+        return cli_misuse(request, "-o and --junit name the same file");
+    if (junit && cli_is_stdout(junit) && request->slots[CLI_JSON])
+        return cli_misuse(request, "--json and --junit cannot both go to standard output");
+    if (output)
+        CLI_TRY(cli_check_hdf5_output(request, output));
+    if (junit)
+        CLI_TRY(cli_outcome(tsw_check_output(junit, request->options)));
+    tsw_run **runs = calloc(request->path_count, sizeof(void *));
+    if (!runs)
+        return cli_error(CLI_FAILURE, "out of memory");
+    const int exit_code = compare_runs(request, runs);
+    for (size_t i = 0; i < request->path_count; i++)
+        tsw_run_free(runs[i]);
+    free(runs);
+    return exit_code;
+}
+
+int cli_trend(const cli_request *request) {
+    return cli_misuse(request, "trend is not built yet");
+}
