@@ -5,7 +5,7 @@
 #include <string.h>
 
 typedef struct {
-    tsw_ledger *ledger;
+    tsw_figures *figures;
     tsw_bytes words;
 } notes;
 
@@ -14,16 +14,16 @@ static void notes_release(notes *n) {
 }
 
 static void put_run(notes *n, size_t run) {
-    if (run == n->ledger->baselines)
+    if (run == n->figures->baselines)
         tsw_bytes_puts(&n->words, "the candidate");
-    else if (n->ledger->baselines == 1)
+    else if (n->figures->baselines == 1)
         tsw_bytes_puts(&n->words, "the baseline");
     else
         tsw_bytes_printf(&n->words, "baseline %zu", run + 1);
 }
 
 static tsw_status add_caveat(notes *n, const char *kind, bool blocking) {
-    tsw_model *diff = n->ledger->diff;
+    tsw_model *diff = n->figures->diff;
     tsw_caveats_row row = {.blocking = blocking};
     TSW_TRY(tsw_intern_string(diff->strings, kind, &row.kind));
     TSW_TRY(tsw_keep_words(diff, &n->words, &row.text));
@@ -116,11 +116,11 @@ typedef struct {
 /* Names the first baseline that differs from the candidate. */
 static tsw_status check_trait(notes *n, const trait *t) {
     TSW_SCOPED(tsw_bytes) own = {0}, other = {0};
-    t->put(n->ledger->runs[n->ledger->baselines].model, &own);
+    t->put(n->figures->runs[n->figures->baselines].model, &own);
     TSW_TRY(tsw_bytes_status(&own));
-    for (size_t run = 0; run < n->ledger->baselines; run++) {
+    for (size_t run = 0; run < n->figures->baselines; run++) {
         other.size = 0;
-        t->put(n->ledger->runs[run].model, &other);
+        t->put(n->figures->runs[run].model, &other);
         TSW_TRY(tsw_bytes_status(&other));
         if (strcmp(own.data, other.data) == 0)
             continue;
@@ -145,8 +145,8 @@ static double inferred_share(const tsw_model *model) {
 static tsw_status check_each_run(notes *n, tsw_basis basis) {
     static const double noted_share = 0.1;
     bool all_slow = true, inferred = false;
-    for (size_t run = 0; run <= n->ledger->baselines; run++) {
-        const tsw_model *model = n->ledger->runs[run].model;
+    for (size_t run = 0; run <= n->figures->baselines; run++) {
+        const tsw_model *model = n->figures->runs[run].model;
         all_slow &= is_slow_build(model);
         inferred |= basis == TSW_BASIS_PATH && inferred_share(model) >= noted_share;
         if (model->complete)
@@ -171,7 +171,7 @@ static tsw_status check_each_run(notes *n, tsw_basis basis) {
     return add_caveat(n, "no_critical_path", false);
 }
 
-tsw_status tsw_find_caveats(tsw_ledger *ledger, tsw_basis basis) {
+tsw_status tsw_find_caveats(tsw_figures *figures, tsw_basis basis) {
     static const trait formats = {"different_format", "the formats differ", put_format, true};
     static const trait traits[] = {
         {"debug_build", "the builds differ", put_build, true},
@@ -179,10 +179,10 @@ tsw_status tsw_find_caveats(tsw_ledger *ledger, tsw_basis basis) {
         {"time_unit", "Massif's time units differ", put_time_unit, true},
         {"node_count", "the node counts differ", put_machine, false},
     };
-    TSW_SCOPED(notes) n = {ledger};
+    TSW_SCOPED(notes) n = {figures};
     TSW_TRY(check_trait(&n, &formats));
     for (size_t i = 0; i < TSW_COUNT(traits) && basis != TSW_BASIS_NONE; i++)
         TSW_TRY(check_trait(&n, &traits[i]));
     TSW_TRY(check_each_run(&n, basis));
-    return tsw_table_sort(&ledger->diff->results.caveats.table, ledger->diff->strings);
+    return tsw_table_sort(&figures->diff->results.caveats.table, figures->diff->strings);
 }

@@ -8,18 +8,18 @@
 #include <math.h>
 #include <string.h>
 
-static tsw_status list_changes(const tsw_ledger *ledger) {
-    tsw_model *diff = ledger->diff;
+static tsw_status list_changes(const tsw_figures *figures) {
+    tsw_model *diff = figures->diff;
     tsw_text metrics[TSW_METRIC_COUNT], units[TSW_METRIC_COUNT];
     for (size_t m = 0; m < TSW_METRIC_COUNT; m++) {
         TSW_TRY(tsw_intern_string(diff->strings, tsw_metrics[m].name, &metrics[m]));
         TSW_TRY(tsw_intern_string(diff->strings, tsw_unit_names[tsw_metrics[m].unit], &units[m]));
     }
-    for (size_t i = 0; i < ledger->subjects.count; i++) {
-        const tsw_subject *s = &ledger->subjects.items[i];
+    for (size_t i = 0; i < figures->subjects.count; i++) {
+        const tsw_subject *s = &figures->subjects.items[i];
         if (s->metric == TSW_PART || s->covers_run)
             continue;
-        const tsw_contrast c = tsw_ledger_contrast(ledger, (int64_t)i);
+        const tsw_contrast c = tsw_figures_contrast(figures, (int64_t)i);
         TSW_TRY(tsw_changes_push(&diff->results.changes,
                                  (tsw_changes_row){metrics[s->metric], s->category, s->name,
                                                    units[s->metric], c.baseline, c.candidate,
@@ -29,8 +29,8 @@ static tsw_status list_changes(const tsw_ledger *ledger) {
 }
 
 /* Whether the node lost nearly as much in the same work before. */
-static bool lagged_before(const tsw_model *baseline, const tsw_outliers_row *now,
-                          const char *name) {
+static bool straggled_before(const tsw_model *baseline, const tsw_outliers_row *now,
+                             const char *name) {
     const tsw_outliers *before = &baseline->results.outliers;
     for (size_t row = 0; row < before->rows; row++)
         if (before->node[row] == now->node && before->excess_ns[row] >= now->excess_ns / 3 * 2 &&
@@ -39,67 +39,67 @@ static bool lagged_before(const tsw_model *baseline, const tsw_outliers_row *now
     return false;
 }
 
-static tsw_status list_outliers(tsw_ledger *ledger) {
-    const size_t last = ledger->baselines;
-    const tsw_model *candidate = ledger->runs[last].model;
+static tsw_status list_outliers(tsw_figures *figures) {
+    const size_t last = figures->baselines;
+    const tsw_model *candidate = figures->runs[last].model;
     for (size_t i = 0; i < candidate->results.outliers.rows && i < TSW_MOST_OUTLIERS; i++) {
         tsw_outliers_row row = tsw_outliers_get(&candidate->results.outliers, i);
         for (size_t run = 0; run < last; run++)
-            row.in_baseline |=
-                lagged_before(ledger->runs[run].model, &row, tsw_model_text(candidate, row.name));
-        TSW_TRY(tsw_ledger_name(ledger, last, row.kind, &row.kind));
-        TSW_TRY(tsw_ledger_name(ledger, last, row.name, &row.name));
-        TSW_TRY(tsw_ledger_name(ledger, last, row.reason, &row.reason));
-        TSW_TRY(tsw_outliers_push(&ledger->diff->results.outliers, row));
+            row.in_baseline |= straggled_before(figures->runs[run].model, &row,
+                                                tsw_model_text(candidate, row.name));
+        TSW_TRY(tsw_figures_name(figures, last, row.kind, &row.kind));
+        TSW_TRY(tsw_figures_name(figures, last, row.name, &row.name));
+        TSW_TRY(tsw_figures_name(figures, last, row.reason, &row.reason));
+        TSW_TRY(tsw_outliers_push(&figures->diff->results.outliers, row));
     }
     return TSW_OK;
 }
 
-static tsw_status add_curves(tsw_ledger *ledger, size_t run, const char *label) {
-    const tsw_model *model = ledger->runs[run].model;
+static tsw_status add_curves(tsw_figures *figures, size_t run, const char *label) {
+    const tsw_model *model = figures->runs[run].model;
     tsw_curves_row curve;
-    TSW_TRY(tsw_intern_string(ledger->diff->strings, label, &curve.run));
+    TSW_TRY(tsw_intern_string(figures->diff->strings, label, &curve.run));
     for (size_t i = 0; i < model->results.utilization.rows; i++) {
         const tsw_utilization_row bin = tsw_utilization_get(&model->results.utilization, i);
         if (bin.node >= 0 || bin.type != TSW_PROCESSOR)
             continue;
-        TSW_TRY(tsw_ledger_name(ledger, run, bin.group, &curve.group));
+        TSW_TRY(tsw_figures_name(figures, run, bin.group, &curve.group));
         curve.start_ns = bin.start_ns - model->start_ns;
         curve.stop_ns = bin.stop_ns - model->start_ns;
         curve.value = bin.value;
         curve.application = bin.application;
-        TSW_TRY(tsw_curves_push(&ledger->diff->results.utilization_curves, curve));
+        TSW_TRY(tsw_curves_push(&figures->diff->results.utilization_curves, curve));
     }
-    ledger->diff->stop_ns = tsw_max(ledger->diff->stop_ns, model->stop_ns - model->start_ns);
+    figures->diff->stop_ns = tsw_max(figures->diff->stop_ns, model->stop_ns - model->start_ns);
     return TSW_OK;
 }
 
 static int compare_lengths(const void *context, uint32_t a, uint32_t b) {
-    const tsw_ledger_run *runs = context;
+    const tsw_compared_run *runs = context;
     return TSW_ORDER(runs[a].model->stop_ns - runs[a].model->start_ns,
                      runs[b].model->stop_ns - runs[b].model->start_ns);
 }
 
-static tsw_status list_curves(tsw_ledger *ledger) {
-    TSW_OWNED uint32_t *order = tsw_alloc(ledger->baselines, sizeof *order);
+static tsw_status list_curves(tsw_figures *figures) {
+    TSW_OWNED uint32_t *order = tsw_alloc(figures->baselines, sizeof *order);
     if (!order)
         return TSW_E_MEMORY;
-    for (uint32_t run = 0; run < ledger->baselines; run++)
+    for (uint32_t run = 0; run < figures->baselines; run++)
         order[run] = run;
-    TSW_TRY(tsw_sort_order(order, ledger->baselines, compare_lengths, ledger->runs));
-    TSW_TRY(add_curves(ledger, order[(ledger->baselines - 1) / 2], "baseline"));
-    return add_curves(ledger, ledger->baselines, "candidate");
+    TSW_TRY(tsw_sort_order(order, figures->baselines, compare_lengths, figures->runs));
+    TSW_TRY(add_curves(figures, order[(figures->baselines - 1) / 2], "baseline"));
+    return add_curves(figures, figures->baselines, "candidate");
 }
 
-static tsw_status gather(tsw_ledger *ledger, tsw_basis basis) {
+static tsw_status gather(tsw_figures *figures, tsw_basis basis) {
     const bool heap = basis == TSW_BASIS_HEAP;
-    for (size_t run = 0; run <= ledger->baselines; run++)
-        TSW_TRY((heap ? tsw_gather_heap : tsw_gather_metrics)(ledger, run));
-    for (size_t run = 0; run <= ledger->baselines && !heap; run++)
-        TSW_TRY(tsw_split_time(ledger, run, basis));
-    TSW_TRY(list_changes(ledger));
-    TSW_TRY(list_outliers(ledger));
-    return list_curves(ledger);
+    for (size_t run = 0; run <= figures->baselines; run++)
+        TSW_TRY(heap ? tsw_gather_heap(figures, run) : tsw_gather_metrics(figures, run));
+    for (size_t run = 0; run <= figures->baselines && !heap; run++)
+        TSW_TRY(tsw_split_time(figures, run, basis));
+    TSW_TRY(list_changes(figures));
+    TSW_TRY(list_outliers(figures));
+    return list_curves(figures);
 }
 
 tsw_status tsw_compare_models(tsw_job *job, const tsw_model *const *baselines, size_t count,
@@ -109,25 +109,25 @@ tsw_status tsw_compare_models(tsw_job *job, const tsw_model *const *baselines, s
                         "a comparison needs a baseline; give one before the candidate");
     tsw_model *diff = job->model;
     TSW_SCOPED(tsw_rules) rules = {0};
-    TSW_SCOPED(tsw_ledger) ledger = {0};
+    TSW_SCOPED(tsw_figures) figures = {0};
     TSW_TRY(tsw_rules_read(&rules, job->settings->rules, diff->strings));
-    TSW_TRY(tsw_ledger_init(&ledger, diff, baselines, count, candidate));
-    ledger.floors = rules.floors;
+    TSW_TRY(tsw_figures_init(&figures, diff, baselines, count, candidate));
+    figures.floors = rules.floors;
     diff->format = candidate->format;
     diff->records = candidate->records;
     diff->is_diff = diff->complete = true;
     diff->has_trace = false;
     for (size_t run = 0; run <= count; run++) {
-        diff->complete &= ledger.runs[run].model->complete;
-        if (ledger.runs[run].model->is_diff)
+        diff->complete &= figures.runs[run].model->complete;
+        if (figures.runs[run].model->is_diff)
             return TSW_FAIL(TSW_E_USAGE,
                             "run %zu is itself a comparison; give files from 'analyze', or logs",
                             run + 1);
     }
-    const tsw_basis basis = tsw_choose_basis(&ledger);
+    const tsw_basis basis = tsw_choose_basis(&figures);
     if (basis != TSW_BASIS_NONE)
-        TSW_TRY(gather(&ledger, basis));
-    TSW_TRY(tsw_find_caveats(&ledger, basis));
-    TSW_TRY(tsw_find_causes(&ledger, basis));
-    return tsw_check_gate(&ledger, &rules);
+        TSW_TRY(gather(&figures, basis));
+    TSW_TRY(tsw_find_caveats(&figures, basis));
+    TSW_TRY(tsw_find_causes(&figures, basis));
+    return tsw_check_gate(&figures, &rules);
 }

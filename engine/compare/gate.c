@@ -5,7 +5,7 @@
 #include "engine/compare/words.h"
 
 typedef struct {
-    const tsw_ledger *ledger;
+    const tsw_figures *figures;
     const tsw_rules *rules;
     tsw_bytes words;
 } gate;
@@ -15,7 +15,7 @@ static void gate_release(gate *g) {
 }
 
 static tsw_status add_check(gate *g, int line, const char *rule, tsw_text name, bool passed) {
-    tsw_model *diff = g->ledger->diff;
+    tsw_model *diff = g->figures->diff;
     tsw_checks_row row = {.line = line, .name = name, .passed = passed};
     TSW_TRY(tsw_intern_string(diff->strings, rule, &row.rule));
     TSW_TRY(tsw_keep_words(diff, &g->words, &row.message));
@@ -23,7 +23,7 @@ static tsw_status add_check(gate *g, int line, const char *rule, tsw_text name, 
 }
 
 static tsw_status check_comparable(gate *g) {
-    const tsw_model *diff = g->ledger->diff;
+    const tsw_model *diff = g->figures->diff;
     const tsw_caveats *caveats = &diff->results.caveats;
     for (size_t row = 0; row < caveats->rows; row++)
         if (caveats->blocking[row])
@@ -36,7 +36,7 @@ static tsw_status check_comparable(gate *g) {
 
 /* A rule on the whole run's figure takes the place of the verdict. */
 static tsw_status check_verdict(gate *g) {
-    const tsw_model *diff = g->ledger->diff;
+    const tsw_model *diff = g->figures->diff;
     const tsw_comparison_row verdict = tsw_comparison_get(&diff->results.comparison, 0);
     const tsw_metric whole = verdict.basis == TSW_BASIS_HEAP ? TSW_HEAP_PEAK : TSW_RUN_TIME;
     for (size_t i = 0; i < g->rules->list.count; i++) {
@@ -56,7 +56,7 @@ static bool may_vanish(const gate *g, const tsw_subject *kind) {
                     kind->category != TSW_REGION);
     for (size_t i = 0; i < g->rules->list.count && !allowed; i++) {
         const tsw_gate_rule *rule = &g->rules->list.items[i];
-        allowed = rule->allow && tsw_rule_matches(rule, g->ledger->diff->strings, kind);
+        allowed = rule->allow && tsw_rule_matches(rule, g->figures->diff->strings, kind);
     }
     return allowed;
 }
@@ -65,11 +65,11 @@ static bool may_vanish(const gate *g, const tsw_subject *kind) {
 static tsw_status check_vanished(gate *g) {
     static const char rule[] = "no work vanished";
     bool passed = true;
-    for (size_t i = 0; i < g->ledger->subjects.count; i++) {
-        const tsw_subject *kind = &g->ledger->subjects.items[i];
+    for (size_t i = 0; i < g->figures->subjects.count; i++) {
+        const tsw_subject *kind = &g->figures->subjects.items[i];
         if (kind->metric != TSW_CALLS)
             continue;
-        const tsw_contrast calls = tsw_ledger_contrast(g->ledger, (int64_t)i);
+        const tsw_contrast calls = tsw_figures_contrast(g->figures, (int64_t)i);
         if (calls.trend != TSW_VANISHED || may_vanish(g, kind))
             continue;
         passed = false;
@@ -80,7 +80,7 @@ static tsw_status check_vanished(gate *g) {
             tsw_show_figure(TSW_UNIT_COUNT, calls.baseline).text);
         TSW_TRY(add_check(g, 0, rule, kind->name, false));
     }
-    if (!passed || g->ledger->diff->results.comparison.basis[0] >= TSW_BASIS_HEAP)
+    if (!passed || g->figures->diff->results.comparison.basis[0] >= TSW_BASIS_HEAP)
         return TSW_OK;
     tsw_bytes_puts(&g->words, "all the application's work still runs");
     return add_check(g, 0, rule, 0, true);
@@ -119,7 +119,7 @@ static tsw_status check_subject(gate *g, const tsw_gate_rule *rule, tsw_text nam
         tsw_bytes_printf(&g->words, " breaks %s = %s", tsw_rule_keys[kind],
                          tsw_show_figure(unit, limit->value).text);
         *passed = false;
-        return add_check(g, rule->line, tsw_model_text(g->ledger->diff, rule->title), name, false);
+        return add_check(g, rule->line, tsw_model_text(g->figures->diff, rule->title), name, false);
     }
     return TSW_OK;
 }
@@ -131,12 +131,12 @@ static tsw_status check_rule(gate *g, const tsw_gate_rule *rule) {
     size_t checked = 0, gone = 0;
     bool passed = true;
     tsw_contrast last = {0};
-    for (size_t i = 0; i < g->ledger->subjects.count; i++) {
-        const tsw_subject *subject = &g->ledger->subjects.items[i];
+    for (size_t i = 0; i < g->figures->subjects.count; i++) {
+        const tsw_subject *subject = &g->figures->subjects.items[i];
         if (subject->metric != rule->metric ||
-            !tsw_rule_matches(rule, g->ledger->diff->strings, subject))
+            !tsw_rule_matches(rule, g->figures->diff->strings, subject))
             continue;
-        const tsw_contrast c = tsw_ledger_contrast(g->ledger, (int64_t)i);
+        const tsw_contrast c = tsw_figures_contrast(g->figures, (int64_t)i);
         gone += !c.in_candidate;
         if (c.in_candidate && (c.in_baseline || !needs_baseline)) {
             checked++;
@@ -155,19 +155,19 @@ static tsw_status check_rule(gate *g, const tsw_gate_rule *rule) {
         tsw_bytes_printf(&g->words, "matches nothing%s%s",
                          gone ? " in the candidate" : " to compare",
                          rule->optional ? "" : "; correct the name, or set optional = yes");
-    return add_check(g, rule->line, tsw_model_text(g->ledger->diff, rule->title), 0,
+    return add_check(g, rule->line, tsw_model_text(g->figures->diff, rule->title), 0,
                      checked > 0 || rule->optional);
 }
 
-tsw_status tsw_check_gate(const tsw_ledger *ledger, const tsw_rules *rules) {
-    TSW_SCOPED(gate) g = {ledger, rules};
+tsw_status tsw_check_gate(const tsw_figures *figures, const tsw_rules *rules) {
+    TSW_SCOPED(gate) g = {figures, rules};
     TSW_TRY(check_comparable(&g));
     TSW_TRY(check_verdict(&g));
     TSW_TRY(check_vanished(&g));
     for (size_t i = 0; i < rules->list.count; i++)
         if (rules->list.items[i].kind == TSW_LIMITS_RULE)
             TSW_TRY(check_rule(&g, &rules->list.items[i]));
-    return tsw_table_sort(&ledger->diff->results.checks.table, ledger->diff->strings);
+    return tsw_table_sort(&figures->diff->results.checks.table, figures->diff->strings);
 }
 
 bool tsw_diff_fails_gate(const tsw_model *diff) {

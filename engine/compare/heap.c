@@ -8,12 +8,12 @@
 
 enum { MOST_FRAMES = 8 };
 
-static tsw_status add_bytes(tsw_ledger *ledger, size_t run, tsw_metric metric, const char *name,
+static tsw_status add_bytes(tsw_figures *figures, size_t run, tsw_metric metric, const char *name,
                             tsw_text site, int64_t bytes) {
     tsw_subject subject;
-    TSW_TRY(tsw_named_subject(ledger, metric, name, &subject));
+    TSW_TRY(tsw_named_subject(figures, metric, name, &subject));
     subject.site = site;
-    return tsw_ledger_add(ledger, run, subject, (tsw_reading){.value = (double)bytes});
+    return tsw_figures_add(figures, run, subject, (tsw_reading){.value = (double)bytes});
 }
 
 static void put_frame(tsw_bytes *path, const tsw_model *model, const tsw_heap_sites_row *site) {
@@ -24,8 +24,8 @@ static void put_frame(tsw_bytes *path, const tsw_model *model, const tsw_heap_si
         tsw_bytes_printf(path, " in %s", slash ? slash + 1 : file);
 }
 
-static tsw_status gather_sites(tsw_ledger *ledger, size_t run, int32_t node) {
-    const tsw_model *model = ledger->runs[run].model;
+static tsw_status gather_sites(tsw_figures *figures, size_t run, int32_t node) {
+    const tsw_model *model = figures->runs[run].model;
     TSW_SCOPED(tsw_bytes) path = {0};
     size_t length[MOST_FRAMES + 1] = {0}; /* of the path down to each depth */
     int32_t deepest = 0;
@@ -37,7 +37,7 @@ static tsw_status gather_sites(tsw_ledger *ledger, size_t run, int32_t node) {
             continue;
         deepest = site.depth - (site.kind != TSW_FRAME_CODE);
         if (site.kind != TSW_FRAME_CODE && site.depth == 1)
-            TSW_TRY(add_bytes(ledger, run, TSW_PART, "(below threshold)", 0, site.bytes));
+            TSW_TRY(add_bytes(figures, run, TSW_PART, "(below threshold)", 0, site.bytes));
         if (site.kind != TSW_FRAME_CODE || site.bytes == 0)
             continue;
         path.size = length[site.depth - 1];
@@ -45,30 +45,30 @@ static tsw_status gather_sites(tsw_ledger *ledger, size_t run, int32_t node) {
         TSW_TRY(tsw_bytes_status(&path));
         length[site.depth] = path.size;
         if (site.depth == 1) {
-            TSW_TRY(tsw_intern_string(ledger->diff->strings, path.data, &allocator));
-            TSW_TRY(add_bytes(ledger, run, TSW_PART, path.data, 0, site.bytes));
+            TSW_TRY(tsw_intern_string(figures->diff->strings, path.data, &allocator));
+            TSW_TRY(add_bytes(figures, run, TSW_PART, path.data, 0, site.bytes));
         }
-        TSW_TRY(add_bytes(ledger, run, TSW_HEAP_SITE, path.data, allocator, site.bytes));
+        TSW_TRY(add_bytes(figures, run, TSW_HEAP_SITE, path.data, allocator, site.bytes));
     }
     return TSW_OK;
 }
 
-static tsw_status gather_overheads(tsw_ledger *ledger, size_t run,
+static tsw_status gather_overheads(tsw_figures *figures, size_t run,
                                    const tsw_heap_processes_row *process) {
-    const tsw_heap_snapshots *snapshots = &ledger->runs[run].model->results.heap_snapshots;
+    const tsw_heap_snapshots *snapshots = &figures->runs[run].model->results.heap_snapshots;
     for (size_t row = 0; row < snapshots->rows; row++) {
         if (snapshots->node[row] != process->node ||
             snapshots->snapshot[row] != process->largest_snapshot)
             continue;
-        TSW_TRY(add_bytes(ledger, run, TSW_PART, "(allocator overhead)", 0,
+        TSW_TRY(add_bytes(figures, run, TSW_PART, "(allocator overhead)", 0,
                           snapshots->extra_bytes[row]));
-        return add_bytes(ledger, run, TSW_PART, "(stacks)", 0, snapshots->stack_bytes[row]);
+        return add_bytes(figures, run, TSW_PART, "(stacks)", 0, snapshots->stack_bytes[row]);
     }
     return TSW_OK;
 }
 
-tsw_status tsw_gather_heap(tsw_ledger *ledger, size_t run) {
-    const tsw_heap_processes *processes = &ledger->runs[run].model->results.heap_processes;
+tsw_status tsw_gather_heap(tsw_figures *figures, size_t run) {
+    const tsw_heap_processes *processes = &figures->runs[run].model->results.heap_processes;
     tsw_heap_processes_row largest = {.node = -1, .measure = TSW_MEASURE_XTREE};
     for (size_t row = 0; row < processes->rows; row++) {
         /* An xtree file counts only when there is nothing else. */
@@ -78,8 +78,8 @@ tsw_status tsw_gather_heap(tsw_ledger *ledger, size_t run) {
             (gain == 0 && processes->largest_bytes[row] > largest.largest_bytes))
             largest = tsw_heap_processes_get(processes, row);
     }
-    TSW_TRY(add_bytes(ledger, run, TSW_HEAP_PEAK, "", 0, largest.largest_bytes));
-    TSW_TRY(add_bytes(ledger, run, TSW_HEAP_FINAL, "", 0, largest.final_bytes));
-    TSW_TRY(gather_sites(ledger, run, largest.node));
-    return gather_overheads(ledger, run, &largest);
+    TSW_TRY(add_bytes(figures, run, TSW_HEAP_PEAK, "", 0, largest.largest_bytes));
+    TSW_TRY(add_bytes(figures, run, TSW_HEAP_FINAL, "", 0, largest.final_bytes));
+    TSW_TRY(gather_sites(figures, run, largest.node));
+    return gather_overheads(figures, run, &largest);
 }

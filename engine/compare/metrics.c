@@ -5,26 +5,26 @@
 
 #include <math.h>
 
-tsw_status tsw_named_subject(tsw_ledger *ledger, tsw_metric metric, const char *name,
+tsw_status tsw_named_subject(tsw_figures *figures, tsw_metric metric, const char *name,
                              tsw_subject *subject) {
     *subject = (tsw_subject){metric, TSW_NO_CATEGORY};
-    return tsw_intern_string(ledger->diff->strings, name, &subject->name);
+    return tsw_intern_string(figures->diff->strings, name, &subject->name);
 }
 
-static tsw_status add_named(tsw_ledger *ledger, size_t run, tsw_metric metric, const char *name,
-                            double value, double stake_ns) {
+static tsw_status add_named(tsw_figures *figures, size_t run, tsw_metric metric, const char *name,
+                            double value, double effect_ns) {
     tsw_subject subject;
-    TSW_TRY(tsw_named_subject(ledger, metric, name, &subject));
-    return tsw_ledger_add(ledger, run, subject,
-                          (tsw_reading){.value = value, .stake_ns = stake_ns});
+    TSW_TRY(tsw_named_subject(figures, metric, name, &subject));
+    return tsw_figures_add(figures, run, subject,
+                           (tsw_reading){.value = value, .effect_ns = effect_ns});
 }
 
-static tsw_status raise_to(tsw_ledger *ledger, size_t run, tsw_subject subject, double value,
-                           double stake_ns) {
+static tsw_status raise_to(tsw_figures *figures, size_t run, tsw_subject subject, double value,
+                           double effect_ns) {
     tsw_reading *reading;
-    TSW_TRY(tsw_ledger_open(ledger, run, subject, &reading));
+    TSW_TRY(tsw_figures_reading(figures, run, subject, &reading));
     reading->value = fmax(reading->value, value);
-    reading->stake_ns += stake_ns;
+    reading->effect_ns += effect_ns;
     return TSW_OK;
 }
 
@@ -33,38 +33,38 @@ static tsw_subject with_metric(tsw_subject subject, tsw_metric metric) {
     return subject;
 }
 
-static tsw_status add_time_per_call(tsw_ledger *ledger, size_t run, tsw_subject kind,
+static tsw_status add_time_per_call(tsw_figures *figures, size_t run, tsw_subject kind,
                                     const tsw_steady *calls) {
     if (calls->calls == 0)
         return TSW_OK;
-    return tsw_ledger_add(ledger, run, with_metric(kind, TSW_TIME_PER_CALL),
-                          (tsw_reading){true, calls->mean_ns,
-                                        tsw_steady_variance(calls) / calls->kept,
-                                        calls->mean_ns * calls->calls});
+    return tsw_figures_add(figures, run, with_metric(kind, TSW_TIME_PER_CALL),
+                           (tsw_reading){true, calls->mean_ns,
+                                         tsw_steady_variance(calls) / calls->kept,
+                                         calls->mean_ns * calls->calls});
 }
 
-static tsw_status add_variant(tsw_ledger *ledger, size_t run, tsw_subject kind,
+static tsw_status add_variant(tsw_figures *figures, size_t run, tsw_subject kind,
                               const tsw_kind_stats_row *row) {
     const double count = (double)row->count, running_ns = (double)row->running_ns;
     /* The application launches the same work each time; the runtime's counts are chance events. */
-    TSW_TRY(tsw_ledger_add(
-        ledger, run, with_metric(kind, TSW_CALLS),
+    TSW_TRY(tsw_figures_add(
+        figures, run, with_metric(kind, TSW_CALLS),
         (tsw_reading){true, count, kind.runtime ? count : 0, kind.runtime ? running_ns : 0}));
     const double variance = count * row->running_stddev_ns * row->running_stddev_ns;
-    TSW_TRY(tsw_ledger_add(ledger, run, with_metric(kind, TSW_RUNNING_TIME),
-                           (tsw_reading){true, running_ns, variance, running_ns}));
-    return raise_to(ledger, run, with_metric(kind, TSW_P95_TIME), (double)row->p95_ns, running_ns);
+    TSW_TRY(tsw_figures_add(figures, run, with_metric(kind, TSW_RUNNING_TIME),
+                            (tsw_reading){true, running_ns, variance, running_ns}));
+    return raise_to(figures, run, with_metric(kind, TSW_P95_TIME), (double)row->p95_ns, running_ns);
 }
 
 /* Variants are taken together, since their names and numbers differ between versions. */
-static tsw_status gather_kinds(tsw_ledger *ledger, size_t run) {
-    const tsw_kind_stats *kinds = &ledger->runs[run].model->results.kinds;
-    const tsw_processor_kinds *placed = &ledger->runs[run].model->results.kinds_by_processor;
+static tsw_status gather_kinds(tsw_figures *figures, size_t run) {
+    const tsw_kind_stats *kinds = &figures->runs[run].model->results.kinds;
+    const tsw_processor_kinds *placed = &figures->runs[run].model->results.kinds_by_processor;
     for (size_t row = 0, next = 0; row < kinds->rows;) {
         const tsw_text name = kinds->name[row];
         tsw_subject kind = {.category = kinds->category[row]};
         kind.runtime = kinds->role[row] == TSW_ROLE_META || kinds->role[row] == TSW_ROLE_MAPPER;
-        TSW_TRY(tsw_ledger_name(ledger, run, name, &kind.name));
+        TSW_TRY(tsw_figures_name(figures, run, name, &kind.name));
         tsw_steady overall = {0}, on_processors = {0};
         for (;
              row < kinds->rows && kinds->name[row] == name && kinds->category[row] == kind.category;
@@ -74,7 +74,7 @@ static tsw_status gather_kinds(tsw_ledger *ledger, size_t run) {
                 tsw_steady_calls(v.count, v.running_ns, v.running_max_ns, v.running_stddev_ns);
             tsw_steady_merge(&overall, &calls);
             kind.covers_run |= v.covers_run;
-            TSW_TRY(add_variant(ledger, run, kind, &v));
+            TSW_TRY(add_variant(figures, run, kind, &v));
         }
         for (; next < placed->rows && placed->name[next] == name &&
                placed->category[next] == kind.category;
@@ -84,15 +84,15 @@ static tsw_status gather_kinds(tsw_ledger *ledger, size_t run) {
         }
         /* Transfers, and work that is spread too thinly, lose only their one longest call. */
         const bool by_processor = on_processors.kept < on_processors.calls;
-        TSW_TRY(add_time_per_call(ledger, run, kind, by_processor ? &on_processors : &overall));
+        TSW_TRY(add_time_per_call(figures, run, kind, by_processor ? &on_processors : &overall));
     }
     return TSW_OK;
 }
 
 /* A path is named by its innermost regions only, or deep recursion would make names quadratic. */
-static tsw_status gather_call_paths(tsw_ledger *ledger, size_t run) {
+static tsw_status gather_call_paths(tsw_figures *figures, size_t run) {
     enum { MOST_FRAMES = 8 };
-    const tsw_model *model = ledger->runs[run].model;
+    const tsw_model *model = figures->runs[run].model;
     const tsw_call_paths *paths = &model->results.call_paths;
     TSW_SCOPED(tsw_bytes) name = {0};
     for (size_t row = 0; row < paths->rows; row++) {
@@ -106,19 +106,19 @@ static tsw_status gather_call_paths(tsw_ledger *ledger, size_t run) {
                              count ? " > " : "");
         TSW_TRY(tsw_bytes_status(&name));
         const double time_ns = (double)paths->exclusive_ns[row];
-        TSW_TRY(add_named(ledger, run, TSW_CALL_PATH_TIME, name.data, time_ns, time_ns));
+        TSW_TRY(add_named(figures, run, TSW_CALL_PATH_TIME, name.data, time_ns, time_ns));
     }
     return TSW_OK;
 }
 
-static tsw_status gather_provenance(tsw_ledger *ledger, size_t run) {
-    const tsw_model *model = ledger->runs[run].model;
+static tsw_status gather_provenance(tsw_figures *figures, size_t run) {
+    const tsw_model *model = figures->runs[run].model;
     const tsw_provenance *lines = &model->results.provenance;
     for (size_t row = 0; row < lines->rows; row++) {
         const double time_ns = (double)lines->task_ns[row] + (double)lines->gpu_ns[row] +
                                (double)lines->transfer_ns[row];
         if (lines->provenance[row] != 0)
-            TSW_TRY(add_named(ledger, run, TSW_PROVENANCE_TIME,
+            TSW_TRY(add_named(figures, run, TSW_PROVENANCE_TIME,
                               tsw_model_text(model, lines->provenance[row]), time_ns, time_ns));
     }
     return TSW_OK;
@@ -126,22 +126,23 @@ static tsw_status gather_provenance(tsw_ledger *ledger, size_t run) {
 
 /* Count, size and the ratio of the two, for copies and for waits. Until divide_ratios, a ratio
  * holds its numerator as its value and its denominator as its variance. */
-static tsw_status add_triple(tsw_ledger *ledger, size_t run, tsw_subject subject, double count,
+static tsw_status add_triple(tsw_figures *figures, size_t run, tsw_subject subject, double count,
                              double size, double time_ns) {
     const bool copy = subject.metric == TSW_COPY_COUNT;
     TSW_TRY(
-        tsw_ledger_add(ledger, run, subject, (tsw_reading){true, count, 0, copy ? 0 : time_ns}));
-    TSW_TRY(tsw_ledger_add(ledger, run, with_metric(subject, copy ? TSW_COPY_BYTES : TSW_WAIT_TIME),
-                           (tsw_reading){true, size, 0, time_ns}));
-    return tsw_ledger_add(ledger, run,
-                          with_metric(subject, copy ? TSW_COPY_BANDWIDTH : TSW_TIME_PER_WAIT),
-                          (tsw_reading){true, size, copy ? time_ns / 1e9 : count, time_ns});
+        tsw_figures_add(figures, run, subject, (tsw_reading){true, count, 0, copy ? 0 : time_ns}));
+    TSW_TRY(tsw_figures_add(figures, run,
+                            with_metric(subject, copy ? TSW_COPY_BYTES : TSW_WAIT_TIME),
+                            (tsw_reading){true, size, 0, time_ns}));
+    return tsw_figures_add(figures, run,
+                           with_metric(subject, copy ? TSW_COPY_BANDWIDTH : TSW_TIME_PER_WAIT),
+                           (tsw_reading){true, size, copy ? time_ns / 1e9 : count, time_ns});
 }
 
-static void divide_ratios(const tsw_ledger *ledger, size_t run) {
-    for (size_t i = 0; i < ledger->subjects.count; i++) {
-        const tsw_metric metric = ledger->subjects.items[i].metric;
-        tsw_reading *reading = tsw_ledger_readings(ledger, i) + run;
+static void divide_ratios(const tsw_figures *figures, size_t run) {
+    for (size_t i = 0; i < figures->subjects.count; i++) {
+        const tsw_metric metric = figures->subjects.items[i].metric;
+        tsw_reading *reading = tsw_figures_readings(figures, i) + run;
         if (metric != TSW_COPY_BANDWIDTH && metric != TSW_TIME_PER_WAIT && metric != TSW_USE)
             continue;
         reading->value = reading->variance > 0 ? reading->value / reading->variance : 0;
@@ -149,87 +150,87 @@ static void divide_ratios(const tsw_ledger *ledger, size_t run) {
     }
 }
 
-static tsw_status gather_copies(tsw_ledger *ledger, size_t run) {
-    const tsw_model *model = ledger->runs[run].model;
+static tsw_status gather_copies(tsw_figures *figures, size_t run) {
+    const tsw_model *model = figures->runs[run].model;
     for (size_t row = 0; row < model->results.channels.rows; row++) {
         const tsw_channels_row channel = tsw_channels_get(&model->results.channels, row);
         const bool remote = channel.source_node >= 0 && channel.source_node != channel.node;
         tsw_subject subject = {TSW_COPY_COUNT, TSW_NO_CATEGORY};
-        TSW_TRY(tsw_intern_printf(ledger->diff->strings, &subject.name, "%s %s",
+        TSW_TRY(tsw_intern_printf(figures->diff->strings, &subject.name, "%s %s",
                                   remote ? "remote" : "local",
                                   tsw_model_text(model, channel.kind)));
-        TSW_TRY(add_triple(ledger, run, subject, (double)channel.count, (double)channel.bytes,
+        TSW_TRY(add_triple(figures, run, subject, (double)channel.count, (double)channel.bytes,
                            (double)channel.total_ns));
     }
     return TSW_OK;
 }
 
-static tsw_status gather_waits(tsw_ledger *ledger, size_t run) {
-    const tsw_model *model = ledger->runs[run].model;
+static tsw_status gather_waits(tsw_figures *figures, size_t run) {
+    const tsw_model *model = figures->runs[run].model;
     for (size_t row = 0; row < model->results.wait_states.rows; row++) {
         const tsw_wait_states_row wait = tsw_wait_states_get(&model->results.wait_states, row);
         tsw_subject subject = {TSW_WAIT_COUNT, TSW_NO_CATEGORY};
-        TSW_TRY(tsw_intern_printf(ledger->diff->strings, &subject.name, "%s in %s",
+        TSW_TRY(tsw_intern_printf(figures->diff->strings, &subject.name, "%s in %s",
                                   tsw_wait_pattern_labels[wait.pattern],
                                   tsw_model_text(model, wait.name)));
-        TSW_TRY(add_triple(ledger, run, subject, (double)wait.count, (double)wait.time_ns,
+        TSW_TRY(add_triple(figures, run, subject, (double)wait.count, (double)wait.time_ns,
                            (double)wait.time_ns));
     }
     return TSW_OK;
 }
 
-static tsw_status gather_messages(tsw_ledger *ledger, size_t run) {
-    const tsw_message_stats *messages = &ledger->runs[run].model->results.messages;
+static tsw_status gather_messages(tsw_figures *figures, size_t run) {
+    const tsw_message_stats *messages = &figures->runs[run].model->results.messages;
     double count = 0, bytes = 0;
     for (size_t row = 0; row < messages->rows; row++) {
         count += (double)messages->count[row];
         bytes += (double)messages->bytes[row];
     }
     if (count > 0)
-        TSW_TRY(add_named(ledger, run, TSW_MESSAGE_COUNT, "", count, 0));
-    return bytes > 0 ? add_named(ledger, run, TSW_MESSAGE_BYTES_SENT, "", bytes, 0) : TSW_OK;
+        TSW_TRY(add_named(figures, run, TSW_MESSAGE_COUNT, "", count, 0));
+    return bytes > 0 ? add_named(figures, run, TSW_MESSAGE_BYTES_SENT, "", bytes, 0) : TSW_OK;
 }
 
-static tsw_status gather_machine(tsw_ledger *ledger, size_t run) {
-    const tsw_processors *processors = &ledger->runs[run].model->results.processors;
-    const tsw_memories *memories = &ledger->runs[run].model->results.memories;
+static tsw_status gather_machine(tsw_figures *figures, size_t run) {
+    const tsw_processors *processors = &figures->runs[run].model->results.processors;
+    const tsw_memories *memories = &figures->runs[run].model->results.memories;
     tsw_subject subject = {TSW_USE, TSW_NO_CATEGORY};
     for (size_t row = 0; row < processors->rows; row++) {
         const double known_ns = (double)processors->known_ns[row];
-        TSW_TRY(tsw_ledger_name(ledger, run, processors->kind[row], &subject.name));
-        TSW_TRY(
-            tsw_ledger_add(ledger, run, subject,
-                           (tsw_reading){true, processors->utilization[row] * known_ns, known_ns}));
+        TSW_TRY(tsw_figures_name(figures, run, processors->kind[row], &subject.name));
+        TSW_TRY(tsw_figures_add(
+            figures, run, subject,
+            (tsw_reading){true, processors->utilization[row] * known_ns, known_ns}));
     }
     subject.metric = TSW_MEMORY_PEAK;
     for (size_t row = 0; row < memories->rows; row++) {
-        TSW_TRY(tsw_ledger_name(ledger, run, memories->kind[row], &subject.name));
+        TSW_TRY(tsw_figures_name(figures, run, memories->kind[row], &subject.name));
         if (memories->instances[row] > 0)
-            TSW_TRY(raise_to(ledger, run, subject, (double)memories->peak_bytes[row], 0));
+            TSW_TRY(raise_to(figures, run, subject, (double)memories->peak_bytes[row], 0));
     }
     return TSW_OK;
 }
 
-static tsw_status gather_path(tsw_ledger *ledger, size_t run) {
-    const tsw_critical_profile *profile = &ledger->runs[run].model->results.critical_profile;
+static tsw_status gather_path(tsw_figures *figures, size_t run) {
+    const tsw_critical_profile *profile = &figures->runs[run].model->results.critical_profile;
     for (size_t row = 0; row < profile->rows; row++) {
         tsw_subject subject = {TSW_CRITICAL_TIME, profile->category[row]};
         const double time_ns = (double)profile->time_ns[row];
-        TSW_TRY(tsw_ledger_name(ledger, run, profile->name[row], &subject.name));
-        TSW_TRY(tsw_ledger_add(ledger, run, subject, (tsw_reading){true, time_ns, 0, time_ns}));
+        TSW_TRY(tsw_figures_name(figures, run, profile->name[row], &subject.name));
+        TSW_TRY(tsw_figures_add(figures, run, subject, (tsw_reading){true, time_ns, 0, time_ns}));
     }
     return TSW_OK;
 }
 
-tsw_status tsw_gather_metrics(tsw_ledger *ledger, size_t run) {
-    static tsw_status (*const sources[])(tsw_ledger *, size_t) = {
+tsw_status tsw_gather_metrics(tsw_figures *figures, size_t run) {
+    static tsw_status (*const sources[])(tsw_figures *, size_t) = {
         gather_kinds,  gather_path,  gather_call_paths, gather_provenance,
         gather_copies, gather_waits, gather_messages,   gather_machine};
-    const tsw_model *model = ledger->runs[run].model;
+    const tsw_model *model = figures->runs[run].model;
     const double run_ns = (double)model->stop_ns - (double)model->start_ns;
-    TSW_TRY(add_named(ledger, run, TSW_RUN_TIME, "", run_ns, run_ns));
+    TSW_TRY(add_named(figures, run, TSW_RUN_TIME, "", run_ns, run_ns));
     for (size_t i = 0; i < TSW_COUNT(sources); i++)
-        TSW_TRY(sources[i](ledger, run));
-    divide_ratios(ledger, run);
+        TSW_TRY(sources[i](figures, run));
+    divide_ratios(figures, run);
     return TSW_OK;
 }

@@ -30,41 +30,41 @@ static bool links_its_processors(const tsw_results *results) {
            results->processors.rows < 2;
 }
 
-tsw_basis tsw_choose_basis(const tsw_ledger *ledger) {
-    const tsw_format format = ledger->runs[0].model->format;
+tsw_basis tsw_choose_basis(const tsw_figures *figures) {
+    const tsw_format format = figures->runs[0].model->format;
     bool paths = true, linked = false;
-    for (size_t run = 0; run <= ledger->baselines; run++) {
-        if (ledger->runs[run].model->format != format)
+    for (size_t run = 0; run <= figures->baselines; run++) {
+        if (figures->runs[run].model->format != format)
             return TSW_BASIS_NONE;
-        paths &= has_useful_path(ledger->runs[run].model);
-        linked |= links_its_processors(&ledger->runs[run].model->results);
+        paths &= has_useful_path(figures->runs[run].model);
+        linked |= links_its_processors(&figures->runs[run].model->results);
     }
     paths &= linked;
-    return format == TSW_FORMAT_MASSIF ? TSW_BASIS_HEAP
-           : paths                     ? TSW_BASIS_PATH
-                                       : TSW_BASIS_RUNNING;
+    if (format == TSW_FORMAT_MASSIF)
+        return TSW_BASIS_HEAP;
+    return paths ? TSW_BASIS_PATH : TSW_BASIS_RUNNING;
 }
 
-static tsw_status part_of_work(tsw_ledger *ledger, size_t run, tsw_category category, tsw_text own,
-                               tsw_subject *part) {
+static tsw_status part_of_work(tsw_figures *figures, size_t run, tsw_category category,
+                               tsw_text own, tsw_subject *part) {
     *part = (tsw_subject){TSW_PART, category};
-    TSW_TRY(tsw_ledger_name(ledger, run, own, &part->name));
-    const int64_t kind = tsw_ledger_find(ledger, TSW_CALLS, category, part->name);
+    TSW_TRY(tsw_figures_name(figures, run, own, &part->name));
+    const int64_t kind = tsw_figures_find(figures, TSW_CALLS, category, part->name);
     if (kind < 0)
         return TSW_OK;
-    part->runtime = ledger->subjects.items[kind].runtime;
-    if (!ledger->subjects.items[kind].covers_run)
+    part->runtime = figures->subjects.items[kind].runtime;
+    if (!figures->subjects.items[kind].covers_run)
         return TSW_OK;
-    return tsw_named_subject(ledger, TSW_PART, TSW_TOP_LEVEL, part);
+    return tsw_named_subject(figures, TSW_PART, TSW_TOP_LEVEL, part);
 }
 
-static double reading_of(const tsw_ledger *ledger, size_t run, tsw_metric metric,
+static double reading_of(const tsw_figures *figures, size_t run, tsw_metric metric,
                          const tsw_subject *part) {
-    const int64_t subject = tsw_ledger_find(ledger, metric, part->category, part->name);
-    return subject < 0 ? 0 : tsw_ledger_readings(ledger, (size_t)subject)[run].value;
+    const int64_t subject = tsw_figures_find(figures, metric, part->category, part->name);
+    return subject < 0 ? 0 : tsw_figures_readings(figures, (size_t)subject)[run].value;
 }
 
-static void note_stall(tsw_ledger_run *run, const tsw_subject *part, double stall_ns) {
+static void note_stall(tsw_compared_run *run, const tsw_subject *part, double stall_ns) {
     if (stall_ns > run->longest_stall_ns) {
         run->longest_stall_ns = stall_ns;
         run->stalled = part->name;
@@ -96,16 +96,17 @@ static double variance_of_sum(const segments *s) {
 }
 
 /* A stall can put a call on the path whose fellows are off it, so they count as evidence too. */
-static tsw_status add_part(tsw_ledger *ledger, size_t run, segments *s) {
-    const int64_t raw = tsw_ledger_find(ledger, TSW_CRITICAL_TIME, s->part.category, s->part.name);
+static tsw_status add_part(tsw_figures *figures, size_t run, segments *s) {
+    const int64_t raw =
+        tsw_figures_find(figures, TSW_CRITICAL_TIME, s->part.category, s->part.name);
     if (raw >= 0)
-        tsw_ledger_readings(ledger, (size_t)raw)[run].variance = variance_of_sum(s);
+        tsw_figures_readings(figures, (size_t)raw)[run].variance = variance_of_sum(s);
 
-    tsw_ledger_run *r = &ledger->runs[run];
-    const double calls = fmax(s->count, reading_of(ledger, run, TSW_CALLS, &s->part));
+    tsw_compared_run *r = &figures->runs[run];
+    const double calls = fmax(s->count, reading_of(figures, run, TSW_CALLS, &s->part));
     const size_t most = (size_t)fmin(calls / CALLS_PER_STALL + 0.5, MOST_STALLS);
     const double usual_ns =
-        fmax(s->longest_ns[most], reading_of(ledger, run, TSW_TIME_PER_CALL, &s->part));
+        fmax(s->longest_ns[most], reading_of(figures, run, TSW_TIME_PER_CALL, &s->part));
     for (size_t i = 0; i < most; i++) {
         const double time_ns = s->longest_ns[i], stall_ns = time_ns - usual_ns;
         if (time_ns <= stall_ratio * usual_ns || stall_ns < least_stall * length_of(r->model))
@@ -115,11 +116,12 @@ static tsw_status add_part(tsw_ledger *ledger, size_t run, segments *s) {
         r->stalls_ns += stall_ns;
         note_stall(r, &s->part, stall_ns);
     }
-    return tsw_ledger_add(ledger, run, s->part, (tsw_reading){true, s->sum_ns, variance_of_sum(s)});
+    return tsw_figures_add(figures, run, s->part,
+                           (tsw_reading){true, s->sum_ns, variance_of_sum(s)});
 }
 
 typedef struct {
-    tsw_ledger *ledger;
+    tsw_figures *figures;
     size_t run;
     TSW_VEC(segments) parts;
     tsw_map by_own_name, by_part;
@@ -140,8 +142,8 @@ static tsw_status find_part(path_split *p, tsw_category category, tsw_text name,
     int64_t index = tsw_map_get(&p->by_own_name, key);
     if (index < 0) {
         tsw_subject part;
-        TSW_TRY(idle ? tsw_named_subject(p->ledger, TSW_PART, idle, &part)
-                     : part_of_work(p->ledger, p->run, category, name, &part));
+        TSW_TRY(idle ? tsw_named_subject(p->figures, TSW_PART, idle, &part)
+                     : part_of_work(p->figures, p->run, category, name, &part));
         TSW_TRY(tsw_map_number(&p->by_part, (uint64_t)part.name << 8 | part.category, &index));
         TSW_TRY(tsw_map_set(&p->by_own_name, key, index));
         if ((size_t)index == p->parts.count)
@@ -154,7 +156,7 @@ static tsw_status find_part(path_split *p, tsw_category category, tsw_text name,
 /* Queued time goes to the work that ran meanwhile. Short pieces come summed, without their times,
  * so those among the `early_ns` that start-up was queued for have to leave start-up. */
 static tsw_status add_queues(path_split *p, int64_t start_ns, double early_ns) {
-    const tsw_critical_queues *queues = &p->ledger->runs[p->run].model->results.critical_queues;
+    const tsw_critical_queues *queues = &p->figures->runs[p->run].model->results.critical_queues;
     for (size_t i = 0; i < queues->rows; i++)
         if (queues->start_ns[i] != -1 && queues->start_ns[i] < start_ns)
             early_ns -= (double)queues->time_ns[i];
@@ -174,13 +176,13 @@ static tsw_status add_queues(path_split *p, int64_t start_ns, double early_ns) {
         s->sum_ns += rest_ns;
         s->squares += rest_ns * rest_ns / others;
     }
-    p->ledger->runs[p->run].start_up_ns -= early_ns;
+    p->figures->runs[p->run].start_up_ns -= early_ns;
     return TSW_OK;
 }
 
-static tsw_status split_path(tsw_ledger *ledger, size_t run, int64_t work_ns) {
-    const tsw_critical_path *path = &ledger->runs[run].model->results.critical_path;
-    TSW_SCOPED(path_split) p = {ledger, run};
+static tsw_status split_path(tsw_figures *figures, size_t run, int64_t work_ns) {
+    const tsw_critical_path *path = &figures->runs[run].model->results.critical_path;
+    TSW_SCOPED(path_split) p = {figures, run};
     double early_queues_ns = 0;
     for (size_t i = 0; i < path->rows; i++) {
         const double start_ns = (double)path->start_ns[i], stop_ns = (double)path->stop_ns[i];
@@ -195,26 +197,26 @@ static tsw_status split_path(tsw_ledger *ledger, size_t run, int64_t work_ns) {
     }
     TSW_TRY(add_queues(&p, work_ns, early_queues_ns));
     for (size_t i = 0; i < p.parts.count; i++)
-        TSW_TRY(add_part(ledger, run, &p.parts.items[i]));
+        TSW_TRY(add_part(figures, run, &p.parts.items[i]));
     return TSW_OK;
 }
 
 /* Work counts with its time on the processor that ran the most of it. An MPI or OpenMP region
  * counts with the least instead, since the rest of its time is waiting for that processor. */
-static tsw_status split_running_time(tsw_ledger *ledger, size_t run) {
-    tsw_ledger_run *r = &ledger->runs[run];
+static tsw_status split_running_time(tsw_figures *figures, size_t run) {
+    tsw_compared_run *r = &figures->runs[run];
     const tsw_processor_kinds *placed = &r->model->results.kinds_by_processor;
     for (size_t row = 0; row < placed->rows; row++) {
         tsw_subject part;
-        TSW_TRY(part_of_work(ledger, run, placed->category[row], placed->name[row], &part));
+        TSW_TRY(part_of_work(figures, run, placed->category[row], placed->name[row], &part));
         const bool region = placed->category[row] == TSW_REGION;
         if (part.category == TSW_NO_CATEGORY && !region)
             continue;
         const tsw_steady calls = tsw_steady_row(placed, row);
-        const int64_t known = tsw_ledger_find(ledger, TSW_PART, part.category, part.name);
-        const bool first = known < 0 || !tsw_ledger_readings(ledger, (size_t)known)[run].seen;
+        const int64_t known = tsw_figures_find(figures, TSW_PART, part.category, part.name);
+        const bool first = known < 0 || !tsw_figures_readings(figures, (size_t)known)[run].seen;
         tsw_reading *reading;
-        TSW_TRY(tsw_ledger_open(ledger, run, part, &reading));
+        TSW_TRY(tsw_figures_reading(figures, run, part, &reading));
         const double time_ns = calls.mean_ns * calls.calls;
         if (first || (region && part.runtime ? time_ns < reading->value : time_ns > reading->value))
             *reading = (tsw_reading){true, time_ns, tsw_steady_variance(&calls) * calls.calls};
@@ -231,8 +233,8 @@ static tsw_status split_running_time(tsw_ledger *ledger, size_t run) {
 }
 
 /* Transfers overlap, so a kind counts for no more than the busiest channel's time. */
-static tsw_status split_transfer_time(tsw_ledger *ledger, size_t run) {
-    const tsw_results *results = &ledger->runs[run].model->results;
+static tsw_status split_transfer_time(tsw_figures *figures, size_t run) {
+    const tsw_results *results = &figures->runs[run].model->results;
     int64_t busiest_ns = 0;
     for (size_t row = 0; row < results->channels.rows; row++)
         busiest_ns = tsw_max(busiest_ns, results->channels.busy_ns[row]);
@@ -240,24 +242,24 @@ static tsw_status split_transfer_time(tsw_ledger *ledger, size_t run) {
         if (results->kinds.role[row] != TSW_ROLE_TRANSFER)
             continue;
         tsw_subject part;
-        TSW_TRY(part_of_work(ledger, run, results->kinds.category[row], results->kinds.name[row],
+        TSW_TRY(part_of_work(figures, run, results->kinds.category[row], results->kinds.name[row],
                              &part));
         const double time_ns = (double)tsw_min(results->kinds.running_ns[row], busiest_ns);
-        TSW_TRY(tsw_ledger_add(ledger, run, part, (tsw_reading){true, time_ns}));
+        TSW_TRY(tsw_figures_add(figures, run, part, (tsw_reading){true, time_ns}));
     }
     return TSW_OK;
 }
 
 /* When the application's own work began; the start of the run if it has none. */
-static tsw_status find_first_work(tsw_ledger *ledger, size_t run, int64_t *work_ns) {
-    const tsw_model *model = ledger->runs[run].model;
+static tsw_status find_first_work(tsw_figures *figures, size_t run, int64_t *work_ns) {
+    const tsw_model *model = figures->runs[run].model;
     const tsw_kind_stats *kinds = &model->results.kinds;
     *work_ns = INT64_MAX;
     for (size_t row = 0; row < kinds->rows; row++) {
         if (kinds->role[row] != TSW_ROLE_APPLICATION || kinds->first_ns[row] >= *work_ns)
             continue;
         tsw_subject part;
-        TSW_TRY(part_of_work(ledger, run, kinds->category[row], kinds->name[row], &part));
+        TSW_TRY(part_of_work(figures, run, kinds->category[row], kinds->name[row], &part));
         if (part.category != TSW_NO_CATEGORY)
             *work_ns = kinds->first_ns[row];
     }
@@ -266,12 +268,12 @@ static tsw_status find_first_work(tsw_ledger *ledger, size_t run, int64_t *work_
     return TSW_OK;
 }
 
-tsw_status tsw_split_time(tsw_ledger *ledger, size_t run, tsw_basis basis) {
+tsw_status tsw_split_time(tsw_figures *figures, size_t run, tsw_basis basis) {
     int64_t work_ns;
-    TSW_TRY(find_first_work(ledger, run, &work_ns));
-    ledger->runs[run].start_up_ns = (double)work_ns - (double)ledger->runs[run].model->start_ns;
+    TSW_TRY(find_first_work(figures, run, &work_ns));
+    figures->runs[run].start_up_ns = (double)work_ns - (double)figures->runs[run].model->start_ns;
     if (basis == TSW_BASIS_PATH)
-        return split_path(ledger, run, work_ns);
-    TSW_TRY(split_running_time(ledger, run));
-    return split_transfer_time(ledger, run);
+        return split_path(figures, run, work_ns);
+    TSW_TRY(split_running_time(figures, run));
+    return split_transfer_time(figures, run);
 }

@@ -1,3 +1,4 @@
+/* Reads a rules file, and says of each mistake what was expected in its place. */
 #include "engine/compare/rules.h"
 
 #include "engine/api/values.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
+/* Equal runs on a quiet machine differ by a few percent, and timers and allocators by these. */
 static const tsw_floors default_floors = {.relative = 0.05, .time_ns = 1e6, .bytes = 1024};
 
 enum {
@@ -26,9 +28,10 @@ const char *const tsw_rule_keys[] = {
     "optional", "allow", "relative_floor", "time_floor",   "bytes_floor"};
 static const struct {
     int first, last;
-} keys_of[] = {[TSW_LIMITS_RULE] = {TSW_MAX, OPTIONAL},
-               [TSW_VANISHED_RULE] = {ALLOW, ALLOW},
-               [TSW_NOISE_RULE] = {RELATIVE_FLOOR, BYTES_FLOOR}};
+    const char *example;
+} keys_of[] = {[TSW_LIMITS_RULE] = {TSW_MAX, OPTIONAL, "max_increase = 10%"},
+               [TSW_VANISHED_RULE] = {ALLOW, ALLOW, "allow = yes"},
+               [TSW_NOISE_RULE] = {RELATIVE_FLOOR, BYTES_FLOOR, "relative_floor = 5%"}};
 
 typedef struct {
     tsw_rules *rules;
@@ -69,7 +72,7 @@ static tsw_status find_kind(tsw_gate_rule *rule, const char *section, size_t siz
 }
 
 static tsw_status begin_rule(const reader *r, const tsw_ini_entry *entry) {
-    tsw_gate_rule rule = {.line = entry->line, .category = -1};
+    tsw_gate_rule rule = {.line = entry->line};
     const size_t word = strcspn(entry->section, " \t:");
     TSW_TRY(find_kind(&rule, entry->section, word));
     const char *pattern = entry->section + word + strspn(entry->section + word, " \t:");
@@ -107,21 +110,20 @@ static tsw_status parse_amount(const char *text, tsw_unit unit, bool may_be_shar
     const bool bare = !strchr(text, '%') && parse_number(text, value) == TSW_OK;
     if (bare && (*value == 0 || unit == TSW_UNIT_COUNT))
         return TSW_OK;
-    if (bare && (may_be_share || unit == TSW_UNIT_NS))
-        return TSW_FAIL(TSW_E_USAGE, "a unit, as in %s",
-                        !may_be_share            ? "200ms"
-                        : unit == TSW_UNIT_NS    ? "10% or 200ms"
-                        : unit == TSW_UNIT_BYTES ? "10% or 4M"
-                                                 : "10%");
+    if (bare && unit == TSW_UNIT_NS)
+        return TSW_FAIL(TSW_E_USAGE, "a unit, as in %s200ms", may_be_share ? "10% or " : "");
+    if (bare && may_be_share)
+        return TSW_FAIL(TSW_E_USAGE, "a unit, as in 10%%%s",
+                        unit == TSW_UNIT_BYTES ? " or 4M" : "");
     if (unit == TSW_UNIT_BYTES || unit == TSW_UNIT_BANDWIDTH)
         return parse_bytes(text, unit == TSW_UNIT_BANDWIDTH, value);
     if (unit == TSW_UNIT_COUNT)
         return TSW_FAIL(TSW_E_USAGE, "a number such as 100%s",
                         may_be_share ? ", or a share such as 10%" : "");
+    if (unit == TSW_UNIT_FRACTION && parse_number(text, value) == TSW_OK && *value <= 1)
+        return TSW_OK;
     if (unit == TSW_UNIT_FRACTION)
-        return parse_number(text, value) == TSW_OK && *value <= 1
-                   ? TSW_OK
-                   : TSW_FAIL(TSW_E_USAGE, "a share such as 60%% or 0.6");
+        return TSW_FAIL(TSW_E_USAGE, "a share such as 60%% or 0.6");
     int64_t ns;
     TSW_TRY(tsw_value_time(text, &ns));
     *value = (double)ns;
@@ -139,6 +141,7 @@ static tsw_status parse_limit(tsw_gate_rule *rule, tsw_limit_kind kind, const ch
 }
 
 static tsw_status parse_category(tsw_gate_rule *rule, const char *text) {
+    rule->has_category = true;
     for (rule->category = 0; tsw_category_labels[rule->category]; rule->category++)
         if (is_word(text, strlen(text), tsw_category_labels[rule->category]))
             return TSW_OK;
@@ -209,16 +212,14 @@ tsw_status tsw_rules_read(tsw_rules *rules, const char *path, tsw_strings *strin
         if (!(rule->keys_seen & needed))
             return TSW_FAIL(TSW_E_USAGE, "%s:%d: %.80s sets nothing; add a line such as %s", path,
                             rule->line, tsw_string(strings, rule->title),
-                            rule->kind == TSW_LIMITS_RULE     ? "max_increase = 10%"
-                            : rule->kind == TSW_VANISHED_RULE ? "allow = yes"
-                                                              : "relative_floor = 5%");
+                            keys_of[rule->kind].example);
     }
     return TSW_OK;
 }
 
 bool tsw_rule_matches(const tsw_gate_rule *rule, const tsw_strings *strings,
                       const tsw_subject *subject) {
-    if (rule->category >= 0 && rule->category != (int)subject->category)
+    if (rule->has_category && rule->category != subject->category)
         return false;
     if (rule->pattern == subject->name)
         return true;

@@ -2,7 +2,7 @@
 #ifndef TSW_ENGINE_COMPARE_WORDS_H
 #define TSW_ENGINE_COMPARE_WORDS_H
 
-#include "engine/compare/ledger.h"
+#include "engine/compare/figures.h"
 #include "io/text/text.h"
 
 tsw_shown tsw_show_figure(tsw_unit unit, double value);

@@ -118,9 +118,9 @@ static bool is_application(tsw_category category) {
 
 /* How much a change deserves one of the few lines; 0 if the causes or another metric tell it. */
 static int64_t interest(const page *p, size_t row) {
-    static const tsw_metric retold[] = {TSW_RUN_TIME,  TSW_CRITICAL_TIME,  TSW_RUNNING_TIME,
-                                        TSW_P95_TIME,  TSW_CALL_PATH_TIME, TSW_WAIT_TIME,
-                                        TSW_HEAP_PEAK, TSW_HEAP_SITE};
+    static const tsw_metric shown_elsewhere[] = {
+        TSW_RUN_TIME,       TSW_CRITICAL_TIME, TSW_RUNNING_TIME, TSW_P95_TIME,
+        TSW_CALL_PATH_TIME, TSW_WAIT_TIME,     TSW_HEAP_PEAK,    TSW_HEAP_SITE};
     const tsw_changes_row change = tsw_changes_get(&p->diff->results.changes, row);
     if (change.trend != TSW_HIGHER && change.trend != TSW_LOWER)
         return 0;
@@ -128,8 +128,8 @@ static int64_t interest(const page *p, size_t row) {
     const int64_t size = 1 + tsw_whole(1e6 * fabs(change.candidate - change.baseline) / larger);
     if (p->verbose)
         return size;
-    for (size_t i = 0; i < TSW_COUNT(retold); i++)
-        if (is_metric(p, row, retold[i]))
+    for (size_t i = 0; i < TSW_COUNT(shown_elsewhere); i++)
+        if (is_metric(p, row, shown_elsewhere[i]))
             return 0;
     const tsw_causes *causes = &p->diff->results.causes;
     for (size_t i = 0; i < causes->rows && i < MOST_RISES; i++)
@@ -166,7 +166,7 @@ static tsw_status put_changes(const page *p) {
 
 /* The application's work and allocating functions by name. The runtime's work comes and goes by
  * chance, so it is only counted beside them. */
-static void put_comings(const page *p, tsw_trend trend, const char *heading) {
+static void put_appearances(const page *p, tsw_trend trend, const char *heading) {
     const tsw_changes *changes = &p->diff->results.changes;
     size_t named = 0, others = 0;
     for (size_t row = 0; row < changes->rows; row++) {
@@ -228,8 +228,8 @@ tsw_status tsw_render_diff(const tsw_model *diff, tsw_detail detail, tsw_bytes *
     TSW_TRY(tsw_render_outliers(diff, p.verbose ? detail : TSW_DETAIL_SUMMARY, out));
     TSW_TRY(put_changes(&p));
     const size_t before = out->size;
-    put_comings(&p, TSW_APPEARED, "\nAppeared: ");
-    put_comings(&p, TSW_VANISHED, out->size == before ? "\nVanished: " : "Vanished: ");
+    put_appearances(&p, TSW_APPEARED, "\nAppeared: ");
+    put_appearances(&p, TSW_VANISHED, out->size == before ? "\nVanished: " : "Vanished: ");
     put_checks(&p);
     return tsw_bytes_status(out);
 }

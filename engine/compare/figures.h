@@ -1,8 +1,8 @@
 /* The figures of the compared runs, matched by name. A subject is a metric of one named thing; it
  * has one reading in each run. Runs are numbered with the baselines first and the candidate last.
  * The runs come from files that are not trusted, so figures are doubles until they are stored. */
-#ifndef TSW_ENGINE_COMPARE_LEDGER_H
-#define TSW_ENGINE_COMPARE_LEDGER_H
+#ifndef TSW_ENGINE_COMPARE_FIGURES_H
+#define TSW_ENGINE_COMPARE_FIGURES_H
 
 #include "io/model/model.h"
 #include "kernels/base/map.h"
@@ -65,8 +65,8 @@ typedef struct {
 typedef struct {
     bool seen;
     double value;
-    double variance; /* of the value, as the spread within the run implies */
-    double stake_ns; /* the time that the figure stands for; 0 if it is not about time */
+    double variance;  /* of the value, as the spread within the run implies */
+    double effect_ns; /* the time that the figure stands for; 0 if it is not about time */
 } tsw_reading;
 
 typedef struct {
@@ -83,36 +83,37 @@ typedef struct {
     tsw_text *names; /* the comparison's id for each of the run's, once it is looked up */
     double start_up_ns, stalls_ns, longest_stall_ns;
     tsw_text stalled; /* the part with the longest stall */
-} tsw_ledger_run;
+} tsw_compared_run;
 
 /* A zeroed one is safe to release. */
 typedef struct {
     tsw_model *diff;
     tsw_floors floors;
-    tsw_ledger_run *runs;
+    tsw_compared_run *runs;
     size_t baselines; /* also the candidate's number */
     TSW_VEC(tsw_subject) subjects;
     TSW_VEC(tsw_reading) readings;
     tsw_map index;
-} tsw_ledger;
+} tsw_figures;
 
-tsw_status tsw_ledger_init(tsw_ledger *ledger, tsw_model *diff, const tsw_model *const *baselines,
-                           size_t count, const tsw_model *candidate);
-void tsw_ledger_release(tsw_ledger *ledger);
+tsw_status tsw_figures_init(tsw_figures *figures, tsw_model *diff,
+                            const tsw_model *const *baselines, size_t count,
+                            const tsw_model *candidate);
+void tsw_figures_release(tsw_figures *figures);
 
 /* A run's text, in the comparison's pool. */
-tsw_status tsw_ledger_name(tsw_ledger *ledger, size_t run, tsw_text own, tsw_text *name);
+tsw_status tsw_figures_name(tsw_figures *figures, size_t run, tsw_text own, tsw_text *name);
 /* The subject's index, or -1. */
-int64_t tsw_ledger_find(const tsw_ledger *ledger, tsw_metric metric, tsw_category category,
-                        tsw_text name);
+int64_t tsw_figures_find(const tsw_figures *figures, tsw_metric metric, tsw_category category,
+                         tsw_text name);
 /* Adds the subject if it is new, and gives its reading, which stays valid until the next call. */
-tsw_status tsw_ledger_open(tsw_ledger *ledger, size_t run, tsw_subject subject,
-                           tsw_reading **reading);
-/* Adds to the value, the variance and the stake. */
-tsw_status tsw_ledger_add(tsw_ledger *ledger, size_t run, tsw_subject subject, tsw_reading more);
+tsw_status tsw_figures_reading(tsw_figures *figures, size_t run, tsw_subject subject,
+                               tsw_reading **reading);
+/* Adds to the value, the variance and the effect. */
+tsw_status tsw_figures_add(tsw_figures *figures, size_t run, tsw_subject subject, tsw_reading more);
 
-static inline tsw_reading *tsw_ledger_readings(const tsw_ledger *ledger, size_t subject) {
-    return ledger->readings.items + subject * (ledger->baselines + 1);
+static inline tsw_reading *tsw_figures_readings(const tsw_figures *figures, size_t subject) {
+    return figures->readings.items + subject * (figures->baselines + 1);
 }
 
 typedef struct {
@@ -125,7 +126,7 @@ typedef struct {
 /* Of one reading for each run. The trend is left as "same". */
 tsw_contrast tsw_contrast_readings(const tsw_reading *readings, size_t baselines, bool adds_up);
 /* Of a subject; all zero for the index -1. */
-tsw_contrast tsw_ledger_contrast(const tsw_ledger *ledger, int64_t subject);
+tsw_contrast tsw_figures_contrast(const tsw_figures *figures, int64_t subject);
 
 /* Rounds, and keeps the result so small that sums of it cannot wrap. */
 int64_t tsw_whole(double value);
