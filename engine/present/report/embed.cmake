@@ -17,6 +17,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
       ${report_scripts}
     COMMENT "Embedding the report's page" VERBATIM)
   target_sources(tsw_objects PRIVATE ${report_source})
+  target_link_libraries(tsw_common INTERFACE resolv) # for base64
   return()
 endif()
 

@@ -7,8 +7,10 @@
 enum {
     ITEMS_PER_SNAPSHOT = 4, /* their shares of --max-items */
     ITEMS_PER_ENTRY = 2,
-    PEAK_ADVANTAGE = 8, /* a peak's tree keeps entries 2^8 times smaller than other trees do */
-    RANKS = 64 + PEAK_ADVANTAGE
+    /* The peak is what people open first, so its tree keeps entries 2^8 times smaller than others.
+     */
+    OFF_PEAK_PENALTY = 8,
+    RANKS = 64 + OFF_PEAK_PENALTY
 };
 
 // clang-format off
@@ -51,13 +53,13 @@ typedef struct {
     const tsw_model *model;
     size_t count;
     tsw_map peak_of_node; /* the snapshot of heap_sites */
-} forest;
+} heap_trees;
 
-static void forest_release(forest *trees) {
+static void heap_trees_release(heap_trees *trees) {
     tsw_map_release(&trees->peak_of_node);
 }
 
-static tsw_tree_entries_row forest_entry(const forest *trees, size_t row) {
+static tsw_tree_entries_row tree_entry(const heap_trees *trees, size_t row) {
     const tsw_trace *trace = &trees->model->trace;
     if (trace->heap_entries.rows == 0) {
         tsw_heap_sites_row site = tsw_heap_sites_get(&trees->model->results.heap_sites, row);
@@ -77,22 +79,22 @@ static tsw_tree_entries_row forest_entry(const forest *trees, size_t row) {
 }
 
 /* An entry's rank is about log2 of its root's bytes over its own: the highest go first. */
-static void rank_entries(const forest *trees, uint8_t *ranks, size_t *of_rank) {
-    int root_zeros = 0, handicap = 0;
+static void rank_entries(const heap_trees *trees, uint8_t *ranks, size_t *of_rank) {
+    int root_zeros = 0, penalty = 0;
     for (size_t i = 0; i < trees->count; i++) {
-        tsw_tree_entries_row entry = forest_entry(trees, i);
+        tsw_tree_entries_row entry = tree_entry(trees, i);
         int zeros = __builtin_clzll((uint64_t)entry.bytes | 1);
         if (entry.depth == 0) {
             root_zeros = zeros;
             bool peak = entry.snapshot == tsw_map_get(&trees->peak_of_node, entry.node);
-            handicap = peak ? 0 : PEAK_ADVANTAGE;
+            penalty = peak ? 0 : OFF_PEAK_PENALTY;
         }
-        ranks[i] = (uint8_t)(tsw_max(zeros - root_zeros, 0) + handicap);
+        ranks[i] = (uint8_t)(tsw_max(zeros - root_zeros, 0) + penalty);
         of_rank[ranks[i]]++;
     }
 }
 
-static tsw_status pack_trees(tsw_report *report, const forest *trees) {
+static tsw_status pack_trees(tsw_report *report, const heap_trees *trees) {
     TSW_OWNED uint8_t *ranks = tsw_alloc(trees->count, sizeof *ranks);
     if (!ranks)
         return TSW_E_MEMORY;
@@ -107,7 +109,7 @@ static tsw_status pack_trees(tsw_report *report, const forest *trees) {
     TSW_LOCAL_TABLE(tree_entries, kept);
     int32_t dropped_depth = INT32_MAX; /* what lies under a dropped entry goes with it */
     for (size_t i = 0; i < trees->count && kept.rows < limit; i++) {
-        tsw_tree_entries_row entry = forest_entry(trees, i);
+        tsw_tree_entries_row entry = tree_entry(trees, i);
         if (entry.depth > dropped_depth)
             continue;
         dropped_depth = ranks[i] > last_rank ? entry.depth : INT32_MAX;
@@ -123,7 +125,7 @@ tsw_status tsw_report_heap(tsw_report *report) {
     const tsw_heap_processes *processes = &model->results.heap_processes;
     TSW_TRY(pack_curves(report));
     size_t entries = model->trace.heap_entries.rows;
-    TSW_SCOPED(forest) trees = {model, entries ? entries : model->results.heap_sites.rows};
+    TSW_SCOPED(heap_trees) trees = {model, entries ? entries : model->results.heap_sites.rows};
     for (size_t i = 0; i < processes->rows; i++)
         if (processes->sites_snapshot[i] >= 0)
             TSW_TRY(

@@ -1,3 +1,4 @@
+/* Merges the pieces of a scene into items, track by track in parallel, and describes each item. */
 #include "engine/present/report/items.h"
 
 #include "kernels/base/memory.h"
@@ -27,7 +28,7 @@ struct merging {
 
 static tsw_status visit_track(void *context, size_t index) {
     const merging *work = context;
-    const tsw_laid_track *track = &work->scene->tracks[index];
+    const tsw_track_layout *track = &work->scene->tracks[index];
     size_t row = work->first_rows[index];
     for (size_t begin = 0, end = 0; begin < track->count; begin = end) {
         for (end = begin + 1; end < track->count && track->pieces[end].joins_at <= work->scale;)
@@ -59,13 +60,21 @@ static bool is_wait(const tsw_piece *piece) {
 }
 
 static tsw_text name_of(const tsw_trace *trace, const tsw_piece *piece) {
-    return piece->span < 0 ? trace->allocations.region[piece->row]
-                           : trace->kinds.name[trace->spans.kind[piece->span]];
+    if (piece->type == TSW_PIECE_INSTANCE)
+        return trace->allocations.region[piece->row];
+    return trace->kinds.name[trace->spans.kind[piece->span]];
 }
 
 static uint8_t category_of(const tsw_trace *trace, const tsw_piece *piece) {
-    return piece->span < 0 ? TSW_NO_CATEGORY
-                           : trace->kinds.category[trace->spans.kind[piece->span]];
+    if (piece->type == TSW_PIECE_INSTANCE)
+        return TSW_NO_CATEGORY;
+    return trace->kinds.category[trace->spans.kind[piece->span]];
+}
+
+static int32_t track_of(const tsw_trace *trace, const tsw_piece *piece) {
+    if (piece->type == TSW_PIECE_INSTANCE)
+        return trace->allocations.track[piece->row];
+    return trace->spans.track[piece->span];
 }
 
 static bool same_name(const tsw_trace *trace, const tsw_piece *a, const tsw_piece *b) {
@@ -74,32 +83,31 @@ static bool same_name(const tsw_trace *trace, const tsw_piece *a, const tsw_piec
 
 static void fill_item(const merging *work, size_t row, const tsw_piece *pieces, size_t count) {
     const tsw_trace *trace = work->trace;
-    const tsw_piece *leader = pieces;
-    int64_t lead_ns = 0, covered_ns = 0, ready_ns = 0, stop_ns = pieces->start_ns;
+    const tsw_piece *majority = pieces;
+    int64_t margin_ns = 0, covered_ns = 0, ready_ns = 0, stop_ns = pieces->start_ns;
     for (const tsw_piece *piece = pieces; piece < pieces + count; piece++) {
         int64_t length_ns = piece->stop_ns - piece->start_ns;
-        /* A majority vote, weighted by time: it needs no table of names. */
-        lead_ns = tsw_add(lead_ns, same_name(trace, piece, leader) ? length_ns : -length_ns);
-        if (lead_ns < 0) {
-            leader = piece;
-            lead_ns = -lead_ns;
+        /* Boyer and Moore's majority vote, weighted by time: it needs no table of names. */
+        margin_ns = tsw_add(margin_ns, same_name(trace, piece, majority) ? length_ns : -length_ns);
+        if (margin_ns < 0) {
+            majority = piece;
+            margin_ns = -margin_ns;
         }
         covered_ns = tsw_add(covered_ns, length_ns);
         stop_ns = tsw_max(stop_ns, piece->stop_ns);
-        if (is_wait(piece) && piece->type != TSW_PIECE_STALL)
+        if (is_wait(piece) && piece->type != TSW_PIECE_WAIT_STATE)
             ready_ns =
                 tsw_add(ready_ns, tsw_clamp(piece->stop_ns - trace->waits.ready_ns[piece->row], 0,
                                             length_ns));
     }
     tsw_drawn_items *items = work->items;
-    items->track[row] =
-        pieces->span < 0 ? trace->allocations.track[pieces->row] : trace->spans.track[pieces->span];
+    items->track[row] = track_of(trace, pieces);
     items->lane[row] = pieces->lane;
     items->start_ns[row] = pieces->start_ns;
     items->length_ns[row] = stop_ns - pieces->start_ns;
-    items->type[row] = leader->type;
-    items->category[row] = category_of(trace, leader);
-    items->name[row] = name_of(trace, leader);
+    items->type[row] = majority->type;
+    items->category[row] = category_of(trace, majority);
+    items->name[row] = name_of(trace, majority);
     items->count[row] = (int64_t)count;
     items->gap_ns[row] = items->length_ns[row] - covered_ns;
     items->ready_ns[row] = ready_ns;

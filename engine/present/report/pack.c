@@ -1,3 +1,5 @@
+/* Encodes columns for the page. Integers are variable-length, and are written as differences where
+ * that is shorter; text is a list of distinct values and an integer for each row. */
 #include "engine/present/report/pack.h"
 
 #include "io/file/deflate.h"
@@ -7,10 +9,11 @@
 #include "kernels/base/parallel.h"
 
 #include <endian.h>
+#include <resolv.h>
 #include <string.h>
 
 enum {
-    VARINT_BYTES = 10,
+    VARINT_BYTES = 10, /* 64 bits at 7 a byte */
     /* Each text of a column gets an equal share of its budget, within these bounds. */
     TEXT_BUDGET_BYTES = 4 << 20,
     SHORTEST_TEXT_BYTES = 24,
@@ -42,9 +45,12 @@ static uint64_t integer_code(int64_t value, int64_t base) {
     if (value == -1)
         return 0;
     int64_t step = tsw_clamp(value, -TSW_TIME_LIMIT * 2, TSW_TIME_LIMIT * 2) - base;
-    return (step < 0 ? (uint64_t)-step * 2 - 1 : (uint64_t)step * 2) + 1;
+    if (step < 0) /* the lowest bit holds the sign */
+        return (uint64_t)-step * 2;
+    return (uint64_t)step * 2 + 1;
 }
 
+/* Compares the bits that the two encodings need, by their leading zeros. */
 static bool differences_are_shorter(const int64_t *values, size_t count) {
     int64_t saved_bits = 0, base = 0;
     for (size_t i = 0; i < count; i++) {
@@ -149,18 +155,11 @@ static tsw_status encode_column(const packing *work, size_t column, tsw_bytes *o
     return tsw_bytes_status(out);
 }
 
-static void put_base64(tsw_bytes *out, const unsigned char *data, size_t size) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *at = tsw_bytes_extend(out, (size + 2) / 3 * 4);
-    for (size_t i = 0; at && i < size; i += 3, at += 4) {
-        bool second = i + 1 < size, third = i + 2 < size;
-        uint32_t bits = (uint32_t)data[i] << 16 | (second ? (uint32_t)data[i + 1] << 8 : 0) |
-                        (third ? data[i + 2] : 0);
-        at[0] = digits[bits >> 18];
-        at[1] = digits[bits >> 12 & 63];
-        at[2] = (char)(second ? digits[bits >> 6 & 63] : '=');
-        at[3] = (char)(third ? digits[bits & 63] : '=');
-    }
+static void put_base64(tsw_bytes *out, const tsw_bytes *data) {
+    size_t size = (data->size + 2) / 3 * 4;
+    char *at = tsw_bytes_extend(out, size + 1); /* b64_ntop ends its text with a NUL */
+    if (at && b64_ntop((const unsigned char *)data->data, data->size, at, size + 1) >= 0)
+        out->size--;
 }
 
 static tsw_status pack_column(void *context, size_t column) {
@@ -170,7 +169,7 @@ static tsw_status pack_column(void *context, size_t column) {
     TSW_TRY(encode_column(work, column, &plain));
     TSW_TRY(tsw_deflate(plain.data, plain.size, &deflated));
     tsw_bytes *out = &work->blocks[column].base64;
-    put_base64(out, (const unsigned char *)deflated.data, deflated.size);
+    put_base64(out, &deflated);
     return tsw_bytes_status(out);
 }
 

@@ -42,10 +42,12 @@ static int64_t segment_ns(const tsw_critical_path *path, size_t row) {
 /* Segments join for as long as they are no longer than this together. Any two neighbouring steps
  * are then longer, so there are at most `limit`. Negative if the path is short enough as it is. */
 static int64_t step_width(const tsw_critical_path *path, size_t limit) {
+    if (path->rows <= limit)
+        return -1;
     int64_t total_ns = 0;
     for (size_t i = 0; i < path->rows; i++)
         total_ns = tsw_add(total_ns, segment_ns(path, i));
-    return path->rows <= limit ? -1 : total_ns / tsw_max((int64_t)limit / 2, 1) + 1;
+    return total_ns / tsw_max((int64_t)limit / 2, 1) + 1;
 }
 
 tsw_status tsw_report_path(tsw_report *report, const int32_t *item_of_span) {

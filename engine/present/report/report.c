@@ -1,3 +1,4 @@
+/* Writes the page, with the index of its tables and their blocks set into it. */
 #include "engine/present/report/report.h"
 #include "engine/present/report/parts.h"
 #include "io/file/output.h"
@@ -7,8 +8,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Keeps a page near 25 MB, which a browser still opens at once and most mail servers accept. */
-enum { DEFAULT_MAX_ITEMS = 1000000, LEAST_MAX_ITEMS = 1000 };
+enum {
+    /* Keeps a page near 25 MB, which a browser still opens at once and most mail servers accept. */
+    DEFAULT_MAX_ITEMS = 1000000,
+    LEAST_MAX_ITEMS = 1000 /* with fewer, a timeline has less than an item for each pixel */
+};
 
 static void tsw_report_release(tsw_report *report) {
     tsw_pack_release(&report->pack);

@@ -1,3 +1,4 @@
+/* Sorts the pieces of each track into lanes, and finds the scale at which each one merges. */
 #include "engine/present/report/scene.h"
 
 #include "kernels/base/memory.h"
@@ -8,7 +9,7 @@
 TSW_DEFINE_ENUM(piece_type, TSW_PIECE_TYPES)
 
 enum {
-    MAX_ECHOES = 4,      /* for each wait, so that deep recursion cannot multiply the waits */
+    MAX_OUTER_WAITS = 4, /* for each wait, so that deep recursion cannot multiply the waits */
     MAX_LEVEL = 1 << 29, /* keeps lanes within 32 bits */
     ITEMS_PER_TRACK = 5  /* the least on average that the limit must allow for */
 };
@@ -66,19 +67,19 @@ static tsw_status collect_waits(const tsw_scene *scene, size_t track, piece_list
                            .stop_ns = waits->stop_ns[i],
                            .row = (int32_t)i,
                            .span = waits->span[i],
-                           .type = suspends ? TSW_PIECE_WAIT : TSW_PIECE_STALL};
-        for (int left = suspends ? MAX_ECHOES : 0; left >= 0 && piece.span >= 0; left--) {
+                           .type = suspends ? TSW_PIECE_WAIT : TSW_PIECE_WAIT_STATE};
+        for (int left = suspends ? MAX_OUTER_WAITS : 0; left >= 0 && piece.span >= 0; left--) {
             piece.lane = lane_of(scene, trace->spans.level[piece.span], true);
             TSW_TRY(TSW_PUSH(list, piece));
             piece.span = trace->spans.parent[piece.span];
-            piece.type = TSW_PIECE_ECHO;
+            piece.type = TSW_PIECE_OUTER_WAIT;
         }
     }
     return TSW_OK;
 }
 
 /* Fills the track's pieces with the list's, by lane and then start. */
-static tsw_status sort_into(tsw_laid_track *track, const piece_list *list) {
+static tsw_status sort_into(tsw_track_layout *track, const piece_list *list) {
     TSW_OWNED int64_t *keys = tsw_alloc(list->count, sizeof *keys);
     TSW_OWNED uint32_t *order = tsw_alloc(list->count, sizeof *order);
     tsw_free(track->pieces);
@@ -103,6 +104,8 @@ static tsw_status sort_into(tsw_laid_track *track, const piece_list *list) {
     return TSW_OK;
 }
 
+/* The least s for which both starts lie in one bin of 2^s ns and both lengths are below 2^s ns:
+ * one more than the highest bit in which the starts differ, or that a length has. */
 static uint8_t joining_scale(const tsw_scene *scene, const tsw_piece *before,
                              const tsw_piece *piece) {
     if (before->lane != piece->lane)
@@ -114,9 +117,9 @@ static uint8_t joining_scale(const tsw_scene *scene, const tsw_piece *before,
     return (uint8_t)tsw_min(64 - __builtin_clzll(bits), TSW_SCALES - 1);
 }
 
-static tsw_status lay_track(void *context, size_t index) {
+static tsw_status lay_out_track(void *context, size_t index) {
     tsw_scene *scene = context;
-    tsw_laid_track *track = &scene->tracks[index];
+    tsw_track_layout *track = &scene->tracks[index];
     TSW_OWNED piece_list list = {0};
     TSW_TRY(collect_work(scene, index, &list));
     TSW_TRY(collect_waits(scene, index, &list));
@@ -141,7 +144,7 @@ static void count_items(tsw_scene *scene) {
 
 /* A lane never merges into less than one item. The most levels, as a power of two, whose lanes
  * take up no more than `budget`. */
-static int32_t affordable_levels(const tsw_scene *scene, size_t budget) {
+static int32_t levels_within(const tsw_scene *scene, size_t budget) {
     int32_t limit = MAX_LEVEL;
     for (; limit > 1; limit /= 2) {
         size_t lanes = 0;
@@ -154,7 +157,7 @@ static int32_t affordable_levels(const tsw_scene *scene, size_t budget) {
 }
 
 /* Stops between two nodes, unless the first alone has too many tracks. */
-static size_t affordable_tracks(const tsw_scene *scene, size_t max_rows) {
+static size_t tracks_within(const tsw_scene *scene, size_t max_rows) {
     const int32_t *nodes = scene->model->trace.tracks.node;
     size_t rows = 0;
     for (size_t t = 0; t < scene->track_count; t++) {
@@ -178,12 +181,13 @@ tsw_status tsw_scene_build(tsw_scene *scene, const tsw_model *model, size_t max_
     if (!scene->tracks)
         return TSW_E_MEMORY;
     scene->track_count = count;
-    TSW_TRY(tsw_parallel_for(count, lay_track, scene));
-    keep_tracks(scene, affordable_tracks(scene, max_items / ITEMS_PER_TRACK));
+    TSW_TRY(tsw_parallel_for(count, lay_out_track, scene));
+    keep_tracks(scene, tracks_within(scene, max_items / ITEMS_PER_TRACK));
     count_items(scene);
+    /* Deep stacks leave an item in every lane at any scale; they may have half of the limit. */
     if (scene->items[0] > max_items && scene->items[TSW_SCALES - 1] > max_items / 2) {
-        scene->level_limit = affordable_levels(scene, max_items / 2);
-        TSW_TRY(tsw_parallel_for(scene->track_count, lay_track, scene));
+        scene->level_limit = levels_within(scene, max_items / 2);
+        TSW_TRY(tsw_parallel_for(scene->track_count, lay_out_track, scene));
         count_items(scene);
     }
     while (scene->items[scene->finest_scale] > max_items && scene->finest_scale < TSW_SCALES - 1)

@@ -10,11 +10,11 @@
 #include "io/model/model.h"
 
 // clang-format off
-/* A "wait" suspends its span and a "stall" (an MPI wait state, say) does not. An "echo" repeats a
- * wait on a span that encloses the waiting one. */
+/* A "wait" suspends its span and frees the processor; in a "wait_state", as of MPI, the span goes on
+ * running. An "outer_wait" repeats a wait on a span that encloses the waiting one. */
 #define TSW_PIECE_TYPES(L)                                                                     \
     L(TSW_PIECE_SPAN, "span") L(TSW_PIECE_INSTANCE, "instance") L(TSW_PIECE_WAIT, "wait")      \
-    L(TSW_PIECE_STALL, "stall") L(TSW_PIECE_ECHO, "echo")
+    L(TSW_PIECE_WAIT_STATE, "wait_state") L(TSW_PIECE_OUTER_WAIT, "outer_wait")
 TSW_DECLARE_ENUM(piece_type, TSW_PIECE_TYPES)
 // clang-format on
 
@@ -34,11 +34,11 @@ typedef struct {
     tsw_piece *pieces; /* by lane, then start */
     size_t count;
     int32_t levels;
-} tsw_laid_track;
+} tsw_track_layout;
 
 typedef struct {
     const tsw_model *model;
-    tsw_laid_track *tracks;
+    tsw_track_layout *tracks;
     size_t track_count;       /* the first tracks of the model; any others are left out */
     int32_t level_limit;      /* deeper levels were folded into the last one; 0 if none were */
     size_t items[TSW_SCALES]; /* how many are left at each scale */

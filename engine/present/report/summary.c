@@ -8,7 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TABLE_ROWS = 5000, MATRIX_SIDE = 128, ITEMS_PER_BIN = 3 };
+enum {
+    TABLE_ROWS = 5000, /* more than anyone reads, and few enough to sort at a click */
+    MATRIX_SIDE = 128, /* leaves each cell a few pixels in a card of half the page's width */
+    ITEMS_PER_BIN = 3  /* the bins of utilisation get a third of --max-items */
+};
 
 /* A long table keeps the rows with the largest figures in one column. That is its first summed time
  * or size, unless it is named here; a table without any keeps its first rows. */
@@ -32,9 +36,13 @@ static const struct {
 enum { FIRST_ROWS = -1, PACKED_ELSEWHERE = -2 };
 
 static int ranking_column(const tsw_table_info *info) {
-    for (size_t i = 0; i < TSW_COUNT(rankings); i++)
-        if (strcmp(rankings[i].table, info->name) == 0)
-            return rankings[i].column ? tsw_table_find(info, rankings[i].column) : PACKED_ELSEWHERE;
+    for (size_t i = 0; i < TSW_COUNT(rankings); i++) {
+        if (strcmp(rankings[i].table, info->name) != 0)
+            continue;
+        if (!rankings[i].column)
+            return PACKED_ELSEWHERE;
+        return tsw_table_find(info, rankings[i].column);
+    }
     for (size_t i = 0; i < info->column_count; i++)
         if (info->columns[i].rule == TSW_RULE_SUM && info->columns[i].unit[0])
             return (int)i;
@@ -55,7 +63,7 @@ static tsw_status pack_largest(tsw_pack *pack, tsw_group group, const tsw_table 
     if (!keys || !rows)
         return TSW_E_MEMORY;
     for (size_t i = 0; i < table->rows; i++) {
-        keys[i] = ~tsw_table_integer(table, (size_t)column, i);
+        keys[i] = ~tsw_table_integer(table, (size_t)column, i); /* largest first */
         rows[i] = (uint32_t)i;
     }
     TSW_TRY(tsw_sort_pairs(keys, rows, table->rows));

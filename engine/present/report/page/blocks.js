@@ -144,7 +144,7 @@ const loadedTables = new Map();
 let lastPause = 0;
 
 /** Lets the browser paint and take input, unless it has just done so. */
-export async function breathe() {
+export async function yieldToBrowser() {
   if (performance.now() - lastPause < 25) return;
   // Unlike a timer, a message is not held back while the tab is hidden.
   const channel = new MessageChannel();
@@ -164,7 +164,7 @@ async function decodeTable(name) {
   }
   for (const column of table.info.columns) {
     await table.decode(column);
-    await breathe();
+    await yieldToBrowser();
   }
   return table;
 }

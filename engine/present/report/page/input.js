@@ -22,7 +22,7 @@ import {
 } from "./rows.js";
 import { found, nextMatch } from "./search.js";
 import { WHOLE_RUN, update, view } from "./state.js";
-import { STALL, isItem, isStep, trace } from "./trace.js";
+import { WAIT_STATE, isItem, isStep, trace } from "./trace.js";
 
 /**
  * @typedef {import("./rows.js").Row} Row
@@ -61,7 +61,9 @@ function waitFacts(wait) {
   const waiting = showTime(items.length[wait] - items.gap[wait] - items.ready[wait]);
   const single = items.count[wait] === 1;
   const pattern =
-    single && items.type[wait] === STALL ? ` (${showLabel(details.text("pattern", wait))})` : "";
+    single && items.type[wait] === WAIT_STATE
+      ? ` (${showLabel(details.text("pattern", wait))})`
+      : "";
   const then = items.ready[wait] > 0 ? `, then ready for ${showTime(items.ready[wait])}` : "";
   return [
     [

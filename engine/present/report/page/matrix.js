@@ -10,6 +10,7 @@ import { showBytes, showCount, showTime } from "./format.js";
  * @typedef {{title: string, labels: string[], flows: Flow[]}} Matrix
  */
 
+/** Beyond this the labels do not fit, and the matrix by node takes over. */
 const MOST_MEMORIES = 48;
 
 /** @param {string} title @param {string} table @returns {Promise<Matrix>} */

@@ -20,6 +20,7 @@ import { isItem, isStep, timesOf, trace } from "./trace.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
+/** With more steps than pixels, the line would hide the rows. */
 const MOST_STEPS_BY_DEFAULT = 1500;
 
 export function isPathShown() {

@@ -20,7 +20,7 @@ import { flameGraph } from "./flames.js";
 import { matrixCard } from "./matrix.js";
 import { OPENING, WHOLE_RUN, navigate } from "./state.js";
 import { sortableTable } from "./tables.js";
-import { coversRun } from "./trace.js";
+import { isEnclosing } from "./trace.js";
 
 /**
  * @typedef {import("./blocks.js").Cells} Cells
@@ -219,7 +219,7 @@ async function kindsCard() {
   const records = kinds.records();
   const choices = [...groupBy(records, (row) => String(row.category))];
   if (choices.length > 1)
-    choices.unshift(["all categories", records.filter((kind) => !coversRun(kind))]);
+    choices.unshift(["all categories", records.filter((kind) => !isEnclosing(kind))]);
   const columns = [
     "name",
     "category",

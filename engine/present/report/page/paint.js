@@ -27,7 +27,9 @@ import { isItem, trace } from "./trace.js";
  */
 
 const HEADING_GROUND = "#f1f4f8";
+/** In pixels. Each step costs a search of the curve, and a finer one looks no different. */
 const GRAPH_STEP = 2;
+/** Text is the dearest part of a frame, so only the widest items get it. */
 const MOST_CAPTIONS = 600;
 
 /** @type {Raster | undefined} */

@@ -151,7 +151,7 @@ function stepSection(step) {
 function stretchSection(from, to) {
   const series = stage.series.get("-1 processor") ?? [];
   const entries = topWork(from, to)
-    .filter(({ name }) => !trace.covering.has(name))
+    .filter(({ name }) => !trace.enclosing.has(name))
     .slice(0, LISTED_KINDS)
     .map(({ name, category, time }) => {
       const label = button(name, () => update({ search: `"${name}"` }), "link name");

@@ -20,6 +20,7 @@ const UNMATCHED_FADE = 0.86;
 const LEAST_STRENGTH = 0.4;
 /** More lanes than this on one line of pixels would not change it much. */
 const MOST_LANES_PER_LINE = 24;
+/** Above any share of a pixel, so that a match of the search always gives the colour. */
 const MATCH_WEIGHT = 4;
 const OPAQUE = 0xff000000;
 

@@ -2,7 +2,7 @@
 
 import { clamp } from "./blocks.js";
 import { ACCENT, INK } from "./colours.js";
-import { SPAN, STALL, WAIT, lineageOf, timesOf, trace } from "./trace.js";
+import { SPAN, WAIT_STATE, WAIT, lineageOf, timesOf, trace } from "./trace.js";
 
 /**
  * @typedef {{item: number, time: number}} End
@@ -13,6 +13,7 @@ import { SPAN, STALL, WAIT, lineageOf, timesOf, trace } from "./trace.js";
 const MOST_LINKS = 60;
 const LAUNCH_COLOUR = "#1f9d6b";
 const FAMILY_COLOUR = "#8e55c9";
+/** TSW_FLAG_INFERRED_CREATOR in io/model/trace_core.h. */
 const INFERRED_CREATOR = 4;
 
 /** @param {(item: number) => boolean} test */
@@ -75,7 +76,7 @@ function spyNeighbours(id, near, far) {
  */
 function linkBetween(source, target, when, inward) {
   const { items, details } = trace;
-  const waited = items.type[target] === WAIT || items.type[target] === STALL;
+  const waited = items.type[target] === WAIT || items.type[target] === WAIT_STATE;
   const arrival = waited ? items.stop(target) - items.ready[target] : items.start[target];
   const time = clamp(
     waited ? arrival : timesOf(target)[when],
@@ -102,7 +103,8 @@ function relationsOf(item) {
   /** @param {number} [wanted] */
   const tasksOf = (wanted = -1) =>
     wanted < 0 ? [] : itemsWhere((i) => operation[i] === wanted && isOwner(i));
-  const isWait = (/** @type {number} */ i) => items.type[i] === WAIT || items.type[i] === STALL;
+  const isWait = (/** @type {number} */ i) =>
+    items.type[i] === WAIT || items.type[i] === WAIT_STATE;
 
   /** @type {Relation[]} */
   const relations = [];
@@ -129,7 +131,7 @@ function relationsOf(item) {
   add("Parent", FAMILY_COLOUR, tasksOf(parentOperation(id)), into("create"));
   add("Nested in", FAMILY_COLOUR, [parent[item]], into("start"));
 
-  const released = itemsWhere((i) => cause[i] === item && items.type[i] <= STALL);
+  const released = itemsWhere((i) => cause[i] === item && items.type[i] <= WAIT_STATE);
   const dependents = new Set([...released, ...spyNeighbours(id, "source", "target")]);
   add("Needed by", ACCENT, [...dependents], outOf("ready"));
   add(

@@ -27,6 +27,7 @@ const ROW_MARGIN = 2;
 /** A deep row shows this many levels in full, and squeezes the others. */
 const FULL_LEVELS = { processor: 5, memory: 2, channel: 2 };
 const SQUEEZED_HEIGHT = 36;
+/** With more rows than this, nodes start folded, so that one screen compares many of them. */
 const MOST_OPEN_TRACKS = 600;
 
 export const stage = {

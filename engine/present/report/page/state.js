@@ -19,7 +19,7 @@ const DEFAULTS = {
   scroll: 0,
   item: -1,
   step: -1,
-  /** "on" or "off"; by default the path is drawn unless it is a thicket. */
+  /** "on" or "off"; by default the path is drawn unless it has too many steps to follow. */
   path: "",
   search: "",
   stretchFrom: 0,

@@ -1,6 +1,6 @@
 // Figures for any stretch of time, from the finest items.
 
-import { breathe, groupBy, run } from "./blocks.js";
+import { yieldToBrowser, groupBy, run } from "./blocks.js";
 import { Curve } from "./curves.js";
 import { SPAN, WAIT, trace } from "./trace.js";
 
@@ -108,7 +108,7 @@ export async function refineSeries(series) {
       const key = `${track} ${one.application}`;
       parts.push(known.get(key) ?? busyEdges(track, one.application));
       known.set(key, parts[parts.length - 1]);
-      await breathe();
+      await yieldToBrowser();
     }
     one.exact =
       one.type === "memory"
@@ -116,7 +116,7 @@ export async function refineSeries(series) {
         : curveOverRun((step) =>
             sweepEdges(parts, (time, count) => step(time, count / tracks.length)),
           );
-    await breathe();
+    await yieldToBrowser();
   }
 }
 

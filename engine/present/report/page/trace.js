@@ -9,8 +9,8 @@ import { channelsOf } from "./colours.js";
  */
 
 export const UNNAMED = "(unnamed)";
-const TYPES = ["span", "instance", "wait", "stall", "echo"];
-export const [SPAN, INSTANCE, WAIT, STALL, ECHO] = TYPES.keys();
+const TYPES = ["span", "instance", "wait", "wait_state", "outer_wait"];
+export const [SPAN, INSTANCE, WAIT, WAIT_STATE, OUTER_WAIT] = TYPES.keys();
 
 /** All items, with those shorter than 2^scale ns merged. See engine/present/report/items.h. */
 export class Tier {
@@ -90,8 +90,8 @@ export const trace = {
   /** @type {Map<number, Cells>} */
   nodeAt: new Map(),
   path: new Table(""),
-  /** The names of tasks that merely cover the run. @type {Set<string>} */
-  covering: new Set(),
+  /** The names of enclosing work, such as the main task. @type {Set<string>} */
+  enclosing: new Set(),
   /** Those loaded so far, coarsest first. @type {Tier[]} */
   tiers: [],
   /** The finest tier. It has no rows until the three tables after it are loaded too. */
@@ -102,15 +102,15 @@ export const trace = {
 };
 
 /** Legion's main task and outside threads run for ever without being work. @param {Cells} kind */
-export const coversRun = (kind) => run.format === "legion" && kind.covers_run > 0;
+export const isEnclosing = (kind) => run.format === "legion" && kind.covers_run > 0;
 
 /** Calls `show` as each tier arrives. @param {() => void} show */
 export async function loadTrace(show) {
   trace.tracks = await loadRecords("timeline_rows");
   trace.trackAt = new Map(trace.tracks.map((track) => [track.track, track]));
   trace.nodes = groupBy(trace.tracks, (track) => track.node);
-  trace.covering = new Set(
-    (await loadRecords("results/kinds")).filter(coversRun).map((kind) => kind.name),
+  trace.enclosing = new Set(
+    (await loadRecords("results/kinds")).filter(isEnclosing).map((kind) => kind.name),
   );
   trace.nodeAt = new Map((await loadRecords("nodes")).map((node) => [node.node, node]));
   trace.path = await loadTable("path_steps");
