@@ -1,12 +1,13 @@
 /* The tables that OTF2 runs fill; Legion runs fill messages too.
  *
  * Besides spans, /trace keeps the archive itself, record by record, so that it can be written
- * again. A record is a row and a run of 64-bit words; the runs follow each other in row order. No
- * table here refers to rows of another, and tsw_otf2_trim (io/otf2/otf2.h) is what trims them. */
+ * again. A record is a row and a run of 64-bit words; the runs follow each other in row order.
+ * These tables refer to no rows of others, and tsw_otf2_trim (io/otf2/otf2.h) trims them. */
 #ifndef TSW_IO_MODEL_TABLES_OTF2_H
 #define TSW_IO_MODEL_TABLES_OTF2_H
 
 #include "io/model/labels.h"
+#include "io/model/links_otf2.h"
 
 extern const char *const tsw_otf2_event_labels[];
 extern const char *const tsw_otf2_definition_labels[];
@@ -16,6 +17,12 @@ extern const char *const tsw_otf2_definition_labels[];
     L(TSW_METRIC_COUNTER, "counter") L(TSW_METRIC_LEVEL, "level")                              \
     L(TSW_METRIC_INCREMENT, "increment")
 TSW_DECLARE_ENUM(metric_mode, TSW_METRIC_MODES)
+
+#define TSW_IO_ACTIONS(L)                                                                      \
+    L(TSW_IO_READ, "read") L(TSW_IO_WRITE, "write") L(TSW_IO_FLUSH, "flush")                   \
+    L(TSW_IO_OPEN, "open") L(TSW_IO_CLOSE, "close") L(TSW_IO_SEEK, "seek")                     \
+    L(TSW_IO_DELETE, "delete")
+TSW_DECLARE_ENUM(io_action, TSW_IO_ACTIONS)
 
 #define TSW_LOCATION_COLUMNS(C)                                                                \
     C(I32, node, KEY, "", "The process")                                                       \
@@ -142,68 +149,45 @@ TSW_DECLARE_ENUM(metric_mode, TSW_METRIC_MODES)
       "OTF2: every event, location by location")                                               \
     T(otf2_event_words, otf2_event_words, TSW_OTF2_WORDS, TSW_SPLIT,                           \
       "OTF2: the events' further fields, and their attributes")                                \
-    TSW_OTF2_WORK_TABLES(T)
+    TSW_SIDE_TABLES(T) TSW_OTF2_WORK_TABLES(T)
 
-/* What follows is handed from the reader to tsw_find_wait_states, which empties it. */
+/* The side tables say what happened besides spans, in no format's terms. They are never stored,
+ * since otf2_events holds the same: tsw_summarise_records sums them up and empties them. Their rows
+ * are sorted by track and time. */
+#define TSW_SENDS(C)                                                                           \
+    C(ROW, track, ANY, "", "The sender", .target = "tracks")                                   \
+    C(I32, target, ANY, "", "The receiving node")                                              \
+    C(I64, time_ns, ANY, "ns", "When it was sent")                                             \
+    C(I64, bytes, ANY, "bytes", "Payload")
 
-/* A non-blocking operation takes two rows: where it was posted, and then its TSW_CALL_COMPLETION. */
-typedef enum {
-    TSW_CALL_NONE, /* cancelled, never completed, or with no known partner */
-    TSW_CALL_SEND,
-    TSW_CALL_ISEND,
-    TSW_CALL_RECEIVE,
-    TSW_CALL_ALL_TO_ALL, /* barriers too; this and all that follow but the last are collectives */
-    TSW_CALL_ALL_TO_ONE,
-    TSW_CALL_ONE_TO_ALL,
-    TSW_CALL_OTHER_COLLECTIVE,
-    TSW_CALL_COMPLETION
-} tsw_call_type;
+#define TSW_METRIC_SERIES(C)                                                                   \
+    C(TEXT, name, ANY, "", "The metric")                                                       \
+    C(TEXT, unit, ANY, "", "The unit of its values")                                           \
+    C(ENUM, mode, ANY, "", "How its values relate", TSW_LABELS(tsw_metric_mode_labels))        \
+    C(I32, base, ANY, "", "2 or 10")                                                           \
+    C(I32, exponent, ANY, "", "A sample, times the base to this power, is in that unit")
 
-#define TSW_MPI_CALLS(C)                                                                       \
-    C(U8, type, ANY, "", "A tsw_call_type")                                                    \
-    C(I32, node, ANY, "", "The caller")                                                        \
-    C(I32, peer, ANY, "", "The other end, or the root; -1 if there is none")                   \
-    C(I32, communicator, ANY, "", "The row of communicators")                                  \
-    C(I32, tag, ANY, "", "A message's tag; 1 for a collective that cannot end before its input")\
-    C(LINK, span, ANY, "", "The region round the event", .target = "spans")                    \
-    C(I64, enter_ns, ANY, "ns", "That region's start")                                         \
-    C(I64, leave_ns, ANY, "ns", "That region's stop")                                          \
-    C(I64, event_ns, ANY, "ns", "The event's own time")
+#define TSW_METRIC_SAMPLES(C)                                                                  \
+    C(ROW, track, ANY, "", "Where it was recorded", .target = "tracks")                        \
+    C(ROW, series, ANY, "", "What it measures", .target = "metric_series")                     \
+    C(I64, time_ns, ANY, "ns", "When")                                                         \
+    C(F64, value, ANY, "", "The value as logged; it is finite")
 
-#define TSW_COMMUNICATORS(C)                                                                   \
-    C(I32, members, ANY, "", "Its size")
+#define TSW_IO_OPERATIONS(C)                                                                   \
+    C(ROW, track, ANY, "", "Who did it", .target = "tracks")                                   \
+    C(TEXT, file, ANY, "", "The file, or else the handle's name")                              \
+    C(ENUM, operation, ANY, "", "What was done", TSW_LABELS(tsw_io_action_labels))             \
+    C(I64, time_ns, ANY, "ns", "When it began")                                                \
+    C(I64, duration_ns, ANY, "ns", "Until it completed; 0 if it never did")                    \
+    C(I64, bytes, ANY, "bytes", "Bytes moved")
 
-/* Each sort that blocks is followed by the sort that lets it go on. */
-typedef enum {
-    TSW_SYNC_ACQUIRE, TSW_SYNC_RELEASE,
-    TSW_SYNC_TEAM_BEGIN, TSW_SYNC_FORK,
-    TSW_SYNC_THREAD_BEGIN, TSW_SYNC_THREAD_CREATE,
-    TSW_SYNC_THREAD_WAIT, TSW_SYNC_THREAD_END,
-    TSW_SYNC_OMP_BARRIER, /* the last to arrive lets the others go on */
-    TSW_SYNC_THREAD_BARRIER = TSW_SYNC_OMP_BARRIER + 2
-} tsw_sync_type;
-
-#define TSW_THREAD_SYNCS(C)                                                                    \
-    C(U8, type, ANY, "", "A tsw_sync_type")                                                    \
-    C(I32, node, ANY, "", "The process")                                                       \
-    C(U64, object, ANY, "", "The lock, team or thread; 0 if the trace does not say")           \
-    C(ROW, span, ANY, "", "The region in which it happened", .target = "spans")                \
-    C(I64, start_ns, ANY, "ns", "Since when the thread may have been blocked")                 \
-    C(I64, stop_ns, ANY, "ns", "When it happened")
-
-#define TSW_EXTENTS(C)                                                                         \
-    C(I32, node, ANY, "", "A location's process")                                              \
-    C(I64, start_ns, ANY, "ns", "The location's first event")                                  \
-    C(I64, stop_ns, ANY, "ns", "Its last event")
-
-#define TSW_OTF2_WORK_TABLES(T)                                                                \
-    T(otf2_calls, mpi_calls, TSW_MPI_CALLS, TSW_SPLIT,                                         \
-      "Never stored: MPI calls by location, in the order posted")                              \
-    T(otf2_communicators, communicators, TSW_COMMUNICATORS, TSW_SHARED,                        \
-      "Never stored: communicators")                                                           \
-    T(otf2_syncs, thread_syncs, TSW_THREAD_SYNCS, TSW_SPLIT,                                   \
-      "Never stored: where threads meet, by location")                                         \
-    T(otf2_extents, extents, TSW_EXTENTS, TSW_SPLIT, "Never stored: the locations with events")
+#define TSW_SIDE_TABLES(T)                                                                     \
+    T(sends, sends, TSW_SENDS, TSW_SPLIT, "Never stored: the messages that were sent")         \
+    T(metric_series, metric_series, TSW_METRIC_SERIES, TSW_SHARED, "Never stored: the metrics")\
+    T(metric_samples, metric_samples, TSW_METRIC_SAMPLES, TSW_SPLIT,                           \
+      "Never stored: the metrics' values")                                                     \
+    T(io_operations, io_operations, TSW_IO_OPERATIONS, TSW_SPLIT,                              \
+      "Never stored: operations on files")
 // clang-format on
 
 #endif

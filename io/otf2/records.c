@@ -15,7 +15,6 @@ const char *const tsw_otf2_definition_labels[] = {TSW_OTF2_DEFINITION_KINDS(LABE
 const tsw_otf2_signature tsw_otf2_event_signatures[] = {TSW_OTF2_EVENT_KINDS(SIGNATURE, SIGNATURE)};
 const tsw_otf2_signature tsw_otf2_definition_signatures[] = {
     TSW_OTF2_DEFINITION_KINDS(SIGNATURE, SIGNATURE)};
-TSW_DEFINE_ENUM(metric_mode, TSW_METRIC_MODES)
 // clang-format on
 
 tsw_status tsw_otf2_inconsistent(void) {
