@@ -74,7 +74,7 @@ void tsw_file_release(tsw_file *file) {
         close(file->fd);
     tsw_free(file->hash);
     tsw_free(file->packed);
-    tsw_inflater_free(file->inflater);
+    tsw_free(file->inflater);
     *file = (tsw_file){0};
 }
 

@@ -2,7 +2,7 @@
 #ifndef TSW_IO_FILE_FILE_H
 #define TSW_IO_FILE_FILE_H
 
-#include "io/file/inflate.h"
+#include "io/file/deflate.h"
 #include "io/file/source.h"
 
 /* A zeroed one is safe to release. */

@@ -1,26 +1,23 @@
+/* inih splits each setting into its key and value. It gets them a line at a time, since what it
+ * does with line ends, indents, long lines and long sections is fixed when it is built, and differs
+ * between distributions. */
 #include "io/file/ini.h"
 
 #include "kernels/base/bytes.h"
 
 #include <errno.h>
 #include <iconv.h>
+#include <ini.h>
 #include <stdio.h>
 #include <string.h>
 
-#ifdef TSW_HAVE_INIH
-#include <ini.h>
-#endif
-
-/* inih's behaviour is fixed when it is built, and differs between distributions. So the reader
- * hands it only bare `key = value` lines, and keeps the line number and the section itself. */
 typedef struct {
-    char *next; /* the text that is left; NULL at its end */
+    char *line; /* the one being read, without its comment */
     tsw_ini_entry entry;
     tsw_ini_handler handle;
     void *context;
-    tsw_status status;
-    bool awaits_entry; /* inih has a line that it has not answered */
-} parser;
+    tsw_status status; /* of `handle` */
+} settings_file;
 
 static tsw_status read_file(const char *path, tsw_bytes *text) {
     char *data = tsw_bytes_extend(text, TSW_INI_FILE_BYTES + 1);
@@ -70,6 +67,7 @@ static void blank_out(char *text, const char *character) {
         memset(text, ' ', strlen(character));
 }
 
+/* Ctrl-Z ends a file from DOS. */
 static char *trim(char *text) {
     text += strspn(text, " \t\f\x1a");
     for (size_t size = strlen(text); size && strchr(" \t\f\x1a", text[size - 1]); size--)
@@ -77,6 +75,7 @@ static char *trim(char *text) {
     return text;
 }
 
+/* inih knows no quotes, and no # after a value. */
 static void cut_comment(char *line) {
     for (char *at = line; *at; at++) {
         const bool starts_word = at == line || at[-1] == ' ' || at[-1] == '\t';
@@ -89,90 +88,54 @@ static void cut_comment(char *line) {
     }
 }
 
-static char *take_line(parser *p) {
-    char *line = p->next;
-    char *end = line + strcspn(line, "\r\n");
-    p->next = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
-    *end = '\0';
-    p->entry.line++;
-    cut_comment(line);
-    return trim(line);
+static char *unquote(char *text) {
+    const size_t size = strlen(text);
+    if (size < 2 || !strchr("\"'", text[0]) || text[size - 1] != text[0])
+        return text;
+    text[size - 1] = '\0';
+    return text + 1;
 }
 
-static tsw_status begin_section(parser *p, char *line) {
-    char *last = line + strlen(line) - 1;
-    if (*last != ']')
-        return TSW_FAIL(TSW_E_USAGE, "expected ] at the end of '%.80s'", line);
-    *last = '\0';
-    p->entry = (tsw_ini_entry){.line = p->entry.line, .section = trim(line + 1)};
-    return p->handle(p->context, &p->entry);
-}
-
-static char *feed_line(char *buffer, int capacity, void *stream) {
-    parser *p = stream;
-    if (p->awaits_entry)
-        p->status = TSW_FAIL(TSW_E_USAGE, "expected KEY = VALUE, a [section] or a comment");
-    while (p->status == TSW_OK && p->next) {
-        char *line = take_line(p);
-        const size_t size = strlen(line);
-        if (line[0] == '[') {
-            p->status = begin_section(p, line);
-        } else if (size > TSW_INI_LINE_BYTES || size >= (size_t)capacity) {
-            p->status = TSW_FAIL(TSW_E_USAGE, "longer than %d bytes, the limit for a setting",
-                                 TSW_INI_LINE_BYTES);
-        } else if (size) {
-            /* A semicolon that is left is quoted or within a word, and inih must not cut there. */
-            for (char *at = line; (at = strchr(at, ';'));)
-                *at = '\x01';
-            p->awaits_entry = true;
-            return memcpy(buffer, line, size + 1);
-        }
-    }
-    return NULL;
-}
-
-static char *restore(char copy[TSW_INI_LINE_BYTES + 1], const char *text) {
-    snprintf(copy, TSW_INI_LINE_BYTES + 1, "%s", text);
-    for (char *at = copy; (at = strchr(at, '\x01'));)
-        *at = ';';
-    const size_t size = strlen(copy);
-    if (size < 2 || (copy[0] != '"' && copy[0] != '\'') || copy[size - 1] != copy[0])
-        return copy;
-    copy[size - 1] = '\0';
-    return copy + 1;
-}
-
-static int take_entry(void *user, const char *section, const char *key, const char *value) {
+static int take_setting(void *user, const char *section, const char *key, const char *value) {
     (void)section;
-    parser *p = user;
+    settings_file *file = user;
     if (!key || !value)
         return 0;
     char key_copy[TSW_INI_LINE_BYTES + 1], value_copy[TSW_INI_LINE_BYTES + 1];
-    tsw_ini_entry entry = p->entry;
-    entry.key = restore(key_copy, key);
-    entry.value = restore(value_copy, value);
-    p->awaits_entry = false;
-    p->status = p->handle(p->context, &entry);
-    return p->status == TSW_OK;
+    /* inih ends a value at " ;" even within quotes, so such a value goes on to the line's end. */
+    if (strpbrk(value, "\"'"))
+        value = strstr(file->line + strlen(key), value);
+    snprintf(key_copy, sizeof key_copy, "%s", key);
+    snprintf(value_copy, sizeof value_copy, "%s", value);
+    tsw_ini_entry entry = file->entry;
+    entry.key = unquote(key_copy);
+    entry.value = unquote(value_copy);
+    file->status = file->handle(file->context, &entry);
+    return 1;
 }
 
-#ifdef TSW_HAVE_INIH
-static bool parse(parser *p) {
-    return ini_parse_stream(feed_line, p, take_entry, p) >= 0;
+/* inih would cut a section's pattern at 49 bytes, and pass over a section without keys. */
+static tsw_status begin_section(settings_file *file) {
+    char *last = file->line + strlen(file->line) - 1;
+    if (*last != ']')
+        return TSW_FAIL(TSW_E_USAGE, "expected ] at the end of '%.80s'", file->line);
+    *last = '\0';
+    file->entry.section = trim(file->line + 1);
+    return file->handle(file->context, &file->entry);
 }
-#else
-/* For a conda environment, which may have no inih. */
-static bool parse(parser *p) {
-    for (char line[TSW_INI_LINE_BYTES + 1]; feed_line(line, sizeof line, p);) {
-        char *separator = strpbrk(line, "=:");
-        if (separator) {
-            *separator = '\0';
-            take_entry(p, "", trim(line), trim(separator + 1));
-        }
-    }
-    return true;
+
+static tsw_status take_line(settings_file *file, char *line) {
+    cut_comment(line);
+    file->line = trim(line);
+    if (file->line[0] == '[')
+        return begin_section(file);
+    if (strlen(file->line) > TSW_INI_LINE_BYTES)
+        return TSW_FAIL(TSW_E_USAGE, "longer than %d bytes, the limit for a setting",
+                        TSW_INI_LINE_BYTES);
+    if (ini_parse_string(file->line, take_setting, file) != 0)
+        return TSW_FAIL(TSW_E_USAGE, "expected KEY = VALUE, a [section] or a comment");
+    return file->status;
 }
-#endif
 
 tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context) {
     TSW_SCOPED(tsw_bytes) text = {0};
@@ -184,10 +147,16 @@ tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context)
     blank_out(text.data, "\xef\xbb\xbf");
     blank_out(text.data, "\xc2\xa0");
 
-    parser p = {.next = text.data, .entry.section = "", .handle = handle, .context = context};
-    if (!parse(&p))
-        return TSW_FAIL(TSW_E_MEMORY, "%s: out of memory", path);
-    if (p.status != TSW_OK)
-        return TSW_FAIL(p.status, "%s:%d: %s", path, p.entry.line, tsw_message());
+    settings_file file = {.entry.section = "", .handle = handle, .context = context};
+    for (char *line = text.data, *next; *line; line = next) {
+        char *end = line + strcspn(line, "\r\n");
+        next = end + (*end == '\r');
+        next += *next == '\n';
+        *end = '\0';
+        file.entry.line++;
+        const tsw_status status = take_line(&file, line);
+        if (status != TSW_OK)
+            return TSW_FAIL(status, "%s:%d: %s", path, file.entry.line, tsw_message());
+    }
     return TSW_OK;
 }

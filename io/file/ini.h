@@ -6,6 +6,7 @@
 
 #include "kernels/base/status.h"
 
+/* inih's line buffer is 200 bytes, with the line's end. */
 enum { TSW_INI_FILE_BYTES = 1 << 20, TSW_INI_LINE_BYTES = 196 };
 
 /* Valid during the call. A [section] line is an entry too, with a NULL key and value. */

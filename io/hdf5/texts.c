@@ -1,9 +1,13 @@
+/* Turns text ids and labels into the padded cells of /results and /run. */
 #include "io/hdf5/texts.h"
 
 #include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
 
-enum { BATCH = 64, RECENT = 256, WORD_SLOTS = 4 * TSW_MOST_WORDS, CELLS_PER_WORD = 8 };
+enum {
+    BATCH = 64,  /* texts that are prefetched at once */
+    RECENT = 256 /* most columns repeat a few texts, whose lengths are remembered */
+};
 
 /* A column's cells as ids: those of texts, or of labels. */
 typedef struct {
@@ -90,45 +94,4 @@ uint64_t tsw_texts_spell(const tsw_plan *plan, const tsw_planned *column, size_t
         }
     }
     return digest;
-}
-
-static uint8_t add_word(tsw_word_cells *cells, const char *text) {
-    cells->words[cells->word_count].text = text;
-    cells->words[cells->word_count].size = strlen(text);
-    return (uint8_t)cells->word_count++;
-}
-
-bool tsw_texts_as_words(const tsw_plan *plan, tsw_piece piece, uint8_t *numbers,
-                        tsw_word_cells *cells, uint64_t *digest) {
-    const tsw_planned *column = &plan->columns.items[piece.column];
-    const size_t first = piece.chunk * column->chunk_rows;
-    const size_t rows =
-        (size_t)tsw_min((int64_t)column->chunk_rows, (int64_t)(column->rows - first));
-    const size_t most = (size_t)tsw_min(TSW_MOST_WORDS - 1, (int64_t)rows / CELLS_PER_WORD);
-    if (column->width < TSW_NARROWEST_CELL || column->width > TSW_WIDEST_CELL)
-        return false;
-    *cells = (tsw_word_cells){
-        .width = column->width, .word_of_cell = numbers, .cell_count = column->chunk_rows};
-    const id_column ids = ids_of(plan, column);
-    uint32_t id_plus_one[WORD_SLOTS] = {0};
-    uint8_t number[WORD_SLOTS] = {0};
-    for (size_t i = 0; i < rows; i++) {
-        const uint32_t id = id_at(ids, first + i);
-        size_t slot = id % WORD_SLOTS;
-        while (id_plus_one[slot] && id_plus_one[slot] != id + 1)
-            slot = (slot + 1) % WORD_SLOTS;
-        if (!id_plus_one[slot]) {
-            if (cells->word_count == most)
-                return false;
-            id_plus_one[slot] = id + 1;
-            number[slot] = add_word(cells, text_of(ids, id));
-        }
-        numbers[i] = number[slot];
-    }
-    memset(numbers + rows, add_word(cells, ""), column->chunk_rows - rows);
-    *digest = 0;
-    for (size_t i = 0; i < rows; i++)
-        *digest +=
-            tsw_hash(cells->words[numbers[i]].text, cells->words[numbers[i]].size, first + i);
-    return true;
 }

@@ -5,7 +5,6 @@
 #include "io/hdf5/builder.h"
 #include "io/hdf5/shuffle.h"
 #include "io/hdf5/store.h"
-#include "io/hdf5/texts.h"
 #include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
 
@@ -20,7 +19,7 @@ typedef struct {
     tsw_piece piece;
     uint64_t size;
     uint64_t digest;
-} parcel;
+} piece_header;
 
 typedef struct {
     tsw_bytes cells;
@@ -69,15 +68,8 @@ static tsw_status pack_numbers(const tsw_planned *column, const void *cells, wor
                               &self->packed);
 }
 
-static tsw_status pack_cells(const tsw_plan *plan, parcel *head, worker *self) {
+static tsw_status pack_cells(const tsw_plan *plan, piece_header *head, worker *self) {
     const tsw_planned *column = &plan->columns.items[head->piece.column];
-    if (column->type == TSW_TYPE_TEXT && column->form == TSW_FORM_CHUNKED) {
-        self->cells.size = 0;
-        uint8_t *numbers = tsw_bytes_extend(&self->cells, column->chunk_rows);
-        tsw_word_cells words;
-        if (numbers && tsw_texts_as_words(plan, head->piece, numbers, &words, &head->digest))
-            return tsw_deflate_cells(&words, &self->packed);
-    }
     const void *cells = tsw_plan_chunk(plan, head->piece, &self->cells, &head->digest);
     const size_t bytes = column->chunk_rows * column->width;
     if (!cells)
@@ -92,7 +84,7 @@ static tsw_status pack_cells(const tsw_plan *plan, parcel *head, worker *self) {
 }
 
 static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self) {
-    parcel head = {.piece = piece};
+    piece_header head = {.piece = piece};
     const size_t start = self->packed.size;
     if (!tsw_bytes_extend(&self->packed, sizeof head))
         return TSW_E_MEMORY;
@@ -102,9 +94,9 @@ static tsw_status pack_piece(const tsw_plan *plan, tsw_piece piece, worker *self
     return TSW_OK;
 }
 
-static tsw_status store_parcels(tsw_builder *builder, tsw_bytes *box) {
+static tsw_status store_pieces(tsw_builder *builder, tsw_bytes *box) {
     for (size_t at = 0; at < box->size;) {
-        parcel head;
+        piece_header head;
         memcpy(&head, box->data + at, sizeof head);
         at += sizeof head;
         TSW_TRY(tsw_builder_put(builder, head.piece, box->data + at, head.size, head.digest));
@@ -118,9 +110,9 @@ static tsw_status store_ready(writer *w) {
     if (!w->builder.plan)
         TSW_TRY(tsw_builder_start(&w->builder, &w->plan, w->path, w->output.fd));
     for (size_t i = 0; i < w->worker_count; i++)
-        TSW_TRY(store_parcels(&w->builder, &w->workers[i].ready));
+        TSW_TRY(store_pieces(&w->builder, &w->workers[i].ready));
     for (int rank = 0; rank < w->mail.count; rank++)
-        TSW_TRY(store_parcels(&w->builder, &w->mail.of[rank]));
+        TSW_TRY(store_pieces(&w->builder, &w->mail.of[rank]));
     return TSW_OK;
 }
 
@@ -136,7 +128,7 @@ static tsw_status work(void *context, size_t index) {
     return TSW_OK;
 }
 
-/* Brings the round's parcels to where store_ready finds them. */
+/* Brings the round's pieces to where store_ready finds them. */
 static tsw_status deliver(writer *w) {
     tsw_comm *comm = w->job->comm;
     tsw_mail_release(&w->mail);
@@ -174,7 +166,7 @@ static tsw_status store_phases(writer *w) {
     }
     for (size_t i = pieces_before_phases(w); i < w->plan.pieces.count; i++)
         TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[i], w->workers));
-    return store_parcels(&w->builder, &w->workers->packed);
+    return store_pieces(&w->builder, &w->workers->packed);
 }
 
 static tsw_status run_rounds(writer *w) {

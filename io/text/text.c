@@ -1,32 +1,47 @@
+/* Escapes for each place that text goes to, and figures for people. utf8proc decodes the text. */
 #include "io/text/text.h"
-
-#include "kernels/base/strings.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { REPLACEMENT = 0xfffd };
 
 /* Takes one character off the front of `text`, which is not empty. A stray byte is REPLACEMENT. */
 static uint32_t take_character(const char **text) {
-    const unsigned char *bytes = (const unsigned char *)*text;
-    const size_t length = bytes[0] < 0x80 ? 1 : tsw_utf8_length(*text, strnlen(*text, 4));
-    *text += length ? length : 1;
-    if (length <= 1)
-        return length ? bytes[0] : REPLACEMENT;
-    uint32_t code = bytes[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (bytes[i] & 0x3fu);
-    return code;
+    utf8proc_int32_t code;
+    const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)*text,
+                                                     (utf8proc_ssize_t)strnlen(*text, 4), &code);
+    if (length < 0) {
+        ++*text;
+        return REPLACEMENT;
+    }
+    *text += length;
+    return (uint32_t)code;
 }
 
+size_t tsw_text_characters(const char *text, size_t size) {
+    size_t count = 0;
+    for (const char *end = text + size; text < end && *text; count++)
+        take_character(&text);
+    return count;
+}
+
+const char *tsw_text_skip(const char *text, size_t characters) {
+    for (; *text && characters > 0; characters--)
+        take_character(&text);
+    return text;
+}
+
+/* The last two are Unicode's line and paragraph separators. */
 static bool is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029;
 }
 
+/* These can make a terminal or a browser show text in another order than it has. */
 static bool sets_direction(uint32_t code) {
     return code == 0x61c || code == 0x200e || code == 0x200f ||
            (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
@@ -85,19 +100,27 @@ void tsw_put_terminal(tsw_bytes *out, const char *text, size_t width) {
     put_escaped(out, text, for_terminal);
     if (width == 0 || out->failed)
         return;
-    const size_t dots = width > 3 ? 3 : 0;
-    size_t shown = 0, cut = start;
-    for (const char *at = out->data + start; *at && shown <= width; shown++) {
-        if (shown == width - dots)
-            cut = (size_t)(at - out->data);
-        take_character(&at);
+    const size_t shown = tsw_text_characters(out->data + start, out->size - start);
+    if (shown <= width) {
+        tsw_bytes_printf(out, "%*s", (int)(width - shown), "");
+        return;
     }
-    if (shown > width)
-        out->size = cut;
-    const size_t fill = shown > width ? dots : width - shown;
-    char *added = tsw_bytes_extend(out, fill);
-    if (added)
-        memset(added, shown > width ? '.' : ' ', fill);
+    const char *dots = width > 3 ? "..." : "";
+    out->size = (size_t)(tsw_text_skip(out->data + start, width - strlen(dots)) - out->data);
+    tsw_bytes_puts(out, dots);
+}
+
+void tsw_put_shortened(tsw_bytes *out, const char *text, size_t most) {
+    tsw_put_terminal(out, text, tsw_text_characters(text, strlen(text)) > most ? most : 0);
+}
+
+void tsw_text_mask_controls(char *text) {
+    for (const char *next = text; *next;) {
+        char *at = text + (next - text);
+        const uint32_t code = take_character(&next);
+        if ((is_control(code) && code != '\n') || sets_direction(code))
+            memset(at, '?', (size_t)(next - at));
+    }
 }
 
 void tsw_put_double(tsw_bytes *out, double value) {
@@ -121,7 +144,11 @@ static tsw_shown show_scaled(double value, double step, const char *const *units
     for (; unit[1] && fabs(value) >= step - 0.5; unit++)
         value /= step;
     const double size = fabs(value);
-    const int decimals = unit == units || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+    int decimals = 2;
+    if (unit == units || size >= 99.95)
+        decimals = 0;
+    else if (size >= 9.995)
+        decimals = 1;
     tsw_shown shown;
     (void)snprintf(shown.text, sizeof shown.text, "%.*f %s", decimals, value, *unit);
     return shown;

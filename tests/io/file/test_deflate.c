@@ -1,6 +1,5 @@
 /* The shuffle against its definition, and our deflate streams against zlib's inflater. */
 #include "io/file/deflate.h"
-#include "io/file/deflate_blocks.h"
 #include "io/hdf5/shuffle.h"
 #include "tests/support/check.h"
 
@@ -82,53 +81,6 @@ TEST(each_shape_packs_about_as_well_as_with_zlib) {
     }
 }
 
-TEST(the_portable_code_writes_the_same_bytes) {
-    static uint8_t data[1 << 15], usual[3 * sizeof data], portable[sizeof usual];
-    uint64_t seed = 5;
-    size_t coded = 0;
-    for (uint64_t shape = 0; shape < SHAPES; shape++) {
-        fill(data, sizeof data - shape, shape, &seed);
-        const size_t size = tsw_deflate_simply(data, sizeof data - shape, usual, false);
-        assert_int_equal(tsw_deflate_simply(data, sizeof data - shape, portable, true), size);
-        assert_memory_equal(usual, portable, size);
-        coded += size > 0 && (usual[0] >> 1 & 3) == 2; /* a block with a code of its own */
-    }
-    assert_true(coded > 0);
-}
-
-TEST(cells_of_words_inflate_to_their_spelling) {
-    static uint8_t numbers[MOST / 3], letters[2 * TSW_WIDEST_CELL], plain[MOST], back[MOST];
-    uint64_t seed = 6;
-    fill(letters, sizeof letters, 4, &seed);
-    for (size_t round = 0; round < 700; round++) {
-        const size_t width =
-            TSW_NARROWEST_CELL + (round < 600 ? round : random_below(&seed, TSW_WIDEST_CELL - 2));
-        tsw_word_cells cells = {.word_count =
-                                    1 + random_below(&seed, round % 2 ? 4 : TSW_MOST_WORDS),
-                                .width = width,
-                                .word_of_cell = numbers,
-                                .cell_count = random_below(&seed, MOST / width)};
-        for (size_t word = 0; word < TSW_MOST_WORDS; word++) {
-            cells.words[word].text = (const char *)letters + word;
-            cells.words[word].size =
-                word % 2 ? width - random_below(&seed, 4) : random_below(&seed, width);
-        }
-        memset(plain, 0, sizeof plain);
-        for (size_t i = 0; i < cells.cell_count; i++) {
-            numbers[i] = i > 5 && random_below(&seed, 4)
-                             ? numbers[i - 1 - round % 5]
-                             : (uint8_t)random_below(&seed, cells.word_count);
-            memcpy(plain + i * width, cells.words[numbers[i]].text, cells.words[numbers[i]].size);
-        }
-        TSW_SCOPED(tsw_bytes) packed = {0};
-        assert_ok(tsw_deflate_cells(&cells, &packed));
-        uLongf got = sizeof back;
-        assert_int_equal(uncompress(back, &got, (const Bytef *)packed.data, packed.size), Z_OK);
-        assert_int_equal(got, cells.cell_count * width);
-        assert_memory_equal(back, plain, got);
-    }
-}
-
 TEST(a_damaged_stream_is_refused) {
     static uint8_t data[3000], back[sizeof data + 1];
     uint64_t seed = 4;
@@ -165,8 +117,6 @@ int main(void) {
         cmocka_unit_test(shuffle_matches_its_definition),
         cmocka_unit_test(zlib_reads_what_we_write),
         cmocka_unit_test(each_shape_packs_about_as_well_as_with_zlib),
-        cmocka_unit_test(the_portable_code_writes_the_same_bytes),
-        cmocka_unit_test(cells_of_words_inflate_to_their_spelling),
         cmocka_unit_test(a_damaged_stream_is_refused),
         cmocka_unit_test(old_bytes_in_the_scratch_space_do_not_narrow_the_window),
     };
