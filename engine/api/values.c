@@ -1,3 +1,4 @@
+/* Parses the values of options: switches, numbers, times, sizes and lists of nodes. */
 #include "engine/api/values.h"
 
 #include "kernels/base/memory.h"

@@ -1,3 +1,4 @@
+/* Expands folders and @FILE lists into files. */
 #include "engine/pipeline/input_list.h"
 
 #include "kernels/base/bytes.h"

@@ -1,3 +1,4 @@
+/* Looks at the first bytes of each file that was named or found in a folder. */
 #include "engine/pipeline/inputs.h"
 
 #include "io/legion/legion.h"
@@ -14,7 +15,8 @@ enum { DEEP_SNIFF_BYTES = 16 << 20 };
 
 const char tsw_empty_log_advice[] =
     "Legion buffers its records until shutdown, so a killed job leaves none; run it with "
-    "-lg:prof_footprint 16 to have them written as it goes";
+    "-lg:prof_footprint 1 to have them written as it goes (for Legate, set "
+    "LEGION_DEFAULT_ARGS=\"-lg:prof_footprint 1\")";
 
 static const tsw_reader *const readers[] = {&tsw_otf2_reader, &tsw_legion_reader,
                                             &tsw_massif_reader};
@@ -86,6 +88,14 @@ static bool named_like_log(const char *path) {
             (strcmp(dot, ".prof") == 0 || strcmp(dot, ".gz") == 0 || strcmp(dot, ".otf2") == 0));
 }
 
+static const char *why_empty(const char *name) {
+    if (strstr(name, "massif"))
+        return "Massif writes only when the program exits, so let it run to its end";
+    if (strstr(name, ".otf2"))
+        return "the anchor is written last, so the job did not end normally; record it again";
+    return tsw_empty_log_advice;
+}
+
 static tsw_status refuse(const char *path, int64_t content) {
     if (content >= PACKED)
         return TSW_FAIL(
@@ -99,13 +109,7 @@ static tsw_status refuse(const char *path, int64_t content) {
         return TSW_FAIL(TSW_E_USAGE,
                         "%s: an HDF5 file is a whole run; give it alone, or use 'compare'", path);
     if (content == EMPTY)
-        return TSW_FAIL(
-            TSW_E_INPUT, "%s: is empty; %s", path,
-            strstr(base_name(path), "massif")
-                ? "Massif writes only when the program exits, so let it run to its end"
-            : strstr(base_name(path), ".otf2")
-                ? "the anchor is written last, so the job did not end normally; record it again"
-                : tsw_empty_log_advice);
+        return TSW_FAIL(TSW_E_INPUT, "%s: is empty; %s", path, why_empty(base_name(path)));
     return TSW_FAIL(TSW_E_INPUT,
                     "%s: is no Legion Prof log, OTF2 anchor or Massif file; leave it out, or name "
                     "its folder, where other files are ignored",

@@ -104,7 +104,7 @@ static void put_number(const exporter *e, const char *key, int64_t value, bool *
 
 static tsw_status end(const exporter *e, bool has_arguments) {
     tsw_bytes_puts(e->out, has_arguments ? "}}" : "}");
-    return tsw_stream_flow(e->stream);
+    return tsw_stream_drain_if_full(e->stream);
 }
 
 TSW_PRINTF(4)

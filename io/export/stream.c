@@ -1,3 +1,4 @@
+/* The streamed output of an export. Integers avoid printf, which would take most of its time. */
 #include "io/export/stream.h"
 
 tsw_status tsw_stream_to_file(tsw_job *job, const char *path, tsw_producer produce,

@@ -12,9 +12,9 @@ typedef struct {
 } tsw_stream;
 
 /* Call it after each row. */
-static inline tsw_status tsw_stream_flow(const tsw_stream *stream) {
-    enum { ENOUGH = 128 << 10 };
-    if (stream->output && stream->text->size >= ENOUGH)
+static inline tsw_status tsw_stream_drain_if_full(const tsw_stream *stream) {
+    enum { FULL_BYTES = 128 << 10 }; /* few writes, and still in the cache */
+    if (stream->output && stream->text->size >= FULL_BYTES)
         return tsw_output_drain(stream->output, stream->text);
     return tsw_bytes_status(stream->text);
 }

@@ -13,7 +13,8 @@ static void put_csv_text(tsw_bytes *out, const char *text) {
     const char first = text[strspn(text, " \n")];
     const bool formula = first && strchr("=+-@\t\r", first);
     const bool quoted = formula || text[strcspn(text, ",;\"\t\r\n")];
-    tsw_bytes_puts(out, formula ? "\"'" : quoted ? "\"" : "");
+    if (quoted)
+        tsw_bytes_puts(out, formula ? "\"'" : "\"");
     for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
         tsw_bytes_append(out, text, (size_t)(quote - text));
         tsw_bytes_puts(out, "\"\"");
@@ -54,7 +55,7 @@ static tsw_status produce_csv(const tsw_stream *stream, const void *context) {
             put_cell(stream, table, c, row, false);
             tsw_bytes_append(stream->text, c + 1 < columns ? "," : "\n", 1);
         }
-        TSW_TRY(tsw_stream_flow(stream));
+        TSW_TRY(tsw_stream_drain_if_full(stream));
     }
     return TSW_OK;
 }
@@ -71,7 +72,7 @@ static tsw_status put_rows_json(const tsw_stream *stream, const tsw_table *table
             put_cell(stream, table, c, row, true);
         }
         tsw_bytes_puts(out, "}");
-        TSW_TRY(tsw_stream_flow(stream));
+        TSW_TRY(tsw_stream_drain_if_full(stream));
     }
     tsw_bytes_puts(out, "]");
     return tsw_bytes_status(out);
@@ -142,10 +143,11 @@ static tsw_status find_table(const tsw_model *model, const char *name, const tsw
 
 tsw_status tsw_export_csv(tsw_job *job, const char *path) {
     const tsw_model *model = job->model;
-    const tsw_table *table = model->is_diff ? &model->results.causes.table
-                             : model->format == TSW_FORMAT_MASSIF
-                                 ? &model->results.heap_snapshots.table
-                                 : &model->results.kinds.table;
+    const tsw_table *table = &model->results.kinds.table;
+    if (model->is_diff)
+        table = &model->results.causes.table;
+    else if (model->format == TSW_FORMAT_MASSIF)
+        table = &model->results.heap_snapshots.table;
     if (job->settings->table)
         TSW_TRY(find_table(model, job->settings->table, &table));
     return tsw_stream_to_file(job, path, produce_csv, table);

@@ -1,3 +1,4 @@
+/* Reads a file in order, inflating its gzip members and hashing its bytes as they pass. */
 #include "io/file/file.h"
 
 #include "kernels/base/memory.h"
@@ -14,7 +15,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { LOCAL_READ_BYTES = 128 << 10, REMOTE_READ_BYTES = 4 << 20, HEADER_BYTES = 64 << 10 };
+enum {
+    LOCAL_READ_BYTES = 128 << 10, /* still in the cache when it is inflated */
+    REMOTE_READ_BYTES = 4 << 20,  /* a whole stripe, or several, of a parallel file system */
+    HEADER_BYTES = 64 << 10       /* ISA-L needs a member's header, with its name, in one piece */
+};
 
 /* Page faults are slow on these, and so are small reads. */
 static bool is_remote(const tsw_file *file) {
@@ -30,6 +35,7 @@ static bool is_remote(const tsw_file *file) {
     return false;
 }
 
+/* The state needs more alignment than the allocator gives. */
 static XXH3_state_t *hash_of(const tsw_file *file) {
     return (XXH3_state_t *)((char *)file->hash + -(uintptr_t)file->hash % _Alignof(XXH3_state_t));
 }
@@ -123,7 +129,7 @@ static tsw_status refill(tsw_file *file) {
 }
 
 /* The rest of the file still counts towards its fingerprint. */
-static tsw_status give_up(tsw_file *file) {
+static tsw_status stop_at_damage(tsw_file *file) {
     file->report.corrupt = file->ended = true;
     while (file->position < file->size) {
         file->unread.size = 0;
@@ -139,7 +145,7 @@ static tsw_status begin_member(tsw_file *file, size_t delivered) {
     if (file->ended)
         return TSW_OK;
     if (!starts_member(file->unread.data, file->unread.size))
-        return give_up(file);
+        return stop_at_damage(file);
     if (file->report.members++ == 1)
         file->report.second_member_offset = file->report.bytes + (int64_t)delivered;
     tsw_inflater_reset(file->inflater);
@@ -166,7 +172,7 @@ tsw_status tsw_file_read(tsw_file *file, char *out, size_t size, size_t *got) {
         const bool stuck = state == TSW_INFLATE_MORE && file->unread.size + room.size == before;
         file->in_member = state != TSW_INFLATE_END;
         if (state == TSW_INFLATE_INVALID || (stuck && file->unread.size))
-            TSW_TRY(give_up(file));
+            TSW_TRY(stop_at_damage(file));
         else if (stuck)
             file->report.cut = file->ended = true;
     }

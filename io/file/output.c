@@ -1,3 +1,4 @@
+/* Writes under a temporary name, or none, and renames when the file is whole. */
 #include "io/file/output.h"
 
 #include "kernels/base/memory.h"

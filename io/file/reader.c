@@ -1,3 +1,4 @@
+/* What all readers share. */
 #include "io/file/reader.h"
 
 #include "kernels/base/numbers.h"

@@ -1,3 +1,5 @@
+/* Hands a file to its reader in blocks. Two buffers alternate, so that one can be filled while the
+ * other is consumed. */
 #include "io/file/source.h"
 
 #include "io/file/file.h"
@@ -63,15 +65,15 @@ static tsw_status fill_or_consume(void *context, size_t index) {
     return index == FETCH ? fill_block(context) : consume_block(context);
 }
 
-static tsw_status take_turns(bool overlap, tsw_task turn, void *context) {
+static tsw_status consume_and_fetch(bool overlap, tsw_task step, void *context) {
     if (overlap)
-        return tsw_parallel_for(2, turn, context);
-    TSW_TRY(turn(context, CONSUME));
-    return turn(context, FETCH);
+        return tsw_parallel_for(2, step, context);
+    TSW_TRY(step(context, CONSUME));
+    return step(context, FETCH);
 }
 
 /* Makes the block just filled the consumer's, after what it left. */
-static tsw_status hand_over(stream *s) {
+static tsw_status swap_buffers(stream *s) {
     const size_t left = s->end - s->begin;
     s->last = s->file.ended;
     if (left > HEADROOM) {
@@ -92,18 +94,20 @@ static tsw_status hand_over(stream *s) {
 }
 
 static tsw_status stream_blocks(stream *s, bool overlap) {
-    /* Thousands of small files must not each take large buffers. */
-    s->block_bytes = s->file.gzip
-                         ? (size_t)tsw_min(GZIP_BLOCK, 8 * (int64_t)s->file.size + (32 << 10))
-                         : (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(s->file.size - s->file.position));
+    /* Thousands of small files must not each take large buffers, so the first block is a guess
+     * at the inflated size. */
+    if (s->file.gzip)
+        s->block_bytes = (size_t)tsw_min(GZIP_BLOCK, 8 * (int64_t)s->file.size + (32 << 10));
+    else
+        s->block_bytes = (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(s->file.size - s->file.position));
     TSW_TRY(fill_block(s));
     while (!s->stopped) {
-        TSW_TRY(hand_over(s));
+        TSW_TRY(swap_buffers(s));
         if (s->last)
             return consume_block(s);
         if (s->file.gzip)
             s->block_bytes = GZIP_BLOCK;
-        TSW_TRY(take_turns(overlap, fill_or_consume, s));
+        TSW_TRY(consume_and_fetch(overlap, fill_or_consume, s));
     }
     return TSW_OK;
 }
@@ -148,7 +152,7 @@ static tsw_status stream_mapped(stream *s, const char *data, bool overlap) {
     TSW_TRY(pass_block(&m));
     for (; m.passed < s->file.position; m.consumed += m.used) {
         m.passed = s->file.position;
-        TSW_TRY(take_turns(overlap, pass_or_consume, &m));
+        TSW_TRY(consume_and_fetch(overlap, pass_or_consume, &m));
         if (s->stopped)
             return TSW_OK;
     }

@@ -1,3 +1,4 @@
+/* Creates the groups, datasets and attributes of a plan through libhdf5. */
 #include "io/hdf5/builder.h"
 
 #include "io/hdf5/store.h"
@@ -152,7 +153,7 @@ tsw_status tsw_builder_start(tsw_builder *builder, const tsw_plan *plan, const c
     if (!builder->columns || !builder->tables)
         return TSW_E_MEMORY;
 
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     builder->text_type = tsw_h5_text_type(H5T_VARIABLE);
     builder->scalar = H5Screate(H5S_SCALAR);
     builder->group_creation = H5Pcreate(H5P_GROUP_CREATE);
@@ -178,7 +179,7 @@ tsw_status tsw_builder_put(tsw_builder *builder, tsw_piece piece, const void *da
     const tsw_planned *column = &builder->plan->columns.items[piece.column];
     tsw_built *built = &builder->columns[piece.column];
     built->digest += digest;
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     if (column->form == TSW_FORM_COMPACT) {
         TSW_SCOPED(tsw_h5) type = column_type(column);
         return outcome(builder,
@@ -189,9 +190,9 @@ tsw_status tsw_builder_put(tsw_builder *builder, tsw_piece piece, const void *da
     return outcome(builder, H5Dwrite_chunk(built->id, H5P_DEFAULT, 0, &first_row, size, data) >= 0);
 }
 
-/* Ends a group: counts its members, stores its digest, and adds that to its parent's. */
-static bool seal(const tsw_builder *builder, tsw_built *group, const char *name,
-                 tsw_built *parent) {
+/* Counts a group's members, stores its digest, and adds that to its parent's. */
+static bool finish_group(const tsw_builder *builder, tsw_built *group, const char *name,
+                         tsw_built *parent) {
     H5G_info_t info;
     if (H5Gget_info(group->id, &info) < 0 ||
         !put_integer(builder, group, TSW_MEMBERS, (int64_t)info.nlinks))
@@ -212,7 +213,7 @@ static bool describe_run(const tsw_builder *builder, tsw_built *root) {
 }
 
 tsw_status tsw_builder_finish(tsw_builder *builder) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     bool worked = true;
     for (size_t i = 0; worked && i < builder->plan->columns.count; i++) {
         const tsw_planned *column = &builder->plan->columns.items[i];
@@ -221,12 +222,12 @@ tsw_status tsw_builder_finish(tsw_builder *builder) {
         table->digest +=
             tsw_digest_text(tsw_planned_info(column)->name, builder->columns[i].digest);
         if (column->index + 1 == info->column_count)
-            worked = seal(builder, table, info->name, &builder->groups[column->group]);
+            worked = finish_group(builder, table, info->name, &builder->groups[column->group]);
     }
     tsw_built root = {.id = builder->file.id};
     for (tsw_group group = 0; worked && group < TSW_GROUP_COUNT; group++)
         if (builder->groups[group].id)
-            worked = seal(builder, &builder->groups[group], tsw_group_names[group], &root);
+            worked = finish_group(builder, &builder->groups[group], tsw_group_names[group], &root);
     TSW_TRY(outcome(builder, worked && describe_run(builder, &root) &&
                                  put_attribute(builder->groups[TSW_GROUP_RUN].id, TSW_ROOT_DIGEST,
                                                H5T_NATIVE_UINT64, builder->scalar, &root.digest)));

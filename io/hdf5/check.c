@@ -1,3 +1,4 @@
+/* Analyses index by a model's cells without checking them, so a loaded one is checked here. */
 #include "io/hdf5/check.h"
 
 #include "io/model/heap.h"
@@ -55,6 +56,14 @@ typedef struct {
     bounds range;
 } column_check;
 
+static inline int64_t cell_at(const void *cells, size_t width, size_t row) {
+    if (width == sizeof(int64_t))
+        return ((const int64_t *)cells)[row];
+    if (width == sizeof(int32_t))
+        return ((const int32_t *)cells)[row];
+    return ((const uint8_t *)cells)[row];
+}
+
 static tsw_status check_cells(void *context, size_t begin, size_t end) {
     const column_check *check = context;
     const tsw_column_info *info = &check->table->info->columns[check->column];
@@ -62,9 +71,7 @@ static tsw_status check_cells(void *context, size_t begin, size_t end) {
     const size_t width = tsw_type_bytes(info->type);
     const bounds range = check->range;
     for (size_t row = begin; row < end; row++) {
-        const int64_t cell = width == 8   ? ((const int64_t *)cells)[row]
-                             : width == 4 ? ((const int32_t *)cells)[row]
-                                          : ((const uint8_t *)cells)[row];
+        const int64_t cell = cell_at(cells, width, row);
         if (cell < range.low || cell > range.high || (range.backwards && cell >= (int64_t)row))
             return TSW_FAIL(TSW_E_INPUT, "row %zu of /%s/%s/%s is %lld, which is out of range", row,
                             tsw_group_names[check->group], check->table->info->name, info->name,

@@ -1,3 +1,4 @@
+/* The lock around libhdf5, its errors and its types. */
 #include "io/hdf5/library.h"
 
 #include <pthread.h>
@@ -7,11 +8,11 @@
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int depth;
 
-/* The host's error printer, put back after each turn. */
+/* The host's error printer, put back when the lock is released. */
 static H5E_auto2_t host_printer;
 static void *host_printer_data;
 
-tsw_h5_turn tsw_h5_turn_take(void) {
+tsw_h5_lock tsw_h5_lock_take(void) {
     if (depth++ == 0) {
         pthread_mutex_lock(&library_lock);
         H5Eget_auto2(H5E_DEFAULT, &host_printer, &host_printer_data);
@@ -20,8 +21,8 @@ tsw_h5_turn tsw_h5_turn_take(void) {
     return true;
 }
 
-void tsw_h5_turn_release(const tsw_h5_turn *turn) {
-    if (*turn && --depth == 0) {
+void tsw_h5_lock_release(const tsw_h5_lock *held) {
+    if (*held && --depth == 0) {
         H5Eset_auto2(H5E_DEFAULT, host_printer, host_printer_data);
         pthread_mutex_unlock(&library_lock);
     }
@@ -29,7 +30,7 @@ void tsw_h5_turn_release(const tsw_h5_turn *turn) {
 
 void tsw_h5_release(tsw_h5 *id) {
     if (*id > 0) {
-        TSW_H5_TURN;
+        TSW_H5_LOCK;
         H5Idec_ref(*id);
     }
     *id = 0;

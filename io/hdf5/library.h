@@ -7,14 +7,14 @@
 
 #include <hdf5.h>
 
-/* Hold a TSW_SCOPED(tsw_h5_turn) around every call to libhdf5. Turns nest. Never start a parallel
- * loop during one: the thread could pick up a task that waits for another thread's turn. */
-typedef bool tsw_h5_turn;
-tsw_h5_turn tsw_h5_turn_take(void);
-void tsw_h5_turn_release(const tsw_h5_turn *turn);
-#define TSW_H5_TURN __attribute__((unused)) TSW_SCOPED(tsw_h5_turn) turn = tsw_h5_turn_take()
+/* Put TSW_H5_LOCK in the scope of every call to libhdf5; it nests. Never start a parallel loop
+ * under it: the thread could pick up a task that waits for another thread to get the lock. */
+typedef bool tsw_h5_lock;
+tsw_h5_lock tsw_h5_lock_take(void);
+void tsw_h5_lock_release(const tsw_h5_lock *held);
+#define TSW_H5_LOCK __attribute__((unused)) TSW_SCOPED(tsw_h5_lock) h5_lock = tsw_h5_lock_take()
 
-/* Any identifier. Zero and failures are safe to release, and releasing needs no turn. */
+/* Any identifier. Zero and failures are safe to release, and releasing needs no lock. */
 typedef hid_t tsw_h5;
 void tsw_h5_release(tsw_h5 *id);
 
@@ -42,7 +42,7 @@ typedef struct {
     tsw_h5 id;
 } tsw_h5_file;
 
-/* Both need a turn, and return whether they worked. */
+/* Both need the lock, and return whether they worked. */
 bool tsw_h5_file_create(tsw_h5_file *file, hid_t creation);
 bool tsw_h5_file_open(tsw_h5_file *file);
 /* Closes the file and everything in it. */

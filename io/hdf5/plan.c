@@ -1,3 +1,4 @@
+/* Chooses each column's type and storage, and divides its chunks among the ranks. */
 #include "io/hdf5/plan.h"
 
 #include "io/hdf5/texts.h"
@@ -6,19 +7,19 @@
 TSW_DEFINE_TABLE(dictionary, TSW_STRINGS, "strings", TSW_ROOT, "Every text in /trace, sorted")
 
 enum {
-    COMPACT_BYTES = 1024,
-    TEXT_CHUNK_BYTES = 256 << 10,
+    COMPACT_BYTES = 1024,         /* below this, a chunk's index outweighs what deflate saves */
+    TEXT_CHUNK_BYTES = 256 << 10, /* as a chunk of 64-bit numbers; it fits the L2 cache */
     /* Text is padded to one width unless that takes this much, and this many times its own size. */
     PADDED_BYTES = 4 << 20,
     PADDED_RATIO = 8,
-    RAGGED_CELL_BYTES = 16
+    RAGGED_CELL_BYTES = 16 /* HDF5's reference to a text of variable length */
 };
 
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-/* The rows that this rank writes: rank 0 speaks for the tables that are not split. */
+/* The rows that this rank writes: rank 0 writes the tables that are not split. */
 static size_t own_rows(const tsw_table *table, const tsw_comm *comm) {
     return table->info->scope == TSW_SPLIT || comm->rank == 0 ? table->rows : 0;
 }
@@ -60,9 +61,12 @@ static void choose_form(tsw_planned *column, size_t width, size_t chunk_rows) {
     const size_t bytes = column->rows * width;
     column->width = width;
     column->chunk_rows = least(chunk_rows, column->rows ? column->rows : 1);
-    column->form = bytes == 0               ? TSW_FORM_EMPTY
-                   : bytes <= COMPACT_BYTES ? TSW_FORM_COMPACT
-                                            : TSW_FORM_CHUNKED;
+    if (bytes == 0)
+        column->form = TSW_FORM_EMPTY;
+    else if (bytes <= COMPACT_BYTES)
+        column->form = TSW_FORM_COMPACT;
+    else
+        column->form = TSW_FORM_CHUNKED;
 }
 
 static tsw_status choose_text_form(const tsw_plan *plan, tsw_planned *column) {
@@ -72,7 +76,8 @@ static tsw_status choose_text_form(const tsw_plan *plan, tsw_planned *column) {
     const bool ragged =
         padded > PADDED_BYTES && padded / PADDED_RATIO > bytes + column->rows * RAGGED_CELL_BYTES;
     choose_form(column, width, ragged ? TSW_BLOCK_ROWS : tsw_parts_of(TEXT_CHUNK_BYTES, width));
-    column->form = ragged ? TSW_FORM_RAGGED : column->form;
+    if (ragged)
+        column->form = TSW_FORM_RAGGED;
     return TSW_OK;
 }
 
@@ -174,9 +179,11 @@ static void convert(const tsw_plan *plan, const tsw_planned *column, size_t begi
     const int32_t *in = (const int32_t *)cells + begin;
     const bool is_text = tsw_planned_info(column)->type == TSW_TYPE_TEXT;
     for (size_t i = 0; i < count; i++) {
-        const int64_t cell = is_text     ? plan->row_of_text[in[i]]
-                             : in[i] < 0 ? -1
-                                         : in[i] + column->row_shift;
+        int64_t cell = -1;
+        if (is_text)
+            cell = plan->row_of_text[in[i]];
+        else if (in[i] >= 0)
+            cell = in[i] + column->row_shift;
         const int32_t narrow = (int32_t)cell;
         if (column->type == TSW_TYPE_I64)
             memcpy((char *)out + i * sizeof cell, &cell, sizeof cell);
@@ -185,9 +192,9 @@ static void convert(const tsw_plan *plan, const tsw_planned *column, size_t begi
     }
 }
 
-/* Lends this rank's first rows of a table to the rank whose chunk they fall in. Lenders come after
- * the borrower, in order, so their rows arrive in order. */
-static tsw_status lend_rows(tsw_plan *plan, tsw_comm *comm, tsw_planned *columns) {
+/* Sends this rank's first rows of a table to the rank whose chunk they fall in. The senders come
+ * after that rank, in order, so their rows arrive in order. */
+static tsw_status send_leading_rows(tsw_plan *plan, tsw_comm *comm, tsw_planned *columns) {
     const size_t count = columns->table->info->column_count;
     TSW_OWNED int64_t *starts = tsw_alloc((size_t)comm->size + 1, sizeof *starts);
     if (!starts)
@@ -196,25 +203,26 @@ static tsw_status lend_rows(tsw_plan *plan, tsw_comm *comm, tsw_planned *columns
     TSW_SCOPED(tsw_mail) mail = {0};
     TSW_TRY(tsw_mail_init(&mail, comm));
     const size_t into_chunk = columns->first_row % columns->chunk_rows;
-    const size_t lent = into_chunk ? least(columns->own_rows, columns->chunk_rows - into_chunk) : 0;
+    const size_t leading =
+        into_chunk ? least(columns->own_rows, columns->chunk_rows - into_chunk) : 0;
     size_t row_bytes = 0;
     for (size_t c = 0; c < count; c++) {
         row_bytes += columns[c].width;
-        if (lent == 0)
+        if (leading == 0)
             continue;
         const int owner = tsw_comm_owner(comm, starts, (int64_t)(columns->first_row - into_chunk));
-        void *cells = tsw_bytes_extend(&mail.of[owner], lent * columns[c].width);
+        void *cells = tsw_bytes_extend(&mail.of[owner], leading * columns[c].width);
         if (!cells)
             return TSW_E_MEMORY;
-        convert(plan, &columns[c], 0, lent, cells);
+        convert(plan, &columns[c], 0, leading, cells);
     }
     TSW_TRY(tsw_comm_exchange(comm, &mail));
     for (int rank = 0; rank < comm->size; rank++) {
         const size_t rows = row_bytes ? mail.of[rank].size / row_bytes : 0;
         const char *cells = mail.of[rank].data;
         for (size_t c = 0; c < count && rows > 0; cells += rows * columns[c++].width) {
-            tsw_bytes_append(&columns[c].borrowed, cells, rows * columns[c].width);
-            TSW_TRY(tsw_bytes_status(&columns[c].borrowed));
+            tsw_bytes_append(&columns[c].received, cells, rows * columns[c].width);
+            TSW_TRY(tsw_bytes_status(&columns[c].received));
         }
     }
     return TSW_OK;
@@ -247,7 +255,7 @@ tsw_status tsw_plan_make(tsw_plan *plan, tsw_job *job) {
         tsw_planned *column = &plan->columns.items[i];
         if (job->comm->size > 1 && column->index == 0 && column->group == TSW_GROUP_TRACE &&
             column->table->info->scope == TSW_SPLIT)
-            TSW_TRY(lend_rows(plan, job->comm, column));
+            TSW_TRY(send_leading_rows(plan, job->comm, column));
         TSW_TRY(list_pieces(plan, i));
     }
     return TSW_OK;
@@ -255,7 +263,7 @@ tsw_status tsw_plan_make(tsw_plan *plan, tsw_job *job) {
 
 void tsw_plan_release(tsw_plan *plan) {
     for (size_t i = 0; i < plan->columns.count; i++)
-        tsw_bytes_release(&plan->columns.items[i].borrowed);
+        tsw_bytes_release(&plan->columns.items[i].received);
     tsw_free(plan->columns.items);
     tsw_free(plan->pieces.items);
     tsw_free(plan->row_of_text);
@@ -286,7 +294,7 @@ const void *tsw_plan_chunk(const tsw_plan *plan, tsw_piece piece, tsw_bytes *scr
     }
     convert(plan, column, begin, own, cells);
     if (own < rows)
-        memcpy(cells + own * width, column->borrowed.data, (rows - own) * width);
+        memcpy(cells + own * width, column->received.data, (rows - own) * width);
     *digest = tsw_digest_block(cells, rows * width, piece.chunk);
     memset(cells + rows * width, 0, (column->chunk_rows - rows) * width);
     return cells;

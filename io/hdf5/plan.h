@@ -28,7 +28,7 @@ typedef struct {
     size_t first_row; /* of this rank's */
     size_t own_rows;
     int64_t row_shift;  /* added to ROW cells */
-    tsw_bytes borrowed; /* later ranks' cells that fill this rank's last chunk */
+    tsw_bytes received; /* later ranks' cells that fill this rank's last chunk */
 } tsw_planned;
 
 typedef struct {

@@ -1,3 +1,4 @@
+/* Loads the tables of a stored run into a model. */
 #include "io/hdf5/check.h"
 #include "io/hdf5/store.h"
 #include "io/hdf5/stored.h"
@@ -43,15 +44,18 @@ static tsw_status find_label(const text_target *target, const char *text, size_t
 
 static tsw_status take_text(void *context, size_t row, const char *text, size_t size) {
     text_target *target = context;
-    const size_t slot =
-        size ? (size * 37 + (uint8_t)text[size / 2] * 7U + (uint8_t)text[size - 1]) % RECENT_TEXTS
-             : 0;
+    size_t slot = 0; /* a cheap hash: a miss only costs the search */
+    if (size > 0)
+        slot = (size * 37 + (uint8_t)text[size / 2] * 7U + (uint8_t)text[size - 1]) % RECENT_TEXTS;
     __auto_type known = &target->recent[slot];
     if (!known->text || known->size != size || memcmp(known->text, text, size) != 0) {
-        TSW_TRY(target->labels ? find_label(target, text, size, &known->cell)
-                               : tsw_intern(target->strings, text, size, &known->cell));
-        known->text =
-            target->labels ? target->labels[known->cell] : tsw_string(target->strings, known->cell);
+        if (target->labels) {
+            TSW_TRY(find_label(target, text, size, &known->cell));
+            known->text = target->labels[known->cell];
+        } else {
+            TSW_TRY(tsw_intern(target->strings, text, size, &known->cell));
+            known->text = tsw_string(target->strings, known->cell);
+        }
         known->size = strlen(known->text);
     }
     if (target->labels)
@@ -100,15 +104,13 @@ static tsw_status load_blocks(void *load, size_t begin, size_t end) {
 static tsw_status open_member(const tsw_stored *group, const char *name, bool is_group,
                               tsw_stored *member) {
     TSW_TRY(tsw_stored_open(group, name, member));
-    if (member->id)
-        return member->is_group == is_group
-                   ? TSW_OK
-                   : tsw_stored_refuse(member, is_group ? "is not a group" : "is not a column");
-    if (!tsw_stored_has(group, TSW_MEMBERS))
+    if (member->id && member->is_group != is_group)
+        return tsw_stored_refuse(member, is_group ? "is not a group" : "is not a column");
+    if (member->id || !tsw_stored_has(group, TSW_MEMBERS))
         return TSW_OK;
     uint64_t written;
     TSW_TRY(tsw_stored_integer(group, TSW_MEMBERS, TSW_TYPE_U64, &written));
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     H5G_info_t info;
     TSW_TRY(tsw_stored_outcome(group, H5Gget_info(group->id, &info) >= 0));
     if (info.nlinks >= written)

@@ -1,3 +1,4 @@
+/* Opens and checks the objects of a stored run, and reads their cells and attributes. */
 #include "io/hdf5/stored.h"
 
 #include "io/file/deflate.h"
@@ -14,7 +15,7 @@
 enum {
     DEFLATE_RATIO = 1032,       /* the most that deflate can achieve */
     TEXT_SLICE_BYTES = 1 << 20, /* of padded text, read at once */
-    MOST_LABELS = 4096
+    MOST_LABELS = 4096          /* far above the 256 that a cell can name */
 };
 
 tsw_status tsw_stored_refuse(const tsw_stored *object, const char *problem) {
@@ -67,7 +68,7 @@ tsw_status tsw_stored_file_open(tsw_stored_file *file, const char *path, tsw_sto
         return TSW_FAIL(TSW_E_INPUT, "%s: not an HDF5 file; `tracesweep analyze` writes one", path);
     file->h5.bytes = (uint64_t)about.st_size;
 
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     *root = (tsw_stored){.file = &file->h5, .is_group = true};
     TSW_TRY(tsw_stored_outcome(root, tsw_h5_file_open(&file->h5)));
     root->id = H5Gopen2(file->h5.id, "/", H5P_DEFAULT);
@@ -108,7 +109,8 @@ static tsw_status inspect_type(tsw_stored *column, hid_t type, bool *exact) {
     column->type = class == H5T_FLOAT ? TSW_TYPE_F64 : TSW_TYPE_I64;
     for (tsw_type known = TSW_TYPE_U8; known <= TSW_TYPE_F64 && !*exact; known++) {
         *exact = H5Tequal(type, tsw_h5_number_type(known)) > 0;
-        column->type = *exact ? known : column->type;
+        if (*exact)
+            column->type = known;
     }
     return TSW_OK;
 }
@@ -131,9 +133,9 @@ static tsw_status inspect_filters(const tsw_stored *column, hid_t creation, bool
         matched += present;
         *ours = *ours && present;
     }
-    return matched == count
-               ? TSW_OK
-               : tsw_stored_refuse(column, "uses a filter besides shuffle and deflate");
+    if (matched != count)
+        return tsw_stored_refuse(column, "uses a filter besides shuffle and deflate");
+    return TSW_OK;
 }
 
 static tsw_status inspect_column(tsw_stored *column) {
@@ -180,7 +182,7 @@ static tsw_status inspect_column(tsw_stored *column) {
 tsw_status tsw_stored_open(const tsw_stored *group, const char *name, tsw_stored *member) {
     *member = (tsw_stored){.file = group->file};
     snprintf(member->path, sizeof member->path, "%.90s/%.64s", group->path, name);
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     const htri_t exists = H5Lexists(group->id, name, H5P_DEFAULT);
     if (exists <= 0)
         return tsw_stored_outcome(member, exists == 0);
@@ -202,7 +204,7 @@ void tsw_stored_release(tsw_stored *object) {
 }
 
 bool tsw_stored_has(const tsw_stored *object, const char *attribute) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     return H5Aexists(object->id, attribute) > 0;
 }
 
@@ -213,7 +215,7 @@ static hssize_t count_values(hid_t attribute) {
 
 tsw_status tsw_stored_integer(const tsw_stored *object, const char *attribute, tsw_type type,
                               void *value) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     TSW_SCOPED(tsw_h5) id = H5Aopen(object->id, attribute, H5P_DEFAULT);
     TSW_SCOPED(tsw_h5) stored = H5Aget_type(id);
     if (H5Tget_class(stored) != H5T_INTEGER || count_values(id) != 1 ||
@@ -236,7 +238,7 @@ static tsw_status texts_init(texts *list, size_t width, size_t count) {
 
 static void texts_release(texts *list) {
     if (list->cells && list->width == H5T_VARIABLE) {
-        TSW_H5_TURN;
+        TSW_H5_LOCK;
         for (size_t i = 0; i < list->count; i++)
             H5free_memory(((char **)list->cells)[i]);
     }
@@ -246,18 +248,22 @@ static void texts_release(texts *list) {
 static tsw_status texts_visit(const texts *list, size_t first_row, tsw_text_visitor visit,
                               void *context) {
     for (size_t i = 0; i < list->count; i++) {
-        const char *text = list->width == H5T_VARIABLE ? ((char **)list->cells)[i]
-                                                       : (char *)list->cells + i * list->width;
-        text = text ? text : "";
-        const size_t size = list->width == H5T_VARIABLE ? strlen(text) : strnlen(text, list->width);
-        TSW_TRY(visit(context, first_row + i, text, size));
+        if (list->width == H5T_VARIABLE) {
+            const char *text = ((char **)list->cells)[i];
+            if (!text)
+                text = "";
+            TSW_TRY(visit(context, first_row + i, text, strlen(text)));
+        } else {
+            const char *text = (char *)list->cells + i * list->width;
+            TSW_TRY(visit(context, first_row + i, text, strnlen(text, list->width)));
+        }
     }
     return TSW_OK;
 }
 
 tsw_status tsw_stored_labels(const tsw_stored *object, const char *attribute,
                              tsw_text_visitor visit, void *context) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     TSW_SCOPED(tsw_h5) id = H5Aopen(object->id, attribute, H5P_DEFAULT);
     TSW_SCOPED(tsw_h5) type = H5Aget_type(id);
     const hssize_t count = count_values(id);
@@ -275,7 +281,7 @@ tsw_status tsw_stored_labels(const tsw_stored *object, const char *attribute,
 /* Through libhdf5's own filters and conversions. */
 static tsw_status read_rows(const tsw_stored *column, hsize_t first, hsize_t count, tsw_type as,
                             void *cells) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     TSW_SCOPED(tsw_h5) type =
         column->type == TSW_TYPE_TEXT ? H5Dget_type(column->id) : H5Tcopy(tsw_h5_number_type(as));
     TSW_SCOPED(tsw_h5) from = H5Dget_space(column->id);
@@ -290,7 +296,7 @@ static tsw_status read_rows(const tsw_stored *column, hsize_t first, hsize_t cou
 
 /* Leaves `packed` empty if libhdf5 must read this chunk, because a filter was skipped for it. */
 static tsw_status read_chunk(const tsw_stored *column, hsize_t first, tsw_bytes *packed) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     hsize_t size = 0;
     TSW_TRY(tsw_stored_outcome(column, H5Dget_chunk_storage_size(column->id, &first, &size) >= 0));
     if (size == 0 || size > column->file->bytes)
@@ -330,9 +336,11 @@ tsw_status tsw_stored_texts(const tsw_stored *column, size_t block, tsw_text_vis
                             void *context) {
     const size_t first = block * TSW_BLOCK_ROWS, end = first + tsw_stored_block_rows(column, block);
     const size_t width = column->text_width;
-    const size_t slice = column->chunk_rows      ? column->chunk_rows
-                         : width == H5T_VARIABLE ? TSW_BLOCK_ROWS
-                                                 : tsw_parts_of(TEXT_SLICE_BYTES, width);
+    size_t slice = column->chunk_rows; /* the rows that are read at once */
+    if (width == H5T_VARIABLE)
+        slice = TSW_BLOCK_ROWS;
+    else if (slice == 0)
+        slice = tsw_parts_of(TEXT_SLICE_BYTES, width);
     TSW_SCOPED(tsw_bytes) scratch = {0};
     for (size_t row = first, count; row < end; row += count) {
         const size_t skipped = row % slice;

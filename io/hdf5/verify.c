@@ -53,7 +53,7 @@ static herr_t note_member(hid_t group, const char *name, const H5L_info_t *info,
 
 /* Each name is followed by a NUL. */
 static tsw_status list_names(const tsw_stored *object, bool members, tsw_bytes *names) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     const herr_t result =
         members ? H5Literate(object->id, H5_INDEX_NAME, H5_ITER_INC, NULL, note_member, names)
                 : H5Aiterate2(object->id, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, names);
@@ -62,7 +62,7 @@ static tsw_status list_names(const tsw_stored *object, bool members, tsw_bytes *
 }
 
 static bool is_text(const tsw_stored *object, const char *attribute) {
-    TSW_H5_TURN;
+    TSW_H5_LOCK;
     TSW_SCOPED(tsw_h5) id = H5Aopen(object->id, attribute, H5P_DEFAULT);
     TSW_SCOPED(tsw_h5) type = H5Aget_type(id);
     return H5Tget_class(type) == H5T_STRING;

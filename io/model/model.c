@@ -1,3 +1,4 @@
+/* The descriptors of all tables, and access to a model's tables by group and name. */
 #include "io/model/model.h"
 
 #include "kernels/base/bytes.h"
