@@ -39,7 +39,7 @@ static tsw_status drain_if_full(exporter *e) {
 static void put_details(const tsw_model *model, size_t frame, tsw_bytes *out) {
     const tsw_heap_frames *frames = &model->trace.heap_frames;
     const char *text = tsw_model_text(model, frames->label[frame]);
-    const tsw_label label = tsw_label_split((tsw_slice){text, strlen(text)});
+    const tsw_label label = tsw_label_split((tsw_substring){text, strlen(text)});
     if (label.address_text.size == 0) {
         tsw_bytes_puts(out, "null");
         return;

@@ -3,12 +3,12 @@
 #define TSW_IO_MASSIF_PROFILE_H
 
 #include "io/file/source.h"
-#include "io/massif/piece.h"
+#include "io/massif/chunk.h"
 
-/* A zeroed one is empty. Once read, the pieces' times are in the header's unit, and their views of
+/* A zeroed one is empty. Once read, the chunks' times are in the header's unit, and their views of
  * the file are no longer valid. */
 typedef struct {
-    TSW_VEC(tsw_piece) pieces;
+    TSW_VEC(tsw_chunk) chunks;
     tsw_heap_inputs_row header; /* all but the node */
     int64_t snapshots;
     int64_t latest_time;
@@ -20,9 +20,9 @@ tsw_status tsw_profile_read(tsw_job *job, const tsw_input *input, tsw_profile *p
 void tsw_profile_release(tsw_profile *profile);
 
 /* The text without its byte-order mark. */
-static inline tsw_slice tsw_profile_text(const char *data, size_t size) {
-    tsw_slice text = {data, size};
-    tsw_slice_take(&text, "\xEF\xBB\xBF");
+static inline tsw_substring tsw_profile_text(const char *data, size_t size) {
+    tsw_substring text = {data, size};
+    tsw_substring_take(&text, "\xEF\xBB\xBF");
     return text;
 }
 

@@ -9,9 +9,9 @@
 
 #include <string.h>
 
-/* Where a piece goes in the model. */
+/* Where a chunk goes in the model. */
 typedef struct {
-    tsw_piece *piece;
+    tsw_chunk *chunk;
     int32_t input;
     size_t sample;
     size_t entry;
@@ -49,16 +49,17 @@ static void loading_release(loading *l) {
  * line of Massif's near the top and one that only Massif writes. */
 static bool recognise(const char *head, size_t size) {
     enum { NEAR_THE_TOP = 8 };
-    tsw_slice rest = tsw_profile_text(head, size);
+    tsw_substring rest = tsw_profile_text(head, size);
     bool likely = false;
     for (size_t seen = 0; rest.size > 0 && (likely || seen < NEAR_THE_TOP);) {
-        const tsw_slice line = tsw_piece_line(&rest);
+        const tsw_substring line = tsw_chunk_line(&rest);
         seen += line.size > 0 && line.data[0] != '#';
-        if (tsw_slice_starts(line, "time_unit:") || tsw_slice_starts(line, "desc: --") ||
-            tsw_slice_is(line, "desc: (none)") || (likely && tsw_slice_starts(line, "mem_heap_B=")))
+        if (tsw_substring_starts(line, "time_unit:") || tsw_substring_starts(line, "desc: --") ||
+            tsw_substring_is(line, "desc: (none)") ||
+            (likely && tsw_substring_starts(line, "mem_heap_B=")))
             return true;
-        likely |= tsw_slice_starts(line, "desc:") || tsw_slice_starts(line, "cmd:") ||
-                  tsw_slice_starts(line, "snapshot=");
+        likely |= tsw_substring_starts(line, "desc:") || tsw_substring_starts(line, "cmd:") ||
+                  tsw_substring_starts(line, "snapshot=");
     }
     return false;
 }
@@ -139,16 +140,16 @@ static tsw_status share_headers(const loading *l) {
     return tsw_comm_reduce(l->job->comm, TSW_REDUCE_MAX, &model->stop_ns, 1);
 }
 
-static tsw_status place_pieces(loading *l) {
+static tsw_status place_chunks(loading *l) {
     size_t samples = 0;
     size_t entries = 0;
     for (size_t i = 0; i < share_count(l); i++) {
-        for (size_t j = 0; j < l->profiles[i].pieces.count; j++) {
-            tsw_piece *piece = &l->profiles[i].pieces.items[j];
-            const placement place = {piece, (int32_t)(l->share.begin + i), samples, entries};
+        for (size_t j = 0; j < l->profiles[i].chunks.count; j++) {
+            tsw_chunk *chunk = &l->profiles[i].chunks.items[j];
+            const placement place = {chunk, (int32_t)(l->share.begin + i), samples, entries};
             TSW_TRY(TSW_PUSH(&l->placements, place));
-            samples += piece->samples.rows;
-            entries += piece->entries.rows;
+            samples += chunk->samples.rows;
+            entries += chunk->entries.rows;
         }
     }
     tsw_trace *trace = &l->job->model->trace;
@@ -161,7 +162,7 @@ static tsw_status split_labels(void *context, size_t begin, size_t end) {
     const tsw_heap_frames *frames = &model->trace.heap_frames;
     for (size_t i = begin; i < end; i++) {
         const char *text = tsw_model_text(model, frames->label[i]);
-        const tsw_label label = tsw_label_split((tsw_slice){text, strlen(text)});
+        const tsw_label label = tsw_label_split((tsw_substring){text, strlen(text)});
         frames->kind[i] = label.kind;
         frames->address[i] = label.address;
         frames->line[i] = (int32_t)tsw_max(label.line, 0);
@@ -180,9 +181,9 @@ static tsw_status share_frames(loading *l) {
     if (!l->frame_of_text)
         return TSW_E_MEMORY;
     for (size_t i = 0; i < l->placements.count; i++) {
-        const tsw_piece *piece = l->placements.items[i].piece;
-        for (size_t j = 0; j < piece->labels.count; j++) {
-            const tsw_text label = piece->labels.items[j];
+        const tsw_chunk *chunk = l->placements.items[i].chunk;
+        for (size_t j = 0; j < chunk->labels.count; j++) {
+            const tsw_text label = chunk->labels.items[j];
             if (l->frame_of_text[label] == 0) {
                 TSW_TRY(tsw_heap_frames_push(frames, (tsw_heap_frames_row){.label = label}));
                 l->frame_of_text[label] = (int32_t)frames->rows;
@@ -199,22 +200,22 @@ static tsw_status share_frames(loading *l) {
 static tsw_status copy_entries(void *context, size_t index) {
     const loading *l = context;
     const placement *place = &l->placements.items[index];
-    const tsw_heap_entries *from = &place->piece->entries;
+    const tsw_heap_entries *from = &place->chunk->entries;
     const tsw_heap_entries *to = &l->job->model->trace.heap_entries;
-    const tsw_text *labels = place->piece->labels.items;
+    const tsw_text *labels = place->chunk->labels.items;
     for (size_t i = 0, row = place->entry; i < from->rows; i++, row++) {
         to->sample[row] = (int32_t)place->sample + from->sample[i];
         to->depth[row] = from->depth[i];
         to->frame[row] = l->final_frame[l->frame_of_text[labels[from->frame[i]]] - 1];
         to->bytes[row] = from->bytes[i];
     }
-    tsw_piece_release(place->piece);
+    tsw_chunk_release(place->chunk);
     return TSW_OK;
 }
 
-static tsw_status copy_pieces(loading *l) {
+static tsw_status copy_chunks(loading *l) {
     for (size_t i = 0; i < l->placements.count; i++) {
-        const tsw_heap_samples *samples = &l->placements.items[i].piece->samples;
+        const tsw_heap_samples *samples = &l->placements.items[i].chunk->samples;
         for (size_t j = 0; j < samples->rows; j++)
             samples->input[j] = l->placements.items[i].input;
         TSW_TRY(tsw_table_append(&l->job->model->trace.heap_samples.table, &samples->table));
@@ -233,9 +234,9 @@ static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
     TSW_TRY(require_a_snapshot(&l));
     TSW_TRY(tsw_job_phase(job, "link", 0));
     TSW_TRY(share_headers(&l));
-    TSW_TRY(place_pieces(&l));
+    TSW_TRY(place_chunks(&l));
     TSW_TRY(share_frames(&l));
-    return copy_pieces(&l);
+    return copy_chunks(&l);
 }
 
 const tsw_reader tsw_massif_reader = {TSW_FORMAT_MASSIF, recognise, load};

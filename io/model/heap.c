@@ -1,3 +1,4 @@
+/* Checks the heap tables of a stored run, which is not trusted. */
 #include "io/model/heap.h"
 
 TSW_DEFINE_ENUM(heap_measure, TSW_HEAP_MEASURES)

@@ -1,4 +1,4 @@
-/* /results/outliers: the laggards, each with the stretch of time in which it fell behind. */
+/* /results/outliers: the stragglers, each with the stretch of time in which it fell behind. */
 #include "engine/analysis/findings/findings.h"
 #include "engine/analysis/findings/stragglers.h"
 #include "kernels/base/numbers.h"
@@ -8,7 +8,7 @@
 
 typedef struct {
     const tsw_trace *trace;
-    const tsw_laggards *laggards;
+    const tsw_stragglers *stragglers;
     int64_t start_ns[TSW_MOST_OUTLIERS], stop_ns[TSW_MOST_OUTLIERS];
 } stretches;
 
@@ -17,25 +17,26 @@ typedef struct {
 static void widen_stretch(stretches *s, size_t index, size_t track) {
     enum { MOST_CALLS = 4, FAIR_PART = 4 };
     const tsw_spans *spans = &s->trace->spans;
-    const tsw_laggards_row laggard = tsw_laggards_get(s->laggards, index);
+    const tsw_stragglers_row straggler = tsw_stragglers_get(s->stragglers, index);
     const tsw_rows rows = tsw_track_rows(spans->track, spans->rows, track);
     struct {
         int64_t lost_ns, start_ns, stop_ns;
     } current = {0}, worst = {0};
     for (size_t i = rows.begin; i < rows.end; i++) {
-        if (spans->kind[i] != laggard.kind)
+        if (spans->kind[i] != straggler.kind)
             continue;
         if (current.lost_ns <= 0) {
             current.lost_ns = 0;
             current.start_ns = current.stop_ns = spans->start_ns[i];
         }
-        const int64_t counted_ns = tsw_min(spans->running_ns[i], MOST_CALLS * laggard.call_ns);
-        current.lost_ns = tsw_add(current.lost_ns, counted_ns - laggard.usual_ns);
+        const int64_t counted_ns = tsw_min(spans->running_ns[i], MOST_CALLS * straggler.call_ns);
+        current.lost_ns = tsw_add(current.lost_ns, counted_ns - straggler.usual_ns);
         current.stop_ns = tsw_max(current.stop_ns, spans->stop_ns[i]);
         if (current.lost_ns > worst.lost_ns)
             worst = current;
     }
-    const int64_t least_ns = laggard.track < 0 ? -laggard.minus_excess_ns / FAIR_PART : 0;
+    const bool whole_node = straggler.track < 0;
+    const int64_t least_ns = whole_node ? -straggler.minus_excess_ns / FAIR_PART : 0;
     if (worst.lost_ns > least_ns) {
         s->start_ns[index] = tsw_min(s->start_ns[index], worst.start_ns);
         s->stop_ns[index] = tsw_max(s->stop_ns[index], worst.stop_ns);
@@ -45,32 +46,38 @@ static void widen_stretch(stretches *s, size_t index, size_t track) {
 static tsw_status find_stretch(void *context, size_t index) {
     stretches *s = context;
     const tsw_tracks *tracks = &s->trace->tracks;
-    const tsw_laggards_row laggard = tsw_laggards_get(s->laggards, index);
+    const tsw_stragglers_row straggler = tsw_stragglers_get(s->stragglers, index);
     s->start_ns[index] = INT64_MAX;
     s->stop_ns[index] = INT64_MIN;
-    for (size_t track = tsw_lower_bound32(tracks->node, tracks->rows, laggard.node);
-         track < tracks->rows && tracks->node[track] == laggard.node; track++)
-        if (laggard.track < 0 ? tracks->kind[track] == laggard.pool : laggard.track == (int)track)
+    for (size_t track = tsw_lower_bound32(tracks->node, tracks->rows, straggler.node);
+         track < tracks->rows && tracks->node[track] == straggler.node; track++)
+        if (tracks->kind[track] == straggler.processor_kind &&
+            (straggler.track < 0 || straggler.track == (int)track))
             widen_stretch(s, index, track);
     return TSW_OK;
 }
 
 static tsw_status add_outlier(tsw_model *model, const stretches *s, size_t index) {
-    const tsw_laggards_row laggard = tsw_laggards_get(s->laggards, index);
-    const bool located = s->start_ns[index] <= s->stop_ns[index];
+    const tsw_stragglers_row straggler = tsw_stragglers_get(s->stragglers, index);
     tsw_outliers_row row = {
         .rank = (int32_t)index + 1,
-        .node = laggard.node,
-        .id = laggard.track < 0 ? 0 : model->trace.tracks.id[laggard.track],
-        .kind = laggard.track < 0 ? 0 : laggard.pool,
-        .category = model->trace.kinds.category[laggard.kind],
-        .name = model->trace.kinds.name[laggard.kind],
-        .ratio = laggard.ratio,
-        .excess_ns = -laggard.minus_excess_ns,
-        .start_ns = located ? s->start_ns[index] : model->start_ns,
-        .stop_ns = located ? s->stop_ns[index] : model->stop_ns,
+        .node = straggler.node,
+        .category = model->trace.kinds.category[straggler.kind],
+        .name = model->trace.kinds.name[straggler.kind],
+        .ratio = straggler.ratio,
+        .excess_ns = -straggler.minus_excess_ns,
+        .start_ns = model->start_ns,
+        .stop_ns = model->stop_ns,
     };
-    TSW_TRY(tsw_intern_string(model->strings, laggard.slower ? "slower_calls" : "more_work",
+    if (straggler.track >= 0) {
+        row.id = model->trace.tracks.id[straggler.track];
+        row.kind = straggler.processor_kind;
+    }
+    if (s->start_ns[index] <= s->stop_ns[index]) {
+        row.start_ns = s->start_ns[index];
+        row.stop_ns = s->stop_ns[index];
+    }
+    TSW_TRY(tsw_intern_string(model->strings, straggler.slower_calls ? "slower_calls" : "more_work",
                               &row.reason));
     return tsw_outliers_push(&model->results.outliers, row);
 }
@@ -79,17 +86,17 @@ tsw_status tsw_find_outliers(tsw_job *job) {
     tsw_model *model = job->model;
     if (model->trace.tracks.rows == 0)
         return TSW_OK;
-    TSW_LOCAL_TABLE(laggards, laggards);
-    TSW_TRY(tsw_find_laggards(model, &laggards));
-    if (laggards.rows > TSW_MOST_OUTLIERS)
-        TSW_TRY(tsw_table_resize(&laggards.table, TSW_MOST_OUTLIERS));
-    TSW_TRY(tsw_table_allgather(&laggards.table, model->strings, job->comm));
+    TSW_LOCAL_TABLE(stragglers, stragglers);
+    TSW_TRY(tsw_find_stragglers(model, &stragglers));
+    if (stragglers.rows > TSW_MOST_OUTLIERS)
+        TSW_TRY(tsw_table_resize(&stragglers.table, TSW_MOST_OUTLIERS));
+    TSW_TRY(tsw_table_allgather(&stragglers.table, model->strings, job->comm));
 
-    stretches s = {&model->trace, &laggards};
-    TSW_TRY(tsw_parallel_for(laggards.rows, find_stretch, &s));
-    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, s.start_ns, laggards.rows));
-    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, s.stop_ns, laggards.rows));
-    for (size_t i = 0; i < laggards.rows && job->comm->rank == 0; i++)
+    stretches s = {&model->trace, &stragglers};
+    TSW_TRY(tsw_parallel_for(stragglers.rows, find_stretch, &s));
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, s.start_ns, stragglers.rows));
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, s.stop_ns, stragglers.rows));
+    for (size_t i = 0; i < stragglers.rows && job->comm->rank == 0; i++)
         TSW_TRY(add_outlier(model, &s, i));
     return TSW_OK;
 }

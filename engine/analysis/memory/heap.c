@@ -12,9 +12,9 @@
 #define AS_COPY(type, name, ...) .name = from.name,
 
 static int64_t total_bytes(const tsw_heap_samples *samples, int64_t row) {
-    return row < 0
-               ? 0
-               : samples->heap_bytes[row] + samples->extra_bytes[row] + samples->stack_bytes[row];
+    if (row < 0)
+        return 0;
+    return samples->heap_bytes[row] + samples->extra_bytes[row] + samples->stack_bytes[row];
 }
 
 static int64_t cell_or(const int64_t *column, int64_t row, int64_t none) {
@@ -37,12 +37,14 @@ static void choose_samples(const tsw_model *model, tsw_heap_process *process) {
         if (!held && strcmp(metric, "totB") != 0)
             continue;
         keep_larger(samples, &process->largest, i);
-        process->peak = samples->peak[i] ? i : process->peak;
-        process->final = held ? i : process->final;
-        if (samples->detailed[i]) {
+        if (samples->peak[i])
+            process->peak = i;
+        if (held)
+            process->final = i;
+        if (samples->detailed[i])
             keep_larger(samples, &process->sites, i);
-            process->final_sites = held ? i : process->final_sites;
-        }
+        if (samples->detailed[i] && held)
+            process->final_sites = i;
     }
     if (process->peak >= 0 && samples->detailed[process->peak])
         process->sites = process->peak;
@@ -124,13 +126,10 @@ static tsw_status fill_sites(void *context, size_t index) {
 }
 
 static tsw_heap_process process_of(const tsw_trace *trace, size_t input) {
-    return (tsw_heap_process){tsw_heap_inputs_get(&trace->heap_inputs, input),
-                              tsw_heap_samples_of(trace, input),
-                              -1,
-                              -1,
-                              -1,
-                              -1,
-                              -1};
+    tsw_heap_process process = {tsw_heap_inputs_get(&trace->heap_inputs, input),
+                                tsw_heap_samples_of(trace, input)};
+    process.peak = process.largest = process.sites = process.final = process.final_sites = -1;
+    return process;
 }
 
 static tsw_status summarise_own(tsw_model *model) {

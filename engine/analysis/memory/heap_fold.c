@@ -28,13 +28,16 @@ static void folding_release(folding *f) {
  * one that also takes any parameter list. */
 static tsw_status make_globs(const char *pattern, tsw_bytes *glob) {
     glob->size = 0;
-    for (int twice = 0; twice < 2; twice++) {
+    for (int copy = 0; copy < 2; copy++) {
         for (const char *c = pattern; *c; c++) {
-            tsw_bytes_puts(glob, *c == '[' || *c == '\\' ? "\\" : "");
+            if (*c == '[' || *c == '\\')
+                tsw_bytes_puts(glob, "\\");
             tsw_bytes_append(glob, c, 1);
         }
-        tsw_bytes_append(glob, twice ? "(*" : "", twice ? 2 : 1);
+        if (copy == 0)
+            tsw_bytes_append(glob, "", 1);
     }
+    tsw_bytes_puts(glob, "(*");
     return tsw_bytes_status(glob);
 }
 

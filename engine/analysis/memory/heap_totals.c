@@ -82,23 +82,24 @@ typedef struct {
     int64_t first_tree, first_bytes, rises, last_rise, falls;
     bool growing, explained; /* explained: it calls a line that grows */
     tsw_heap_functions_row totals;
-} tally;
+} history;
 
 typedef struct {
     const tsw_model *model;
     const tsw_heap_process *process;
     const grouping *by;
     int64_t trees;
-    tsw_map tally_of_group;
-    int32_t *tally_of_frame; /* one more than it, once known; NULL if that would be mostly unused */
-    TSW_VEC(tally) tallies;
-    TSW_VEC(int32_t) shown; /* the tallies that the current tree has touched */
+    tsw_map history_of_group;
+    int32_t
+        *history_of_frame; /* one more than it, once known; NULL if that would be mostly unused */
+    TSW_VEC(history) histories;
+    TSW_VEC(int32_t) shown; /* the histories that the current tree has touched */
 } counter;
 
 static void counter_release(counter *c) {
-    tsw_map_release(&c->tally_of_group);
-    tsw_free(c->tally_of_frame);
-    tsw_free(c->tallies.items);
+    tsw_map_release(&c->history_of_group);
+    tsw_free(c->history_of_frame);
+    tsw_free(c->histories.items);
     tsw_free(c->shown.items);
 }
 
@@ -108,23 +109,23 @@ static inline bool counts(const tsw_trace *trace, size_t entry) {
            trace->heap_frames.kind[entries->frame[entry]] == TSW_FRAME_CODE;
 }
 
-static tsw_status find_tally(counter *c, int32_t frame, int64_t *index) {
-    TSW_TRY(tsw_map_number(&c->tally_of_group, (uint64_t)c->by->of_frame[frame], index));
-    if (c->tally_of_frame)
-        c->tally_of_frame[frame] = (int32_t)*index + 1;
-    if ((size_t)*index < c->tallies.count)
+static tsw_status find_history(counter *c, int32_t frame, int64_t *index) {
+    TSW_TRY(tsw_map_number(&c->history_of_group, (uint64_t)c->by->of_frame[frame], index));
+    if (c->history_of_frame)
+        c->history_of_frame[frame] = (int32_t)*index + 1;
+    if ((size_t)*index < c->histories.count)
         return TSW_OK;
-    return TSW_PUSH(&c->tallies, (tally){.frame = frame, .first_tree = c->trees});
+    return TSW_PUSH(&c->histories, (history){.frame = frame, .first_tree = c->trees});
 }
 
 /* path[d] is one more than the entry's ancestor of depth d. */
 static tsw_status count_entry(counter *c, size_t entry, const uint32_t *path) {
     const tsw_heap_entries *entries = &c->model->trace.heap_entries;
     const int32_t frame = entries->frame[entry];
-    int64_t index = c->tally_of_frame ? c->tally_of_frame[frame] - 1 : -1;
+    int64_t index = c->history_of_frame ? c->history_of_frame[frame] - 1 : -1;
     if (index < 0)
-        TSW_TRY(find_tally(c, frame, &index));
-    tally *group = &c->tallies.items[index];
+        TSW_TRY(find_history(c, frame, &index));
+    history *group = &c->histories.items[index];
     if (group->tree != c->trees) {
         group->earlier_bytes = group->tree == c->trees - 1 ? group->bytes : -1;
         group->tree = c->trees;
@@ -145,7 +146,7 @@ static bool is_xtree(const tsw_heap_process *process) {
     return process->header.measure == TSW_MEASURE_XTREE;
 }
 
-static void settle(const counter *c, tally *group, int64_t sample) {
+static void close_tree(const counter *c, history *group, int64_t sample) {
     tsw_heap_functions_row *totals = &group->totals;
     if (group->tree == group->first_tree) {
         group->first_bytes = group->bytes;
@@ -182,19 +183,21 @@ static tsw_status count_tree(counter *c, int64_t sample) {
             TSW_TRY(count_entry(c, i, path));
     }
     for (size_t i = 0; i < c->shown.count; i++)
-        settle(c, &c->tallies.items[c->shown.items[i]], sample);
+        close_tree(c, &c->histories.items[c->shown.items[i]], sample);
     return TSW_OK;
 }
 
 /* Massif often takes several trees in one turn of a program's loop, so a leak does not rise at
- * every step. Asking for a late rise tells it from a structure that fills up at the start. */
-static bool grows(const counter *c, const tally *group) {
+ * every step. Asking for a late rise tells it from a structure that fills up at the start.
+ * Two rises, and a third of the run, tell it from one step up. A tenth of falls is allowed, for a
+ * container that moves as it grows. */
+static bool grows(const counter *c, const history *group) {
     const int64_t steps = c->trees - group->first_tree;
     const int64_t most = group->totals.max_bytes;
     const bool lasting = 3 * steps >= c->trees - 1 && 3 * (c->trees - group->last_rise) <= steps;
-    const bool steady =
+    const bool rising =
         group->rises >= 2 && 4 * group->rises >= steps && 10 * group->falls <= steps;
-    return lasting && steady && group->bytes > group->first_bytes &&
+    return lasting && rising && group->bytes > group->first_bytes &&
            group->bytes >= most - most / 10;
 }
 
@@ -203,23 +206,24 @@ static void mark_growth(counter *c) {
     const tsw_trace *trace = &c->model->trace;
     const tsw_heap_entries *entries = &trace->heap_entries;
     const tsw_rows rows = tsw_heap_tree(trace, (size_t)c->process->final_sites);
-    int covered_below = TSW_HEAP_MAX_DEPTH;
+    int growing_depth = TSW_HEAP_MAX_DEPTH;
     for (size_t i = rows.begin; i < rows.end; i++) {
-        const bool covered = entries->depth[i] > covered_below;
-        covered_below = covered ? covered_below : TSW_HEAP_MAX_DEPTH;
+        const bool calls_growing = entries->depth[i] > growing_depth;
+        if (!calls_growing)
+            growing_depth = TSW_HEAP_MAX_DEPTH;
         if (!counts(trace, i))
             continue;
         const uint64_t key = (uint64_t)c->by->of_frame[entries->frame[i]];
-        tally *group = &c->tallies.items[tsw_map_get(&c->tally_of_group, key)];
-        group->explained |= covered;
-        if (!covered && grows(c, group)) {
+        history *group = &c->histories.items[tsw_map_get(&c->history_of_group, key)];
+        group->explained |= calls_growing;
+        if (!calls_growing && grows(c, group)) {
             group->growing = true;
-            covered_below = entries->depth[i];
+            growing_depth = entries->depth[i];
         }
     }
 }
 
-static tsw_status add_function(const counter *c, const tally *group, process_rows *rows) {
+static tsw_status add_function(const counter *c, const history *group, process_rows *rows) {
     tsw_heap_functions_row row = group->totals;
     row.node = c->process->header.node;
     row.input = c->process->header.input;
@@ -229,7 +233,7 @@ static tsw_status add_function(const counter *c, const tally *group, process_row
 
 #define AS_COPY(type, name, ...) .name = from->name,
 
-static tsw_status add_line(const counter *c, const tally *group, process_rows *rows) {
+static tsw_status add_line(const counter *c, const history *group, process_rows *rows) {
     const tsw_heap_frames_row frame =
         tsw_heap_frames_get(&c->model->trace.heap_frames, (size_t)group->frame);
     const tsw_heap_inputs_row *owner = &c->process->header;
@@ -247,17 +251,17 @@ static tsw_status add_line(const counter *c, const tally *group, process_rows *r
 }
 
 static tsw_status add_rows(const counter *c, bool by_line, process_rows *rows) {
-    TSW_OWNED int64_t *keys = tsw_alloc(c->tallies.count, sizeof *keys);
-    TSW_OWNED uint32_t *order = tsw_alloc(c->tallies.count, sizeof *order);
+    TSW_OWNED int64_t *keys = tsw_alloc(c->histories.count, sizeof *keys);
+    TSW_OWNED uint32_t *order = tsw_alloc(c->histories.count, sizeof *order);
     if (!keys || !order)
         return TSW_E_MEMORY;
-    for (size_t i = 0; i < c->tallies.count; i++) {
-        keys[i] = c->by->of_frame[c->tallies.items[i].frame];
+    for (size_t i = 0; i < c->histories.count; i++) {
+        keys[i] = c->by->of_frame[c->histories.items[i].frame];
         order[i] = (uint32_t)i;
     }
-    TSW_TRY(tsw_sort_pairs(keys, order, c->tallies.count));
-    for (size_t i = 0; i < c->tallies.count; i++)
-        TSW_TRY((by_line ? add_line : add_function)(c, &c->tallies.items[order[i]], rows));
+    TSW_TRY(tsw_sort_pairs(keys, order, c->histories.count));
+    for (size_t i = 0; i < c->histories.count; i++)
+        TSW_TRY((by_line ? add_line : add_function)(c, &c->histories.items[order[i]], rows));
     return TSW_OK;
 }
 
@@ -270,15 +274,15 @@ static tsw_status total_process(void *context, size_t task) {
     const size_t entries = tsw_heap_tree(trace, process->samples.end - 1).end -
                            tsw_heap_tree(trace, process->samples.begin).begin;
     if (trace->heap_frames.rows <= entries) {
-        c.tally_of_frame = tsw_alloc(trace->heap_frames.rows, sizeof *c.tally_of_frame);
-        if (!c.tally_of_frame)
+        c.history_of_frame = tsw_alloc(trace->heap_frames.rows, sizeof *c.history_of_frame);
+        if (!c.history_of_frame)
             return TSW_E_MEMORY;
     }
     for (int64_t i = (int64_t)process->samples.begin; i < (int64_t)process->samples.end; i++)
         if (is_xtree(process) ? i == process->sites || i == process->final_sites
                               : trace->heap_samples.detailed[i])
             TSW_TRY(count_tree(&c, i));
-    if (by_line && c.tallies.items && !is_xtree(process))
+    if (by_line && c.histories.items && !is_xtree(process))
         mark_growth(&c);
     return add_rows(&c, by_line, &t->rows[task / 2]);
 }

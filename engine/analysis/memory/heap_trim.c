@@ -1,3 +1,4 @@
+/* --nodes and the trims, for the heap tables. */
 #include "engine/analysis/memory/heap.h"
 
 #include "io/text/text.h"

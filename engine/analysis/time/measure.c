@@ -30,20 +30,20 @@ static tsw_status deduct_near_children(void *context, size_t begin, size_t end) 
  * thread would contend for `main`. */
 static tsw_status deduct_far_children(void *context, size_t begin, size_t end) {
     tsw_spans *spans = context;
-    int32_t owing = -1;
-    int64_t owed_ns = 0;
+    int32_t parent = -1;
+    int64_t children_ns = 0;
     for (size_t i = begin; i < end; i++) {
         if ((uint32_t)spans->parent[i] >= begin)
             continue;
-        if (spans->parent[i] != owing && owing >= 0) {
-            deduct(spans, owing, owed_ns);
-            owed_ns = 0;
+        if (spans->parent[i] != parent && parent >= 0) {
+            deduct(spans, parent, children_ns);
+            children_ns = 0;
         }
-        owing = spans->parent[i];
-        owed_ns = tsw_add(owed_ns, spans->stop_ns[i] - spans->start_ns[i]);
+        parent = spans->parent[i];
+        children_ns = tsw_add(children_ns, spans->stop_ns[i] - spans->start_ns[i]);
     }
-    if (owing >= 0)
-        deduct(spans, owing, owed_ns);
+    if (parent >= 0)
+        deduct(spans, parent, children_ns);
     return TSW_OK;
 }
 

@@ -97,13 +97,13 @@ typedef struct {
     const tsw_operation_lines *lines;
     tsw_provenance *table;
     tsw_numbering row_of;
-} ledger;
+} line_costs;
 
-static void ledger_release(ledger *costs) {
+static void line_costs_release(line_costs *costs) {
     tsw_numbering_release(&costs->row_of);
 }
 
-static inline tsw_status find_row(ledger *costs, uint64_t op_id, uint32_t *row) {
+static inline tsw_status find_row(line_costs *costs, uint64_t op_id, uint32_t *row) {
     const tsw_text logged = tsw_operation_line(costs->lines, op_id);
     TSW_TRY(tsw_number(&costs->row_of, logged, row));
     if (*row < costs->table->rows)
@@ -122,7 +122,7 @@ static uint64_t charged_operation(const tsw_trace *trace, size_t span) {
     return trace->launches.op_id[own ? span : (size_t)tsw_span_root(&trace->spans, (int32_t)span)];
 }
 
-static tsw_status charge_span(ledger *costs, size_t span) {
+static tsw_status charge_span(line_costs *costs, size_t span) {
     const tsw_trace *trace = costs->trace;
     const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
     if (category == TSW_PROF_TASK || trace->launches.flags[span] & TSW_FLAG_REPEAT)
@@ -155,7 +155,7 @@ static void charging_release(charging *work) {
 /* Spans, transfers and allocations share the loop: each has the rows of the range that it has. */
 static tsw_status charge_range(const void *context, size_t begin, size_t end, void *part) {
     const tsw_trace *trace = ((const charging *)context)->trace;
-    TSW_SCOPED(ledger) costs = {trace, &((const charging *)context)->lines, part};
+    TSW_SCOPED(line_costs) costs = {trace, &((const charging *)context)->lines, part};
     uint32_t row;
     for (size_t span = begin; span < end && span < trace->launches.rows; span++)
         TSW_TRY(charge_span(&costs, span));

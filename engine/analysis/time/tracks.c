@@ -17,11 +17,12 @@ static const tsw_fault_kind without_capacity = {
 
 /* Where spans overlap, the later state here wins. Transfers have the first. */
 enum { APPLICATION = 1, META, MAPPER };
-enum { STRAY = 0 }; /* the move from idle to idle */
+enum { NOT_COUNTED = 0 }; /* the move from idle to idle */
 
 /* One track's figures. Only the rank that holds the track sets them, so a sum collects them. */
 typedef struct {
-    int64_t count, total_ns, bytes, peak, peak_ns;
+    int64_t count, total_ns, peak, peak_ns;
+    int64_t moved_bytes, undestroyed_bytes;
     tsw_state_time busy;
     int64_t known_busy_ns;
     tsw_wide_sum area;
@@ -43,7 +44,9 @@ static void sweeper_release(sweeper *s) {
 }
 
 static uint8_t state_of_role(tsw_role role) {
-    return role == TSW_ROLE_MAPPER ? MAPPER : role == TSW_ROLE_META ? META : APPLICATION;
+    if (role == TSW_ROLE_MAPPER)
+        return MAPPER;
+    return role == TSW_ROLE_META ? META : APPLICATION;
 }
 
 /* A call without a task was made by an outside thread, or its task and waits were lost with the end
@@ -60,21 +63,22 @@ static tsw_status find_moves(void *context, size_t begin, size_t end) {
     const int32_t *kind = trace->spans.kind, *parents = trace->spans.parent;
     const uint8_t *state = s->state_of_kind;
     uint8_t *moves = s->moves;
+    /* Another thread may not have set the move of a parent before `begin` yet. */
     int32_t far_parent = -1;
-    bool far_stray = false;
+    bool far_outside = false;
     for (int32_t i = (int32_t)begin; i < (int32_t)end; i++) {
         const int32_t parent = parents[i];
         if (parent < 0) {
-            moves[i] = is_call(trace, i) ? STRAY : tsw_move(TSW_IDLE, state[kind[i]]);
+            moves[i] = is_call(trace, i) ? NOT_COUNTED : tsw_move(TSW_IDLE, state[kind[i]]);
             continue;
         }
         if (parent < (int32_t)begin && parent != far_parent) {
             far_parent = parent;
-            far_stray =
+            far_outside =
                 is_call(trace, parent) && is_call(trace, tsw_span_root(&trace->spans, parent));
         }
-        const bool stray = parent < (int32_t)begin ? far_stray : moves[parent] == STRAY;
-        moves[i] = stray ? STRAY : tsw_move(state[kind[parent]], state[kind[i]]);
+        const bool outside = parent < (int32_t)begin ? far_outside : moves[parent] == NOT_COUNTED;
+        moves[i] = outside ? NOT_COUNTED : tsw_move(state[kind[parent]], state[kind[i]]);
     }
     return TSW_OK;
 }
@@ -94,7 +98,7 @@ static tsw_status sweep_spans(const sweeper *s, size_t track, tsw_rows rows, tsw
     TSW_LOCAL_VEC(int64_t, stops);
     TSW_LOCAL_VEC(uint8_t, moves);
     for (size_t i = own.begin; i < own.end; i++) {
-        if (waits->pattern[i] != TSW_WAIT_EVENT || s->moves[waits->span[i]] == STRAY)
+        if (waits->pattern[i] != TSW_WAIT_EVENT || s->moves[waits->span[i]] == NOT_COUNTED)
             continue;
         const uint8_t state = s->state_of_kind[spans->kind[waits->span[i]]];
         TSW_TRY(TSW_PUSH(&starts, waits->start_ns[i]));
@@ -115,7 +119,7 @@ static void count_transfers(const tsw_trace *trace, tsw_rows rows, figures *out)
         out->total_ns = tsw_add(out->total_ns, trace->spans.stop_ns[i] - trace->spans.start_ns[i]);
     const tsw_rows own = rows_of_spans(trace->transfers.span, trace->transfers.rows, rows);
     for (size_t i = own.begin; i < own.end; i++)
-        out->bytes = tsw_add(out->bytes, trace->transfers.bytes[i]);
+        out->moved_bytes = tsw_add(out->moved_bytes, trace->transfers.bytes[i]);
 }
 
 static tsw_status sweep_work(sweeper *s, size_t track) {
@@ -160,7 +164,8 @@ static tsw_status sweep_memory(sweeper *s, size_t track) {
     figures *out = &s->figures[track];
     *out = (figures){.count = (int64_t)amounts.count, .peak = peak.amount, .peak_ns = peak.time};
     for (size_t i = rows.begin; i < rows.end; i++)
-        out->bytes = tsw_add(out->bytes, held->undestroyed[i] ? held->bytes[i] : 0);
+        if (held->undestroyed[i])
+            out->undestroyed_bytes = tsw_add(out->undestroyed_bytes, held->bytes[i]);
     tsw_wide_sum_add(&out->area, (unsigned __int128)known_area);
     tsw_usage_add(&s->usage, track, area, NULL);
     return TSW_OK;
@@ -199,7 +204,7 @@ static tsw_status add_row(tsw_model *model, size_t index, const figures *f, int6
                                      .instances = f->count,
                                      .peak_bytes = f->peak,
                                      .peak_ns = f->peak_ns,
-                                     .undestroyed_bytes = f->bytes,
+                                     .undestroyed_bytes = f->undestroyed_bytes,
                                      .mean_bytes = (double)tsw_wide_sum_value(&f->area) / known,
                                  });
     if (f->count == 0)
@@ -211,7 +216,7 @@ static tsw_status add_row(tsw_model *model, size_t index, const figures *f, int6
                                                            .node = track.node,
                                                            .source_node = track.source_node,
                                                            .count = f->count,
-                                                           .bytes = f->bytes,
+                                                           .bytes = f->moved_bytes,
                                                            .total_ns = f->total_ns,
                                                            .busy_ns = busy_ns,
                                                            .peak_concurrent = f->peak,
@@ -225,8 +230,10 @@ static tsw_status add_rows(tsw_job *job, const sweeper *s) {
     for (size_t track = 0; track < tracks->rows; track++) {
         const figures *f = &s->figures[track];
         TSW_TRY(add_row(model, track, f, s->usage.known_until_ns[track] - model->start_ns));
-        if (tracks->type[track] == TSW_MEMORY && f->peak > tracks->capacity_bytes[track])
-            ++*(tracks->capacity_bytes[track] > 0 ? &overfull : &unbounded);
+        if (tracks->type[track] == TSW_MEMORY && f->peak > tracks->capacity_bytes[track]) {
+            overfull += tracks->capacity_bytes[track] > 0;
+            unbounded += tracks->capacity_bytes[track] <= 0;
+        }
     }
     TSW_TRY(tsw_job_fault(job, &over_capacity, "", overfull, -1));
     TSW_TRY(tsw_job_fault(job, &without_capacity, "", unbounded, -1));

@@ -1,3 +1,4 @@
+/* Each curve is a run of cells that all threads and ranks add to; fractions are taken last. */
 #include "engine/analysis/time/utilization.h"
 
 #include "kernels/base/memory.h"
@@ -130,19 +131,20 @@ void tsw_usage_add(tsw_usage *usage, size_t track, const tsw_wide *used,
 }
 
 /* What full use of a node's tracks would add up to between two times. */
-static double room_on_node(const tsw_usage *usage, const curve *c, int64_t start, int64_t stop) {
+static double full_use_of_node(const tsw_usage *usage, const curve *c, int64_t start,
+                               int64_t stop) {
     const int64_t known_ns = tsw_min(stop, usage->known_until_ns[c->track]) - start;
     return (double)c->capacity * (double)tsw_max(known_ns, 0);
 }
 
-static double room(const tsw_usage *usage, size_t index, size_t bin) {
+static double full_use(const tsw_usage *usage, size_t index, size_t bin) {
     const curve *c = &usage->curves[index];
     const int64_t start = usage->edges[bin], stop = usage->edges[bin + c->stride];
     if (c->overall != index)
-        return room_on_node(usage, c, start, stop);
+        return full_use_of_node(usage, c, start, stop);
     double sum = 0;
     for (size_t i = index + 1; i < usage->curve_count && usage->curves[i].overall == index; i++)
-        sum += room_on_node(usage, &usage->curves[i], start, stop);
+        sum += full_use_of_node(usage, &usage->curves[i], start, stop);
     return sum;
 }
 
@@ -150,7 +152,7 @@ static tsw_status count_rows(void *context, size_t begin, size_t end) {
     tsw_usage *usage = context;
     for (size_t i = begin; i < end; i++)
         for (size_t bin = 0; bin < TSW_BINS; bin += usage->curves[i].stride)
-            usage->curves[i].rows += room(usage, i, bin) > 0;
+            usage->curves[i].rows += full_use(usage, i, bin) > 0;
     return TSW_OK;
 }
 
@@ -162,7 +164,7 @@ static tsw_status fill_rows(void *context, size_t begin, size_t end) {
         const curve *c = &usage->curves[i];
         const tsw_wide_sum *cell = &usage->cells[c->first_cell];
         for (size_t bin = 0, row = c->first_row; bin < TSW_BINS; bin += c->stride, cell += 2) {
-            const double full = room(usage, i, bin);
+            const double full = full_use(usage, i, bin);
             if (full <= 0)
                 continue;
             table->group[row] = tracks->kind[c->track];

@@ -1,7 +1,9 @@
+/* Cells are kept as text, and laid out twice: to measure the columns, and to print them. */
 #include "engine/present/text/grid.h"
 
 #include "io/text/text.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
 #include "kernels/base/sort.h"
 
 #include <string.h>
@@ -95,8 +97,10 @@ void tsw_grid_release(tsw_grid *grid) {
 }
 
 size_t tsw_rows_shown(size_t rows, tsw_detail detail) {
-    const size_t most = detail == TSW_DETAIL_SUMMARY ? 5 : detail == TSW_DETAIL_FULL ? 20 : rows;
-    return rows < most ? rows : most;
+    if (detail == TSW_DETAIL_VERBOSE)
+        return rows;
+    /* The summary's sections share one screen; in `stats` each has one to itself. */
+    return (size_t)tsw_min((int64_t)rows, detail == TSW_DETAIL_SUMMARY ? 5 : 20);
 }
 
 uint32_t *tsw_rows_ranked(const int64_t *values, size_t rows) {

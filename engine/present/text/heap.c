@@ -7,6 +7,7 @@
 #include "kernels/base/sort.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -25,9 +26,9 @@ typedef struct {
     bool verbose;
     tsw_bytes *out;
     tsw_heap_processes_row process;
-} page;
+} writer;
 
-static const char *text_of(const page *p, tsw_text id) {
+static const char *text_of(const writer *p, tsw_text id) {
     return tsw_model_text(p->model, id);
 }
 
@@ -35,19 +36,19 @@ static tsw_shown show_bytes(int64_t bytes) {
     return tsw_show_bytes((double)bytes);
 }
 
-static tsw_rows rows_of(const page *p, const int32_t *node_column, size_t rows) {
+static tsw_rows rows_of(const writer *p, const int32_t *node_column, size_t rows) {
     return tsw_track_rows(node_column, rows, (size_t)tsw_max(p->process.node, 0));
 }
 
 /* Cuts the text to `room` columns, unless everything is asked for. */
-static void put_text(const page *p, tsw_text id, int64_t room) {
+static void put_text(const writer *p, tsw_text id, int64_t room) {
     const char *text = text_of(p, id);
     const size_t width = (size_t)tsw_max(room, 20);
     tsw_put_terminal(p->out, text, p->verbose || strlen(text) <= width ? 0 : width);
 }
 
 /* Ends the line that began at `line_start` with "function (file:line)", cutting the function. */
-static void put_place(const page *p, size_t line_start, tsw_text function, tsw_text file,
+static void put_place(const writer *p, size_t line_start, tsw_text function, tsw_text file,
                       int32_t line) {
     const char *path = text_of(p, file);
     const char *slash = strrchr(path, '/');
@@ -65,21 +66,23 @@ static void put_place(const page *p, size_t line_start, tsw_text function, tsw_t
     tsw_bytes_puts(p->out, "\n");
 }
 
-static const char *unit_name(const page *p, tsw_text unit) {
+static const char *unit_name(const writer *p, tsw_text unit) {
     const char *text = text_of(p, unit);
-    return strcmp(text, "i") == 0    ? "instructions"
-           : strcmp(text, "ms") == 0 ? "ms"
-           : strcmp(text, "B") == 0  ? "bytes moved"
-                                     : "time units";
+    static const char *const names[][2] = {
+        {"i", "instructions"}, {"ms", "ms"}, {"B", "bytes moved"}};
+    for (size_t i = 0; i < TSW_COUNT(names); i++)
+        if (strcmp(text, names[i][0]) == 0)
+            return names[i][1];
+    return "time units";
 }
 
-static void put_moment(const page *p, int64_t bytes, int64_t snapshot, int64_t time) {
+static void put_moment(const writer *p, int64_t bytes, int64_t snapshot, int64_t time) {
     tsw_bytes_printf(p->out, "%s (%s B) at %s %s, snapshot %" PRId64 "\n", show_bytes(bytes).text,
                      tsw_show_count(bytes).text, tsw_show_count(time).text,
                      unit_name(p, p->process.time_unit), snapshot);
 }
 
-static void put_peaks(const page *p) {
+static void put_peaks(const writer *p) {
     const tsw_heap_processes_row *row = &p->process;
     if (row->peak_snapshot >= 0) {
         tsw_bytes_puts(p->out, "  Peak              ");
@@ -93,7 +96,7 @@ static void put_peaks(const page *p) {
                      row->peak_snapshot < 0 ? "; no snapshot is marked as the peak" : "");
 }
 
-static void put_metrics(const page *p) {
+static void put_metrics(const writer *p) {
     const tsw_heap_snapshots *snapshots = &p->model->results.heap_snapshots;
     const tsw_rows rows = rows_of(p, snapshots->node, snapshots->rows);
     tsw_bytes_puts(p->out, "  An xtree report: its snapshots are metrics, not moments\n");
@@ -125,7 +128,7 @@ static void fill_columns(const tsw_heap_snapshots *snapshots, tsw_rows rows, int
         level = (double)snapshots->heap_bytes[i] + (double)snapshots->extra_bytes[i] +
                 (double)snapshots->stack_bytes[i];
         plot_column *column = &columns[x];
-        column->bytes = level > column->bytes ? level : column->bytes;
+        column->bytes = fmax(column->bytes, level);
         if (snapshots->peak[i])
             column->mark = '#';
         else if (column->mark != '#' && column->mark != '@')
@@ -133,7 +136,7 @@ static void fill_columns(const tsw_heap_snapshots *snapshots, tsw_rows rows, int
     }
 }
 
-static void put_plot(const page *p) {
+static void put_plot(const writer *p) {
     const tsw_heap_snapshots *snapshots = &p->model->results.heap_snapshots;
     const tsw_rows rows = rows_of(p, snapshots->node, snapshots->rows);
     const double top = (double)p->process.largest_bytes;
@@ -163,7 +166,7 @@ static void put_plot(const page *p) {
                      axis, "", PLOT_WIDTH - 23 - (int)strlen(unit), tsw_show_count(end).text, unit);
 }
 
-static void put_site(const page *p, size_t row, int64_t whole) {
+static void put_site(const writer *p, size_t row, int64_t whole) {
     const tsw_heap_sites *sites = &p->model->results.heap_sites;
     const size_t start = p->out->size;
     const int32_t depth = sites->depth[row];
@@ -176,6 +179,7 @@ static void put_site(const page *p, size_t row, int64_t whole) {
     put_place(p, start, sites->function[row], sites->file[row], sites->line[row]);
 }
 
+/* A hundredth of the heap, as in ms_print. */
 static bool is_significant(const tsw_heap_sites *sites, tsw_rows rows, size_t row) {
     return sites->bytes[row] > 0 && (tsw_wide)sites->bytes[row] * 100 >= sites->bytes[rows.begin];
 }
@@ -193,12 +197,12 @@ static int32_t depth_that_fits(const tsw_heap_sites *sites, tsw_rows rows) {
     return depth;
 }
 
-static void put_more(const page *p, size_t hidden) {
+static void put_more(const writer *p, size_t hidden) {
     if (hidden > 0)
         tsw_bytes_printf(p->out, "  ... and %zu more (-v shows all)\n", hidden);
 }
 
-static void put_tree(const page *p) {
+static void put_tree(const writer *p) {
     const tsw_heap_sites *sites = &p->model->results.heap_sites;
     const tsw_rows rows = rows_of(p, sites->node, sites->rows);
     if (rows.begin >= rows.end) {
@@ -221,7 +225,7 @@ static void put_tree(const page *p) {
     put_more(p, hidden);
 }
 
-typedef void (*row_writer)(const page *p, size_t row);
+typedef void (*row_writer)(const writer *p, size_t row);
 
 /* Lists the rows whose figure is above `floor`, largest first, under a heading if there are any. */
 typedef struct {
@@ -233,7 +237,7 @@ typedef struct {
     int64_t floor;
 } listing;
 
-static tsw_status put_list(const page *p, listing list) {
+static tsw_status put_list(const writer *p, listing list) {
     TSW_LOCAL_VEC(int64_t, keys);
     TSW_LOCAL_VEC(uint32_t, order);
     for (size_t i = list.rows.begin; i < list.rows.end; i++) {
@@ -253,7 +257,7 @@ static tsw_status put_list(const page *p, listing list) {
     return TSW_OK;
 }
 
-static void put_function(const page *p, size_t row) {
+static void put_function(const writer *p, size_t row) {
     const tsw_heap_functions *functions = &p->model->results.heap_functions;
     const size_t start = p->out->size;
     tsw_bytes_printf(p->out, "  %11s %11s %11s  ", show_bytes(functions->peak_bytes[row]).text,
@@ -262,7 +266,7 @@ static void put_function(const page *p, size_t row) {
     put_place(p, start, functions->function[row], 0, 0);
 }
 
-static void put_growth(const page *p, size_t row) {
+static void put_growth(const writer *p, size_t row) {
     const tsw_heap_growth *growth = &p->model->results.heap_growth;
     const size_t start = p->out->size;
     tsw_bytes_printf(p->out, "  %11s %11s %5" PRId64 " %5" PRId64 "  ",
@@ -272,14 +276,14 @@ static void put_growth(const page *p, size_t row) {
     put_place(p, start, growth->function[row], growth->file[row], growth->line[row]);
 }
 
-static void put_held(const page *p, size_t row) {
+static void put_held(const writer *p, size_t row) {
     const tsw_heap_lines *lines = &p->model->results.heap_lines;
     const size_t start = p->out->size;
     tsw_bytes_printf(p->out, "  %11s  ", show_bytes(lines->final_self_bytes[row]).text);
     put_place(p, start, lines->function[row], lines->file[row], lines->line[row]);
 }
 
-static tsw_status put_lists(const page *p) {
+static tsw_status put_lists(const writer *p) {
     const tsw_heap_functions *functions = &p->model->results.heap_functions;
     const tsw_heap_growth *growth = &p->model->results.heap_growth;
     const tsw_heap_lines *lines = &p->model->results.heap_lines;
@@ -300,7 +304,7 @@ static tsw_status put_lists(const page *p) {
                                  rows_of(p, lines->node, lines->rows), LIST_ROWS, put_held});
 }
 
-static void put_field(const page *p, const char *name, tsw_text value) {
+static void put_field(const writer *p, const char *name, tsw_text value) {
     if (!value)
         return;
     tsw_bytes_printf(p->out, "  %-18s", name);
@@ -308,12 +312,13 @@ static void put_field(const page *p, const char *name, tsw_text value) {
     tsw_bytes_puts(p->out, "\n");
 }
 
-static void put_largest_site(const page *p) {
+static void put_largest_site(const writer *p) {
     const tsw_heap_lines *lines = &p->model->results.heap_lines;
     const tsw_rows rows = rows_of(p, lines->node, lines->rows);
     size_t best = rows.begin;
     for (size_t i = rows.begin; i < rows.end; i++)
-        best = lines->peak_self_bytes[i] > lines->peak_self_bytes[best] ? i : best;
+        if (lines->peak_self_bytes[i] > lines->peak_self_bytes[best])
+            best = i;
     if (best >= rows.end || lines->peak_self_bytes[best] <= 0)
         return;
     const size_t start = p->out->size;
@@ -322,7 +327,7 @@ static void put_largest_site(const page *p) {
     put_place(p, start, lines->function[best], lines->file[best], lines->line[best]);
 }
 
-static tsw_status put_process(page *p, size_t row, tsw_detail detail) {
+static tsw_status put_process(writer *p, size_t row, tsw_detail detail) {
     p->process = tsw_heap_processes_get(&p->model->results.heap_processes, row);
     const bool xtree = p->process.measure == TSW_MEASURE_XTREE;
     tsw_bytes_puts(p->out,
@@ -338,7 +343,10 @@ static tsw_status put_process(page *p, size_t row, tsw_detail detail) {
         tsw_bytes_puts(p->out, "  No snapshots\n");
         return TSW_OK;
     }
-    (xtree ? put_metrics : put_peaks)(p);
+    if (xtree)
+        put_metrics(p);
+    else
+        put_peaks(p);
     if (detail == TSW_DETAIL_SUMMARY) {
         put_largest_site(p);
         return TSW_OK;
@@ -349,7 +357,7 @@ static tsw_status put_process(page *p, size_t row, tsw_detail detail) {
     return put_lists(p);
 }
 
-static void put_process_row(const page *p, size_t index) {
+static void put_process_row(const writer *p, size_t index) {
     const tsw_heap_processes_row row =
         tsw_heap_processes_get(&p->model->results.heap_processes, index);
     const bool xtree = row.measure == TSW_MEASURE_XTREE;
@@ -367,7 +375,7 @@ static bool stands_out(const tsw_heap_spread_row *spread) {
     return spread->outlier_node >= 0 && (ratio > 1.1 || ratio < 0.9);
 }
 
-static void put_spread(const page *p, const tsw_heap_spread_row *spread) {
+static void put_spread(const writer *p, const tsw_heap_spread_row *spread) {
     tsw_bytes_printf(p->out, "\nHeap across %s processes\n",
                      tsw_show_count(spread->processes).text);
     tsw_bytes_printf(p->out, "  Peaks             smallest %s, median %s, largest %s\n",
@@ -400,7 +408,7 @@ tsw_status tsw_render_heap(const tsw_model *model, tsw_detail detail, tsw_bytes 
     const tsw_heap_processes *processes = &model->results.heap_processes;
     if (processes->rows == 0)
         return TSW_OK;
-    page p = {.model = model, .verbose = detail == TSW_DETAIL_VERBOSE, .out = out};
+    writer p = {.model = model, .verbose = detail == TSW_DETAIL_VERBOSE, .out = out};
     const tsw_heap_spread_row spread = model->results.heap_spread.rows > 0
                                            ? tsw_heap_spread_get(&model->results.heap_spread, 0)
                                            : (tsw_heap_spread_row){.outlier_node = -1};

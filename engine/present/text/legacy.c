@@ -17,13 +17,13 @@ typedef struct {
     bool verbose;
     tsw_bytes *out;
     tsw_map memory_row; /* by id */
-} page;
+} writer;
 
-static void page_release(page *p) {
+static void writer_release(writer *p) {
     tsw_map_release(&p->memory_row);
 }
 
-static tsw_status index_memories(page *p) {
+static tsw_status index_memories(writer *p) {
     const tsw_memories *memories = &p->model->results.memories;
     for (size_t row = 0; row < memories->rows; row++)
         TSW_TRY(tsw_map_set(&p->memory_row, memories->id[row], (int64_t)row));
@@ -50,27 +50,27 @@ static void put_fixed(tsw_bytes *out, const char *before, double value, int deci
     tsw_bytes_puts(out, after);
 }
 
-static void put_banner(const page *p, const char *title) {
+static void put_banner(const writer *p, const char *title) {
     static const char stars[] = "****************************************************";
     tsw_bytes_printf(p->out, "%s\n   %s STATS\n%s\n", stars, title, stars);
 }
 
-static void put_place(const page *p, tsw_text kind, const char *noun, uint64_t id) {
+static void put_place(const writer *p, tsw_text kind, const char *noun, uint64_t id) {
     tsw_put_terminal(p->out, kind ? tsw_model_text(p->model, kind) : "Unknown", 0);
     tsw_bytes_printf(p->out, " %s 0x%" PRIx64, noun, id);
 }
 
-static void put_memory(const page *p, uint64_t id) {
+static void put_memory(const writer *p, uint64_t id) {
     const int64_t row = tsw_map_get(&p->memory_row, id);
     put_place(p, row < 0 ? 0 : p->model->results.memories.kind[row], "Memory", id);
 }
 
-static void put_processor_time(const page *p, const char *label, int64_t ns, int64_t total_ns) {
+static void put_processor_time(const writer *p, const char *label, int64_t ns, int64_t total_ns) {
     tsw_bytes_printf(p->out, "    %s time: %.0f us", label, microseconds(ns));
     put_fixed(p->out, " (", 100 * ratio((double)ns, (double)total_ns), 3, "%)\n");
 }
 
-static void put_processors(const page *p) {
+static void put_processors(const writer *p) {
     const tsw_processors *processors = &p->model->results.processors;
     put_banner(p, "PROCESSOR");
     for (size_t i = 0; i < processors->rows; i++) {
@@ -87,7 +87,7 @@ static void put_processors(const page *p) {
     }
 }
 
-static void put_memories(const page *p) {
+static void put_memories(const writer *p) {
     const tsw_memories *memories = &p->model->results.memories;
     put_banner(p, "MEMORY");
     for (size_t i = 0; i < memories->rows; i++) {
@@ -105,7 +105,7 @@ static void put_memories(const page *p) {
     }
 }
 
-static void put_channel_name(const page *p, const tsw_channels_row *channel) {
+static void put_channel_name(const writer *p, const tsw_channels_row *channel) {
     static const char *const prefixes[][2] = {{"fill", "Fill "},
                                               {"gather", "Gather "},
                                               {"scatter", "Scatter "},
@@ -126,7 +126,7 @@ static void put_channel_name(const page *p, const tsw_channels_row *channel) {
 }
 
 /* Those with a source come first. */
-static void put_channels(const page *p, bool with_source) {
+static void put_channels(const writer *p, bool with_source) {
     const tsw_channels *channels = &p->model->results.channels;
     const double run_ns = (double)p->model->stop_ns - (double)p->model->start_ns;
     for (size_t i = 0; i < channels->rows; i++) {
@@ -152,12 +152,12 @@ typedef struct {
     ((durations){(table)->count[row], (table)->total_ns[row], (table)->min_ns[row], \
                  (table)->max_ns[row], (table)->mean_ns[row], (table)->stddev_ns[row]})
 
-static void put_extreme(const page *p, const char *label, int64_t ns, durations all) {
+static void put_extreme(const writer *p, const char *label, int64_t ns, durations all) {
     tsw_bytes_printf(p->out, "       %s Time: %.0f us", label, microseconds(ns));
     put_fixed(p->out, " (", ratio((double)ns - all.mean_ns, all.stddev_ns), 3, " sig)\n");
 }
 
-static void put_durations(const page *p, durations all) {
+static void put_durations(const writer *p, durations all) {
     tsw_bytes_printf(p->out,
                      "\n       Total Invocations: %" PRId64 "\n       Total Time: %.0f us\n",
                      all.count, microseconds(all.total_ns));
@@ -185,7 +185,7 @@ static void find_places(const tsw_results *results, size_t *first_place) {
     first_place[results->kinds.rows] = row;
 }
 
-static void put_kind(const page *p, size_t kind, const size_t *first_place) {
+static void put_kind(const writer *p, size_t kind, const size_t *first_place) {
     const tsw_kind_stats *kinds = &p->model->results.kinds;
     const tsw_processor_kinds *places = &p->model->results.kinds_by_processor;
     tsw_bytes_puts(p->out, "  ");
@@ -205,7 +205,7 @@ static void put_kind(const page *p, size_t kind, const size_t *first_place) {
     }
 }
 
-static tsw_status put_kinds(const page *p) {
+static tsw_status put_kinds(const writer *p) {
     static const struct {
         const char *title;
         tsw_category category;
@@ -234,7 +234,7 @@ static tsw_status put_kinds(const page *p) {
 }
 
 tsw_status tsw_render_legacy_statistics(const tsw_model *model, bool verbose, tsw_bytes *out) {
-    TSW_SCOPED(page) p = {model, verbose, out};
+    TSW_SCOPED(writer) p = {model, verbose, out};
     TSW_TRY(index_memories(&p));
     put_processors(&p);
     put_memories(&p);
@@ -254,7 +254,7 @@ static void put_pair(tsw_bytes *out, int64_t source, int64_t target, tsw_copy_ma
     put_fixed(out, "\t", pair.bandwidth / 1e6, 6, "\n");
 }
 
-static tsw_status put_all_pairs(const page *p) {
+static tsw_status put_all_pairs(const writer *p) {
     const tsw_memories *memories = &p->model->results.memories;
     const tsw_copy_matrix *matrix = &p->model->results.copy_matrix;
     const size_t count = memories->rows;
@@ -281,7 +281,7 @@ static tsw_status put_all_pairs(const page *p) {
 tsw_status tsw_render_copy_matrix(const tsw_model *model, tsw_bytes *out) {
     const tsw_copy_matrix *matrix = &model->results.copy_matrix;
     const bool dense = model->results.memories.rows <= DENSE_MATRIX_MEMORIES;
-    TSW_SCOPED(page) p = {.model = model, .out = out};
+    TSW_SCOPED(writer) p = {.model = model, .out = out};
     TSW_TRY(index_memories(&p));
     tsw_bytes_puts(out, "source\ttarget\tremote\ttotal\tcount\taverage\tbandwidth\n");
     if (dense)

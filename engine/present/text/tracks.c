@@ -8,10 +8,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { KIND_WIDTH = 24, SLICES = 10 };
+enum { KIND_WIDTH = 24, TENTHS = 10 };
 
 // clang-format off
-#define POOLS(C)                                                                               \
+#define PROCESSOR_SORTS(C)                                                                               \
     C(TEXT, kind, KEY, "", "")                                                                 \
     C(I64, count, SUM, "", "")                                                                 \
     C(I64, billionths, SUM, "", "Of utilisation, summed over the processors")                  \
@@ -19,44 +19,44 @@ enum { KIND_WIDTH = 24, SLICES = 10 };
     C(I64, application_ns, SUM, "ns", "")                                                      \
     C(I64, meta_ns, SUM, "ns", "")                                                             \
     C(I64, mapper_ns, SUM, "ns", "")
-TSW_PRIVATE_TABLE(processor_pools, POOLS)
+TSW_PRIVATE_TABLE(processor_sorts, PROCESSOR_SORTS)
 // clang-format on
 
-static tsw_status put_pools(const tsw_model *model, tsw_bytes *out) {
+static tsw_status put_sorts(const tsw_model *model, tsw_bytes *out) {
     const tsw_processors *processors = &model->results.processors;
-    TSW_LOCAL_TABLE(processor_pools, pools);
+    TSW_LOCAL_TABLE(processor_sorts, sorts);
     for (size_t i = 0; i < processors->rows; i++) {
         const tsw_processors_row p = tsw_processors_get(processors, i);
         const int64_t billionths = (int64_t)(1e9 * fmin(fmax(p.utilization, 0), 1));
-        TSW_TRY(tsw_processor_pools_push(
-            &pools, (tsw_processor_pools_row){p.kind, 1, billionths, p.busy_ns, p.application_ns,
+        TSW_TRY(tsw_processor_sorts_push(
+            &sorts, (tsw_processor_sorts_row){p.kind, 1, billionths, p.busy_ns, p.application_ns,
                                               p.meta_ns, p.mapper_ns}));
     }
-    TSW_TRY(tsw_table_reduce(&pools.table, model->strings, NULL));
+    TSW_TRY(tsw_table_reduce(&sorts.table, model->strings, NULL));
     const bool legion = model->format == TSW_FORMAT_LEGION;
     TSW_SCOPED(tsw_grid)
     grid = {legion ? "<Processors|Count|Use|Busy|Application|Runtime|Mapper"
                    : "<Locations|Count|Use|Busy|Application|MPI and OpenMP"};
-    for (size_t i = 0; i < pools.rows; i++) {
-        tsw_grid_text(&grid, tsw_model_text(model, pools.kind[i]), KIND_WIDTH);
-        tsw_grid_count(&grid, pools.count[i]);
-        tsw_grid_share(&grid, (double)pools.billionths[i] / 1e9 / (double)pools.count[i]);
-        tsw_grid_time(&grid, (double)pools.busy_ns[i]);
-        tsw_grid_time(&grid, (double)pools.application_ns[i]);
-        tsw_grid_time(&grid, (double)pools.meta_ns[i]);
+    for (size_t i = 0; i < sorts.rows; i++) {
+        tsw_grid_text(&grid, tsw_model_text(model, sorts.kind[i]), KIND_WIDTH);
+        tsw_grid_count(&grid, sorts.count[i]);
+        tsw_grid_share(&grid, (double)sorts.billionths[i] / 1e9 / (double)sorts.count[i]);
+        tsw_grid_time(&grid, (double)sorts.busy_ns[i]);
+        tsw_grid_time(&grid, (double)sorts.application_ns[i]);
+        tsw_grid_time(&grid, (double)sorts.meta_ns[i]);
         if (legion)
-            tsw_grid_time(&grid, (double)pools.mapper_ns[i]);
+            tsw_grid_time(&grid, (double)sorts.mapper_ns[i]);
     }
     tsw_bytes_puts(out, "\nUtilisation\n");
     return tsw_grid_put(&grid, 0, out);
 }
 
 /* Averages the bins [first, end) of one curve over each tenth of the run. */
-static void put_slices(tsw_grid *grid, const tsw_model *model, size_t first, size_t end) {
+static void put_tenths(tsw_grid *grid, const tsw_model *model, size_t first, size_t end) {
     const tsw_utilization *use = &model->results.utilization;
-    const double width = ((double)model->stop_ns - (double)model->start_ns) / SLICES;
-    for (int slice = 0; slice < SLICES; slice++) {
-        const double from = (double)model->start_ns + slice * width;
+    const double width = ((double)model->stop_ns - (double)model->start_ns) / TENTHS;
+    for (int tenth = 0; tenth < TENTHS; tenth++) {
+        const double from = (double)model->start_ns + tenth * width;
         double known = 0, used = 0;
         for (size_t i = first; i < end; i++) {
             const double overlap =
@@ -87,7 +87,7 @@ static tsw_status put_curves(const tsw_model *model, tsw_detail detail, tsw_byte
             tsw_grid_cell(&grid, "all");
         else
             tsw_grid_cell(&grid, "%d", use->node[first]);
-        put_slices(&grid, model, first, end);
+        put_tenths(&grid, model, first, end);
     }
     tsw_bytes_puts(out, "\nUtilisation in each tenth of the run\n");
     return tsw_grid_put(&grid, 0, out);
@@ -95,7 +95,7 @@ static tsw_status put_curves(const tsw_model *model, tsw_detail detail, tsw_byte
 
 tsw_status tsw_render_utilization(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     if (model->results.processors.rows)
-        TSW_TRY(put_pools(model, out));
+        TSW_TRY(put_sorts(model, out));
     if (model->results.utilization.rows && detail != TSW_DETAIL_SUMMARY)
         TSW_TRY(put_curves(model, detail, out));
     return TSW_OK;

@@ -3,11 +3,11 @@
 #include "io/massif/label.h"
 #include "tests/support/check.h"
 
-static tsw_slice slice(const char *text) {
-    return (tsw_slice){text, strlen(text)};
+static tsw_substring slice(const char *text) {
+    return (tsw_substring){text, strlen(text)};
 }
 
-static void assert_slice(tsw_slice found, const char *expected) {
+static void assert_slice(tsw_substring found, const char *expected) {
     assert_int_equal(found.size, strlen(expected));
     assert_memory_equal(found.data, expected, found.size);
 }
@@ -55,7 +55,7 @@ TEST(only_a_whole_label_counts_as_whole) {
     };
     for (size_t i = 0; i < TSW_COUNT(labels); i++)
         for (size_t size = 0; size <= strlen(labels[i]); size++)
-            assert_int_equal(tsw_label_whole((tsw_slice){labels[i], size}), !labels[i][size]);
+            assert_int_equal(tsw_label_whole((tsw_substring){labels[i], size}), !labels[i][size]);
 }
 
 static bool recognised(const char *text) {

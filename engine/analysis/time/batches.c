@@ -1,4 +1,6 @@
-#include "engine/analysis/time/tallies.h"
+/* Each stretch of a track is batched by one thread, in two passes: one counts the spans of each
+ * kind, and the next sums them and lays their durations side by side. */
+#include "engine/analysis/time/batches.h"
 
 #include "kernels/base/memory.h"
 #include "kernels/base/parallel.h"
@@ -14,38 +16,39 @@ typedef struct tsw_stretch {
 
 typedef struct {
     const tsw_model *model;
-    tsw_tallies *tallies;
-} tally_job;
+    tsw_batches *batches;
+} batching;
 
-void tsw_tallies_release(tsw_tallies *tallies) {
-    for (size_t i = 0; i < tallies->stretch_count; i++)
-        tsw_free(tallies->stretches[i].batches.items);
-    tsw_free(tallies->stretches);
-    tsw_free(tallies->batches);
-    tsw_free(tallies->durations);
-    tsw_free(tallies->implicit);
-    tsw_free(tallies->storage);
-    *tallies = (tsw_tallies){0};
+void tsw_batches_release(tsw_batches *batches) {
+    for (size_t i = 0; i < batches->stretch_count; i++)
+        tsw_free(batches->stretches[i].batches.items);
+    tsw_free(batches->stretches);
+    tsw_free(batches->items);
+    tsw_free(batches->durations);
+    tsw_free(batches->implicit);
+    tsw_free(batches->storage);
+    *batches = (tsw_batches){0};
 }
 
-static tsw_status cut_stretches(tsw_tallies *tallies, const tsw_trace *trace) {
+static tsw_status cut_stretches(tsw_batches *batches, const tsw_trace *trace) {
     const tsw_spans *spans = &trace->spans;
-    tallies->stretches = tsw_alloc(trace->tracks.rows + spans->rows / STRETCH, sizeof(stretch));
-    if (!tallies->stretches)
+    batches->stretches = tsw_alloc(trace->tracks.rows + spans->rows / STRETCH, sizeof(stretch));
+    if (!batches->stretches)
         return TSW_E_MEMORY;
     for (size_t begin = 0, end; begin < spans->rows; begin = end) {
-        const size_t most = spans->rows - begin < STRETCH ? spans->rows - begin : STRETCH;
+        const size_t most = (size_t)tsw_min((int64_t)(spans->rows - begin), STRETCH);
         end = begin + tsw_lower_bound32(spans->track + begin, most, spans->track[begin] + 1);
-        tallies->stretches[tallies->stretch_count++].rows = (tsw_rows){begin, end};
+        batches->stretches[batches->stretch_count++].rows = (tsw_rows){begin, end};
     }
     return TSW_OK;
 }
 
 /* Opens a batch for each kind in the stretch, counts its spans, and notes each span's batch. */
-static tsw_status open_batches(const tally_job *job, stretch *s, uint16_t *batch_of) {
+static tsw_status open_batches(const batching *job, stretch *s, uint16_t *batch_of) {
     const tsw_trace *trace = &job->model->trace;
     const size_t count = s->rows.end - s->rows.begin;
-    const size_t most_kinds = trace->kinds.rows < count ? trace->kinds.rows : count;
+    const size_t most_kinds = (size_t)tsw_min((int64_t)trace->kinds.rows, (int64_t)count);
+    /* An open-addressed table from kind to batch, at most a quarter full. */
     const int bits = 66 - __builtin_clzll(most_kinds);
     TSW_OWNED struct {
         int32_t kind_plus_one;
@@ -53,12 +56,12 @@ static tsw_status open_batches(const tally_job *job, stretch *s, uint16_t *batch
     } *slots = tsw_alloc((size_t)1 << bits, sizeof *slots);
     if (!slots)
         return TSW_E_MEMORY;
-    TSW_TRY(TSW_RESERVE(&s->batches, most_kinds < USUAL_KINDS ? most_kinds : USUAL_KINDS));
+    TSW_TRY(TSW_RESERVE(&s->batches, (size_t)tsw_min((int64_t)most_kinds, USUAL_KINDS)));
     const int32_t *kinds = trace->spans.kind + s->rows.begin;
     const uint8_t *flags = trace->launches.rows ? trace->launches.flags + s->rows.begin : NULL;
     for (size_t i = 0; i < count; i++) {
         if (flags && (flags[i] & TSW_FLAG_IMPLICIT))
-            __atomic_store_n(&job->tallies->implicit[kinds[i]], 1, __ATOMIC_RELAXED);
+            __atomic_store_n(&job->batches->implicit[kinds[i]], 1, __ATOMIC_RELAXED);
         if (flags && (flags[i] & TSW_FLAG_REPEAT)) {
             batch_of[i] = SKIPPED;
             continue;
@@ -82,7 +85,7 @@ static tsw_status open_batches(const tally_job *job, stretch *s, uint16_t *batch
     return TSW_OK;
 }
 
-static void fill_batches(const tally_job *job, stretch *s, const uint16_t *batch_of,
+static void fill_batches(const batching *job, stretch *s, const uint16_t *batch_of,
                          int64_t **next) {
     const tsw_trace *trace = &job->model->trace;
     const int64_t *start_ns = trace->spans.start_ns, *stop_ns = trace->spans.stop_ns;
@@ -104,9 +107,9 @@ static void fill_batches(const tally_job *job, stretch *s, const uint16_t *batch
     }
 }
 
-static tsw_status tally_stretch(void *context, size_t index) {
-    const tally_job *job = context;
-    stretch *s = &job->tallies->stretches[index];
+static tsw_status batch_stretch(void *context, size_t index) {
+    const batching *job = context;
+    stretch *s = &job->batches->stretches[index];
     TSW_OWNED uint16_t *batch_of = tsw_realloc(NULL, s->rows.end - s->rows.begin, sizeof *batch_of);
     if (!batch_of)
         return TSW_E_MEMORY;
@@ -116,7 +119,7 @@ static tsw_status tally_stretch(void *context, size_t index) {
     if (!next)
         return TSW_E_MEMORY;
     size_t longest = 0;
-    int64_t *place = job->tallies->storage + s->rows.begin;
+    int64_t *place = job->batches->storage + s->rows.begin;
     for (size_t i = 0; i < s->batches.count; i++) {
         s->batches.items[i].durations.values = next[i] = place;
         place += s->batches.items[i].durations.count;
@@ -135,39 +138,39 @@ static tsw_status tally_stretch(void *context, size_t index) {
 }
 
 /* A counting sort; the stretches are in order of track already. */
-static tsw_status order_by_kind(tsw_tallies *tallies, size_t kinds) {
+static tsw_status order_by_kind(tsw_batches *batches, size_t kinds) {
     TSW_OWNED size_t *first = tsw_alloc(kinds + 2, sizeof *first);
     if (!first)
         return TSW_E_MEMORY;
-    for (size_t s = 0; s < tallies->stretch_count; s++)
-        for (size_t i = 0; i < tallies->stretches[s].batches.count; i++)
-            first[tallies->stretches[s].batches.items[i].kind + 2]++;
+    for (size_t s = 0; s < batches->stretch_count; s++)
+        for (size_t i = 0; i < batches->stretches[s].batches.count; i++)
+            first[batches->stretches[s].batches.items[i].kind + 2]++;
     for (size_t kind = 0; kind < kinds; kind++)
         first[kind + 2] += first[kind + 1];
 
-    tallies->count = first[kinds + 1];
-    tallies->batches = tsw_alloc(tallies->count, sizeof(tsw_batch *));
-    tallies->durations = tsw_alloc(tallies->count, sizeof *tallies->durations);
-    if (!tallies->batches || !tallies->durations)
+    batches->count = first[kinds + 1];
+    batches->items = tsw_alloc(batches->count, sizeof(tsw_batch *));
+    batches->durations = tsw_alloc(batches->count, sizeof *batches->durations);
+    if (!batches->items || !batches->durations)
         return TSW_E_MEMORY;
-    for (size_t s = 0; s < tallies->stretch_count; s++)
-        for (size_t i = 0; i < tallies->stretches[s].batches.count; i++) {
-            const tsw_batch *batch = &tallies->stretches[s].batches.items[i];
+    for (size_t s = 0; s < batches->stretch_count; s++)
+        for (size_t i = 0; i < batches->stretches[s].batches.count; i++) {
+            const tsw_batch *batch = &batches->stretches[s].batches.items[i];
             const size_t place = first[batch->kind + 1]++;
-            tallies->batches[place] = batch;
-            tallies->durations[place] = batch->durations;
+            batches->items[place] = batch;
+            batches->durations[place] = batch->durations;
         }
     return TSW_OK;
 }
 
-tsw_status tsw_tallies_make(tsw_tallies *tallies, const tsw_model *model) {
+tsw_status tsw_batches_make(tsw_batches *batches, const tsw_model *model) {
     const tsw_trace *trace = &model->trace;
-    tallies->storage = tsw_realloc(NULL, trace->spans.rows, sizeof *tallies->storage);
-    tallies->implicit = tsw_alloc(trace->kinds.rows, sizeof *tallies->implicit);
-    if (!tallies->storage || !tallies->implicit)
+    batches->storage = tsw_realloc(NULL, trace->spans.rows, sizeof *batches->storage);
+    batches->implicit = tsw_alloc(trace->kinds.rows, sizeof *batches->implicit);
+    if (!batches->storage || !batches->implicit)
         return TSW_E_MEMORY;
-    TSW_TRY(cut_stretches(tallies, trace));
-    tally_job job = {model, tallies};
-    TSW_TRY(tsw_parallel_for(tallies->stretch_count, tally_stretch, &job));
-    return order_by_kind(tallies, trace->kinds.rows);
+    TSW_TRY(cut_stretches(batches, trace));
+    batching job = {model, batches};
+    TSW_TRY(tsw_parallel_for(batches->stretch_count, batch_stretch, &job));
+    return order_by_kind(batches, trace->kinds.rows);
 }
