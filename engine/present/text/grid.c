@@ -16,19 +16,8 @@ void tsw_grid_cell(tsw_grid *grid, const char *format, ...) {
     tsw_bytes_puts(&grid->cells, "\t");
 }
 
-static size_t characters(const char *text, size_t size) {
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++)
-        count += (text[i] & 0xc0) != 0x80;
-    return count;
-}
-
-void tsw_put_cut(tsw_bytes *out, const char *text, size_t most) {
-    tsw_put_terminal(out, text, characters(text, strlen(text)) > most ? most : 0);
-}
-
 void tsw_grid_text(tsw_grid *grid, const char *text, size_t most) {
-    tsw_put_cut(&grid->cells, text, most);
+    tsw_put_shortened(&grid->cells, text, most);
     tsw_bytes_puts(&grid->cells, "\t");
 }
 
@@ -57,7 +46,7 @@ typedef struct {
 /* Lays out cells that end with tabs; with no `out`, only widens the columns to fit them. */
 static void lay_out(columns *c, const char *cell, tsw_bytes *out) {
     for (size_t at = 0; cell && *cell; at = (at + 1) % c->count) {
-        const size_t size = strcspn(cell, "\t"), width = characters(cell, size);
+        const size_t size = strcspn(cell, "\t"), width = tsw_text_characters(cell, size);
         if (width > c->width[at])
             c->width[at] = width;
         if (out) {

@@ -4,6 +4,7 @@
 #define TSW_ENGINE_PRESENT_TEXT_GRID_H
 
 #include "engine/present/text/detail.h"
+#include "io/text/text.h"
 
 enum { TSW_GRID_COLUMNS = 16 };
 
@@ -24,8 +25,7 @@ void tsw_grid_share(tsw_grid *grid, double fraction);
 tsw_status tsw_grid_put(const tsw_grid *grid, size_t left_out, tsw_bytes *out);
 void tsw_grid_release(tsw_grid *grid);
 
-/* The same cut as tsw_grid_text, within a line. */
-void tsw_put_cut(tsw_bytes *out, const char *text, size_t most);
+#define tsw_put_cut tsw_put_shortened /* its former name */
 
 /* How many of a list's rows to show. */
 size_t tsw_rows_shown(size_t rows, tsw_detail detail);

@@ -69,9 +69,8 @@ static tsw_status put_latency(const tsw_model *model, tsw_detail detail, tsw_byt
 /* The end of a source line's path says more than its start. */
 static void put_source_line(tsw_grid *grid, const tsw_model *model, tsw_text line, size_t width) {
     const char *text = line ? tsw_model_text(model, line) : "(none)";
-    const char *tail = text + strlen(text);
-    for (size_t kept = 0; tail > text && (kept < width || width == 0);)
-        kept += (*--tail & 0xc0) != 0x80;
+    const size_t count = tsw_text_characters(text, strlen(text));
+    const char *tail = width && count > width ? tsw_text_skip(text, count - width) : text;
     if (tail > text)
         tsw_bytes_puts(&grid->cells, "...");
     tsw_grid_text(grid, tail, 0);

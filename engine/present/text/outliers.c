@@ -20,7 +20,7 @@ static void render_outlier(const tsw_model *model, tsw_outliers_row row, tsw_byt
                      tsw_show_time((double)row.stop_ns).text, row.in_baseline ? ", as before" : "",
                      row.ratio, slower ? "per call of" : "the work, led by");
     enum { NAME_WIDTH = 40 };
-    tsw_put_cut(out, tsw_model_text(model, row.name), NAME_WIDTH);
+    tsw_put_shortened(out, tsw_model_text(model, row.name), NAME_WIDTH);
     tsw_bytes_puts(out, "\n");
 }
 

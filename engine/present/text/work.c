@@ -160,7 +160,7 @@ static tsw_status put_queues(const tsw_model *model, double whole, tsw_bytes *ou
         if (shown && used > ROOM)
             break;
         tsw_bytes_puts(out, shown ? ", " : "  Queued behind: ");
-        tsw_put_cut(out, name, ROOM - SHARE_AND_COMMA);
+        tsw_put_shortened(out, name, ROOM - SHARE_AND_COMMA);
         tsw_bytes_printf(out, " %.0f%%", 100 * (double)sums[order[shown]] / queued);
     }
     tsw_bytes_puts(out, shown ? "\n" : "");
