@@ -36,8 +36,8 @@ typedef struct {
     uint32_t *largest_first;
     int64_t share_bytes;
     uint64_t origin;
-    bool definitions_expected;           /* locations need not have definitions of their own */
-    tsw_otf2_oddity without_definitions; /* what their loss means */
+    bool definitions_expected;          /* locations need not have definitions of their own */
+    tsw_otf2_fault without_definitions; /* what their loss means */
 } reader;
 
 static void reader_release(reader *r) {
@@ -53,17 +53,17 @@ static uint64_t id_of(const reader *r, size_t index) {
     return r->job->model->trace.tracks.id[r->first_track + index];
 }
 
-static tsw_status report(const reader *r, tsw_otf2_oddity oddity, int64_t count) {
-    return tsw_job_fault(r->job, &tsw_otf2_faults[oddity], r->archive.input->name, count, -1);
+static tsw_status report(const reader *r, tsw_otf2_fault fault, int64_t count) {
+    return tsw_job_fault(r->job, &tsw_otf2_faults[fault], r->archive.input->name, count, -1);
 }
 
-static tsw_status report_file(const reader *r, tsw_otf2_oddity oddity, tsw_otf2_file file,
+static tsw_status report_file(const reader *r, tsw_otf2_fault fault, tsw_otf2_file file,
                               uint64_t id, int64_t offset) {
     TSW_SCOPED(tsw_bytes) path = {0};
     TSW_TRY(tsw_otf2_archive_path(&r->archive, file, id, &path));
     const char *slash = strrchr(r->archive.stem.data, '/');
     const char *name = path.data + (slash ? slash + 1 - r->archive.stem.data : 0);
-    return tsw_job_fault(r->job, &tsw_otf2_faults[oddity], name, 1, offset);
+    return tsw_job_fault(r->job, &tsw_otf2_faults[fault], name, 1, offset);
 }
 
 static tsw_status report_definitions(const reader *r, const tsw_otf2_frames *frames,
@@ -75,15 +75,15 @@ static tsw_status report_definitions(const reader *r, const tsw_otf2_frames *fra
     TSW_TRY(tsw_source_account(r->job, r->archive.input, &anchor.report, 0));
     TSW_TRY(tsw_job_input_read(r->job, path, frames->file_bytes, frames->xxh3, 0));
     if (decoded.records < frames->records || frames->ending != TSW_FRAMES_WHOLE)
-        TSW_TRY(report_file(r, TSW_ODD_DEFINITIONS_CUT, TSW_FILE_DEFINITIONS, 0,
+        TSW_TRY(report_file(r, TSW_OTF2_DEFINITIONS_CUT, TSW_FILE_DEFINITIONS, 0,
                             decoded.records < frames->records ? -1 : frames->good_bytes));
     int64_t not_utf8 = 0;
     for (size_t row = 0; row < definitions->rows; row++)
         not_utf8 += definitions->kind[row] == TSW_DEF_String && definitions->words[row] > 2;
-    TSW_TRY(report(r, TSW_ODD_NOT_UTF8, not_utf8));
-    TSW_TRY(report(r, TSW_ODD_UNKNOWN_RECORD, decoded.unknown));
-    TSW_TRY(report(r, TSW_ODD_NO_CLOCK, !r->layout.catalog.clock));
-    return report(r, TSW_ODD_DUPLICATE, r->layout.catalog.duplicates);
+    TSW_TRY(report(r, TSW_OTF2_NOT_UTF8, not_utf8));
+    TSW_TRY(report(r, TSW_OTF2_UNKNOWN_RECORD, decoded.unknown));
+    TSW_TRY(report(r, TSW_OTF2_NO_CLOCK, !r->layout.catalog.clock));
+    return report(r, TSW_OTF2_DUPLICATE, r->layout.catalog.duplicates);
 }
 
 /* Every rank reads them all. */
@@ -175,7 +175,7 @@ static tsw_status scan_location(void *context, size_t turn) {
 
 static bool is_unreadable(const reader *r, const location *l) {
     return l->definitions_ending != TSW_FRAMES_WHOLE &&
-           r->without_definitions == TSW_ODD_LOCAL_DEFINITIONS;
+           r->without_definitions == TSW_OTF2_LOCAL_DEFINITIONS;
 }
 
 /* Decides, from all locations together, where time begins and what local definitions are worth. */
@@ -193,9 +193,9 @@ static tsw_status plan(reader *r) {
     }
     TSW_TRY(tsw_comm_reduce(r->job->comm, TSW_REDUCE_MAX, facts, FACTS));
     const bool score_p = strncmp(tsw_otf2_property(r->job->model, "creator"), "Score-P", 7) == 0;
-    r->without_definitions = facts[WITH_RECORDS] ? TSW_ODD_LOCAL_DEFINITIONS
-                             : facts[WITH_FILE]  ? TSW_ODD_HARMLESS_LOCAL_DEFINITIONS
-                                                 : TSW_ODD_NO_LOCAL_DEFINITIONS;
+    r->without_definitions = facts[WITH_RECORDS] ? TSW_OTF2_LOCAL_DEFINITIONS
+                             : facts[WITH_FILE]  ? TSW_OTF2_HARMLESS_LOCAL_DEFINITIONS
+                                                 : TSW_OTF2_NO_LOCAL_DEFINITIONS;
     r->definitions_expected = facts[WITH_FILE] || score_p;
     /* Some tracers count from 1970 and state no offset; that would not fit. */
     const tsw_otf2_catalog *catalog = &r->layout.catalog;
@@ -280,26 +280,26 @@ static tsw_status report_location(const reader *r, size_t index, int64_t *odditi
     *whole = false;
     if (l->events.ending == TSW_FRAMES_MISSING) {
         *whole = stated == 0;
-        return *whole ? TSW_OK : report_file(r, TSW_ODD_EVENTS_MISSING, TSW_FILE_EVENTS, id, -1);
+        return *whole ? TSW_OK : report_file(r, TSW_OTF2_EVENTS_MISSING, TSW_FILE_EVENTS, id, -1);
     }
     TSW_SCOPED(tsw_bytes) path = {0};
     TSW_TRY(tsw_otf2_archive_path(&r->archive, TSW_FILE_EVENTS, id, &path));
     TSW_TRY(tsw_job_input_read(r->job, path.data, l->events.file_bytes, l->events.xxh3,
                                l->timeline.events));
     if (l->decoded.records < 0)
-        return report_file(r, TSW_ODD_LOCAL_DEFINITIONS, TSW_FILE_LOCAL_DEFINITIONS, id, -1);
+        return report_file(r, TSW_OTF2_LOCAL_DEFINITIONS, TSW_FILE_LOCAL_DEFINITIONS, id, -1);
     if (l->definitions_ending != TSW_FRAMES_WHOLE && r->definitions_expected && l->events.records)
         TSW_TRY(report_file(r, r->without_definitions, TSW_FILE_LOCAL_DEFINITIONS, id, -1));
-    for (size_t i = 0; i < TSW_ODD_COUNT; i++)
+    for (size_t i = 0; i < TSW_OTF2_COUNTED_FAULTS; i++)
         oddities[i] += l->timeline.oddities[i];
-    oddities[TSW_ODD_UNKNOWN_RECORD] += l->decoded.unknown;
+    oddities[TSW_OTF2_UNKNOWN_RECORD] += l->decoded.unknown;
     if (l->decoded.records < l->events.records)
-        return report_file(r, TSW_ODD_EVENTS_CORRUPT, TSW_FILE_EVENTS, id, -1);
+        return report_file(r, TSW_OTF2_EVENTS_CORRUPT, TSW_FILE_EVENTS, id, -1);
     if (l->events.ending != TSW_FRAMES_WHOLE && (stated > 0 || l->events.file_bytes > 0))
         return report_file(
-            r, l->events.ending == TSW_FRAMES_CUT ? TSW_ODD_EVENTS_CUT : TSW_ODD_EVENTS_CORRUPT,
+            r, l->events.ending == TSW_FRAMES_CUT ? TSW_OTF2_EVENTS_CUT : TSW_OTF2_EVENTS_CORRUPT,
             TSW_FILE_EVENTS, id, l->events.good_bytes);
-    oddities[TSW_ODD_WRONG_COUNT] += stated != (uint64_t)l->events.records;
+    oddities[TSW_OTF2_WRONG_COUNT] += stated != (uint64_t)l->events.records;
     *whole = true;
     return TSW_OK;
 }
@@ -333,7 +333,7 @@ static tsw_status join_parts(const reader *r) {
 
 static tsw_status gather(const reader *r) {
     const tsw_nodes *nodes = &r->job->model->trace.nodes;
-    int64_t oddities[TSW_ODD_COUNT] = {0};
+    int64_t oddities[TSW_OTF2_COUNTED_FAULTS] = {0};
     TSW_OWNED int64_t *known_until = tsw_alloc(nodes->rows, sizeof *known_until);
     if (!known_until)
         return TSW_E_MEMORY;
@@ -348,8 +348,8 @@ static tsw_status gather(const reader *r) {
             known_until[node] = tsw_min(known_until[node], t->events ? t->last_ns : INT64_MIN);
         TSW_TRY(gather_location(r, t));
     }
-    for (tsw_otf2_oddity oddity = 0; oddity < TSW_ODD_COUNT; oddity++)
-        TSW_TRY(report(r, oddity, oddities[oddity]));
+    for (tsw_otf2_fault fault = 0; fault < TSW_OTF2_COUNTED_FAULTS; fault++)
+        TSW_TRY(report(r, fault, oddities[fault]));
     TSW_TRY(join_parts(r));
     return tsw_otf2_bound_processes(r->job, known_until, r->archive.input->path);
 }

@@ -15,7 +15,7 @@ void tsw_otf2_timeline_plan(const int64_t *events, size_t *spans, size_t *calls)
 static inline tsw_status enter(tsw_otf2_timeline *t, uint64_t id, int32_t context) {
     const tsw_otf2_region region = tsw_otf2_region_of(t->layout, id);
     const size_t row = t->spans.next++;
-    t->oddities[TSW_ODD_UNDEFINED] += !region.defined;
+    t->oddities[TSW_OTF2_UNDEFINED] += !region.defined;
     if (row < t->spans.end) {
         tsw_spans *spans = &t->trace->spans;
         spans->track[row] = t->track;
@@ -24,8 +24,9 @@ static inline tsw_status enter(tsw_otf2_timeline *t, uint64_t id, int32_t contex
         spans->parent[row] = t->frames.count ? tsw_otf2_innermost(t)->span : -1;
     }
     TSW_TRY(TSW_PUSH(&t->nesting.kinds, region.kind));
-    TSW_TRY(TSW_PUSH(&t->frames, (tsw_otf2_frame){(int32_t)row, context, region.behaviour,
-                                                  t->unclosed.count, t->last_ns, t->last_ns}));
+    TSW_TRY(
+        TSW_PUSH(&t->frames, (tsw_otf2_frame){(int32_t)row, region.kind, context, region.behaviour,
+                                              t->unclosed.count, t->last_ns, t->last_ns}));
     return t->has_siblings && (region.behaviour || t->is_starting) ? tsw_otf2_thread_enters(t)
                                                                    : TSW_OK;
 }
@@ -48,9 +49,9 @@ static inline tsw_status close_innermost(tsw_otf2_timeline *t) {
 }
 
 /* Frames that come from unwinding are never left one by one, so closing them is no fault. */
-static tsw_status close_early(tsw_otf2_timeline *t, size_t count, tsw_otf2_oddity oddity) {
+static tsw_status close_early(tsw_otf2_timeline *t, size_t count, tsw_otf2_fault fault) {
     for (; count > 0; count--) {
-        t->oddities[oddity] += t->frames.items[t->frames.count - 1].context < 0;
+        t->oddities[fault] += t->frames.items[t->frames.count - 1].context < 0;
         TSW_TRY(close_innermost(t));
     }
     return TSW_OK;
@@ -60,11 +61,11 @@ static inline tsw_status leave(tsw_otf2_timeline *t, uint64_t id) {
     size_t closed;
     TSW_TRY(tsw_otf2_nesting_find(&t->nesting, tsw_otf2_region_of(t->layout, id).kind, &closed));
     if (closed == 0) {
-        t->oddities[TSW_ODD_STRAY_LEAVE]++;
+        t->oddities[TSW_OTF2_STRAY_LEAVE]++;
         return TSW_OK;
     }
     if (closed > 1)
-        TSW_TRY(close_early(t, closed - 1, TSW_ODD_CROSSED));
+        TSW_TRY(close_early(t, closed - 1, TSW_OTF2_CROSSED));
     return close_innermost(t);
 }
 
@@ -85,7 +86,7 @@ static tsw_status unwind(tsw_otf2_timeline *t, int64_t context, uint64_t fresh) 
         context = tsw_map_get(&catalog->rows[TSW_FIELD_CallingContext],
                               tsw_otf2_fields(catalog, (size_t)context)[CONTEXT_PARENT]);
     }
-    TSW_TRY(close_early(t, open - depth, TSW_ODD_CROSSED));
+    TSW_TRY(close_early(t, open - depth, TSW_OTF2_CROSSED));
     while (entered.count > 0) {
         const int32_t next = entered.items[--entered.count];
         TSW_TRY(enter(t, tsw_otf2_fields(catalog, (size_t)next)[CONTEXT_REGION], next));
@@ -97,7 +98,7 @@ static tsw_status context_event(tsw_otf2_timeline *t, const tsw_otf2_event *even
     const tsw_otf2_catalog *catalog = &t->layout->catalog;
     const int64_t context = tsw_map_get(&catalog->rows[TSW_FIELD_CallingContext], event->fields[0]);
     if (context < 0) {
-        t->oddities[TSW_ODD_UNDEFINED] += event->fields[0] != UINT32_MAX;
+        t->oddities[TSW_OTF2_UNDEFINED] += event->fields[0] != UINT32_MAX;
         return TSW_OK;
     }
     if (event->kind == TSW_ON_CallingContextLeave)
@@ -129,9 +130,9 @@ tsw_status tsw_otf2_timeline_event(void *timeline, const tsw_otf2_event *event) 
     if (ns >= t->last_ns)
         t->last_ns = ns;
     else
-        t->oddities[TSW_ODD_BACKWARDS]++;
+        t->oddities[TSW_OTF2_BACKWARDS]++;
     if (clock && event->timestamp - clock[TSW_CLOCK_OFFSET] > clock[TSW_CLOCK_LENGTH])
-        t->oddities[TSW_ODD_OUTSIDE_CLOCK]++;
+        t->oddities[TSW_OTF2_OUTSIDE_CLOCK]++;
     if (t->keep_events)
         TSW_TRY(tsw_otf2_log_add(&t->log, event));
     if (event->kind == TSW_ON_Enter)
@@ -153,8 +154,8 @@ static void release_scratch(tsw_otf2_timeline *t) {
 }
 
 tsw_status tsw_otf2_timeline_end(tsw_otf2_timeline *t) {
-    TSW_TRY(close_early(t, t->frames.count, TSW_ODD_NEVER_LEFT));
-    t->oddities[TSW_ODD_UNDEFINED] += t->tally.undefined;
+    TSW_TRY(close_early(t, t->frames.count, TSW_OTF2_NEVER_LEFT));
+    t->oddities[TSW_OTF2_UNDEFINED] += t->tally.undefined;
     release_scratch(t);
     return TSW_OK;
 }

@@ -5,22 +5,13 @@
 #ifndef TSW_IO_OTF2_TIMELINE_H
 #define TSW_IO_OTF2_TIMELINE_H
 
-#include "io/otf2/faults.h"
 #include "io/otf2/nesting.h"
+#include "io/otf2/position.h"
 #include "io/otf2/tally.h"
 
 typedef struct {
     size_t next, end;
 } tsw_otf2_stretch;
-
-typedef struct {
-    int32_t span;
-    int32_t context; /* the definition of its calling context, or -1 */
-    uint8_t behaviour;
-    size_t first_call; /* in `unclosed` */
-    int64_t start_ns;
-    int64_t idle_ns; /* when its last child ended, or it began */
-} tsw_otf2_frame;
 
 typedef struct {
     /* Set by the caller, who also starts `tally` and makes the two tables empty ones. */
@@ -36,7 +27,7 @@ typedef struct {
     tsw_otf2_log log;
     tsw_thread_syncs syncs;
     int64_t events, first_ns, last_ns;
-    int64_t oddities[TSW_ODD_COUNT];
+    int64_t oddities[TSW_OTF2_COUNTED_FAULTS];
 
     tsw_otf2_nesting nesting;
     TSW_VEC(tsw_otf2_frame) frames;
