@@ -28,7 +28,7 @@
     TSW_KIND_FIGURES(C)                                                                        \
     C(I64, first_ns, MIN, "ns", "When it first started")                                       \
     C(ENUM, role, ANY, "", "Whose time it is", TSW_LABELS(tsw_role_labels))                    \
-    C(U8, covers_run, MAX, "", "1 for enclosing work, such as main")
+    C(U8, covers_run, MAX, "", "1 if it merely covers the run, as main does")
 
 #define TSW_NODE_KINDS(C)                                                                      \
     TSW_KIND_KEY(C)                                                                            \
