@@ -39,7 +39,7 @@ static bool usable(const tsw_skew_bound *bound, size_t clocks) {
 }
 
 /* Two clocks that contradict each other share the error, so that it spreads no further. */
-static void settle_pairs(graph *g) {
+static void split_pair_errors(graph *g) {
     for (size_t source = 0; source < g->clocks; source++) {
         const vertex *from = &g->vertices[source];
         for (size_t e = from[0].first_edge; e < from[1].first_edge; e++) {
@@ -91,13 +91,13 @@ static tsw_status build(graph *g, const tsw_skew_bound *bounds, size_t count) {
     }
     for (size_t v = 0; v < g->clocks; v++)
         g->vertices[v + 1].first_edge += g->vertices[v].first_edge;
-    settle_pairs(g);
+    split_pair_errors(g);
     return TSW_OK;
 }
 
 /* Makes `child` a leaf under `parent`. Its old descendants are about to be pushed again, so they
  * leave the tree: that keeps long chains linear. False if `parent` was one of them, a cycle. */
-static bool adopt(vertex *v, int32_t parent, int32_t child) {
+static bool reparent(vertex *v, int32_t parent, int32_t child) {
     if (v[child].depth != DETACHED) {
         int32_t next = v[child].after;
         for (; v[next].depth > v[child].depth; next = v[next].after) {
@@ -140,7 +140,7 @@ static bool solve(graph *g, int64_t slack) {
             const tsw_wide needed = v[source].offset - g->delays[e] - slack;
             if (needed <= v[target].offset)
                 continue;
-            if (!adopt(v, source, target))
+            if (!reparent(v, source, target))
                 return false;
             v[target].offset = needed;
             if (!v[target].queued)
@@ -151,7 +151,8 @@ static bool solve(graph *g, int64_t slack) {
     return true;
 }
 
-/* Solves with the least slack that works, to within a part in 64. */
+/* Solves with the least slack that works, to within a part in 64: each further digit would cost a
+ * whole solution, and drift makes it meaningless. */
 static tsw_status solve_loosened(graph *g) {
     int64_t fails = 0;
     int64_t works = 2 * TSW_TIME_LIMIT;

@@ -39,15 +39,15 @@ TSW_PRIVATE_TABLE(exits, EXITS)
 
 typedef struct {
     const tsw_matching *m;
-    atomic_int_least64_t violations, gross;
+    atomic_int_least64_t violations, large;
     tsw_delays *parts; /* by node */
-} survey;
+} delay_scan;
 
 static tsw_status check_range(void *context, size_t begin, size_t end) {
-    survey *s = context;
+    delay_scan *s = context;
     const tsw_matching *m = s->m;
     const int32_t *nodes = m->calls->node;
-    int64_t violations = 0, gross = 0;
+    int64_t violations = 0, large = 0;
     for (size_t row = begin; row < end; row++) {
         const int64_t recorded = tsw_call_delay(m, row);
         if (recorded == INT64_MAX)
@@ -55,29 +55,29 @@ static tsw_status check_range(void *context, size_t begin, size_t end) {
         const int64_t delay =
             recorded + m->offset_ns[nodes[row]] - m->offset_ns[nodes[m->partner[row]]];
         violations += delay < 0;
-        gross += delay < -UNSYNCHRONISED_NS;
+        large += delay < -UNSYNCHRONISED_NS;
     }
     s->violations += violations;
-    s->gross += gross;
+    s->large += large;
     return TSW_OK;
 }
 
 typedef struct {
-    int64_t violations, gross, incomplete;
-} findings;
+    int64_t violations, large, incomplete;
+} clock_check;
 
-static tsw_status check(tsw_matching *m, findings *found) {
-    survey s = {m};
+static tsw_status check(tsw_matching *m, clock_check *found) {
+    delay_scan s = {m};
     TSW_TRY(tsw_match_collectives(m, &found->incomplete));
     TSW_TRY(tsw_parallel_ranges(m->call_count, TSW_GRAIN, check_range, &s));
-    int64_t sums[] = {s.violations, s.gross, found->incomplete};
+    int64_t sums[] = {s.violations, s.large, found->incomplete};
     TSW_TRY(tsw_comm_reduce(m->job->comm, TSW_REDUCE_SUM, sums, TSW_COUNT(sums)));
-    *found = (findings){sums[0], sums[1], sums[2]};
+    *found = (clock_check){sums[0], sums[1], sums[2]};
     return TSW_OK;
 }
 
 static tsw_status bound_node(void *context, size_t node) {
-    const survey *s = context;
+    const delay_scan *s = context;
     const tsw_mpi_calls *calls = s->m->calls;
     const tsw_rows own = tsw_track_rows(calls->node, s->m->call_count, node);
     tsw_delays *part = &s->parts[node];
@@ -105,7 +105,8 @@ static tsw_status add_delays(const tsw_matching *m, tsw_delays *delays) {
         return TSW_E_MEMORY;
     for (size_t node = 0; node < m->node_count; node++)
         parts[node] = TSW_EMPTY_TABLE(delays);
-    tsw_status status = tsw_parallel_for(m->node_count, bound_node, &(survey){m, .parts = parts});
+    tsw_status status =
+        tsw_parallel_for(m->node_count, bound_node, &(delay_scan){m, .parts = parts});
     for (size_t node = 0; node < m->node_count; node++) {
         status = status ? status : tsw_table_append(&found.table, &parts[node].table);
         tsw_table_release(&parts[node].table);
@@ -116,8 +117,7 @@ static tsw_status add_delays(const tsw_matching *m, tsw_delays *delays) {
     return tsw_table_reduce(&delays->table, strings, NULL);
 }
 
-/* Sets the offsets to `base` plus the least that satisfies the delays, and then the smallest to 0.
- */
+/* Sets the offsets to `base` plus the least that satisfies the delays; the smallest becomes 0. */
 static tsw_status solve(const tsw_matching *m, const tsw_delays *delays, const int64_t *base) {
     TSW_OWNED tsw_skew_bound *bounds = tsw_alloc(delays->rows, sizeof *bounds);
     if (!bounds)
@@ -139,7 +139,8 @@ static tsw_status solve(const tsw_matching *m, const tsw_delays *delays, const i
     return TSW_OK;
 }
 
-/* The first 16 collectives, and then 8 in each doubling of their number. */
+/* The first 16 collectives, and then 8 in each doubling of their number: enough for a median, and
+ * few enough to send to every rank. */
 static bool is_sampled(int64_t number) {
     while (number >= 16 && number % 2 == 0)
         number /= 2;
@@ -196,7 +197,7 @@ typedef struct {
     int64_t violations;
 } attempt;
 
-static tsw_status try_offsets(tsw_matching *m, attempt *best, findings *found) {
+static tsw_status try_offsets(tsw_matching *m, attempt *best, clock_check *found) {
     TSW_TRY(check(m, found));
     if (found->violations < best->violations) {
         best->violations = found->violations;
@@ -207,14 +208,14 @@ static tsw_status try_offsets(tsw_matching *m, attempt *best, findings *found) {
 
 /* One wrong timestamp can ask for a shift that breaks everything else, so of all the attempts, no
  * shift included, the one with the fewest violations stands. */
-static tsw_status estimate(tsw_matching *m, findings *found) {
+static tsw_status estimate(tsw_matching *m, clock_check *found) {
     TSW_OWNED int64_t *base = tsw_alloc(m->node_count, sizeof *base);
     TSW_OWNED int64_t *kept = tsw_alloc(m->node_count, sizeof *kept);
     TSW_LOCAL_TABLE(delays, delays);
     attempt best = {kept, found->violations};
     if (!base || !kept)
         return TSW_E_MEMORY;
-    if (found->gross > 0) {
+    if (found->large > 0) {
         TSW_TRY(align_exits(m, base));
         TSW_TRY(try_offsets(m, &best, found));
     }
@@ -257,7 +258,7 @@ static tsw_status shift(tsw_matching *m) {
 
 tsw_status tsw_align_clocks(tsw_matching *m) {
     tsw_job *job = m->job;
-    findings found;
+    clock_check found;
     TSW_TRY(check(m, &found));
     const int64_t recorded = found.violations;
     if (recorded > 0 && !job->settings->keep_clocks)

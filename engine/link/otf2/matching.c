@@ -43,7 +43,9 @@ static void matcher_release(matcher *work) {
 }
 
 static side side_of(uint8_t type) {
-    return type < TSW_CALL_RECEIVE ? SENDS : type == TSW_CALL_RECEIVE ? RECEIVES : COLLECTIVES;
+    if (type == TSW_CALL_RECEIVE)
+        return RECEIVES;
+    return type < TSW_CALL_RECEIVE ? SENDS : COLLECTIVES;
 }
 
 static uint64_t channel_key(side which, int32_t peer, int32_t communicator) {
