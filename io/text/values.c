@@ -1,5 +1,5 @@
 /* Parses the values of options: switches, numbers, times, sizes and lists of nodes. */
-#include "engine/api/values.h"
+#include "io/text/values.h"
 
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
