@@ -1,37 +1,36 @@
 /* MPI events as rows of otf2_calls. A request takes its rows when it is posted, since that is the
  * order in which MPI matches, and they are filled in when it completes. */
 #ifdef TSW_HAVE_OTF2
-#include "io/otf2/timeline.h"
+#include "io/otf2/calls.h"
 
 #include <otf2/otf2.h>
 
-/* An entry of timeline->requests is its first row times REQUEST_SORTS, plus one of these. */
+/* An entry of links->requests is its first row times REQUEST_SORTS, plus one of these. */
 typedef enum { ENDED, SENDING, RECEIVING, COLLECTING, REQUEST_SORTS } request_sort;
 enum { MANY_REQUESTS = 1024 };
 
 /* Notes the event's time and place in a row. */
-static tsw_status mark(tsw_otf2_timeline *t, size_t row, tsw_call_type type) {
+static tsw_status mark(tsw_otf2_links *t, size_t row, tsw_call_type type) {
     if (row >= t->calls.end)
         return TSW_OK;
-    tsw_mpi_calls *calls = &t->trace->otf2_calls;
-    const tsw_otf2_frame *frame = tsw_otf2_innermost(t);
+    tsw_mpi_calls *calls = &t->at->trace->otf2_calls;
+    const tsw_otf2_frame *frame = tsw_otf2_top(t->at);
     calls->type[row] = type;
-    calls->node[row] = t->tally.view.node;
+    calls->node[row] = t->at->node;
     calls->span[row] = frame ? frame->span : -1;
-    calls->enter_ns[row] = frame ? frame->start_ns : t->last_ns;
-    calls->leave_ns[row] = calls->event_ns[row] = t->last_ns;
+    calls->enter_ns[row] = frame ? frame->start_ns : t->at->now_ns;
+    calls->leave_ns[row] = calls->event_ns[row] = t->at->now_ns;
     return frame ? TSW_PUSH(&t->unclosed, row) : TSW_OK;
 }
 
 /* The communicator is the one in which the peer was just looked up. */
-static void address(tsw_otf2_timeline *t, size_t row, tsw_call_type type, int32_t peer,
-                    uint64_t tag) {
-    const int32_t number = t->tally.view.current->number;
+static void address(tsw_otf2_links *t, size_t row, tsw_call_type type, int32_t peer, uint64_t tag) {
+    const int32_t number = t->at->view.current->number;
     const bool known = number >= 0 && (peer >= 0 || type >= TSW_CALL_ALL_TO_ALL);
-    t->oddities[TSW_ODD_UNDEFINED] += !known;
+    t->at->faults[TSW_OTF2_UNDEFINED] += !known;
     if (row >= t->calls.end)
         return;
-    tsw_mpi_calls *calls = &t->trace->otf2_calls;
+    tsw_mpi_calls *calls = &t->at->trace->otf2_calls;
     calls->type[row] = known ? type : TSW_CALL_NONE;
     calls->peer[row] = peer;
     calls->communicator[row] = number;
@@ -39,12 +38,12 @@ static void address(tsw_otf2_timeline *t, size_t row, tsw_call_type type, int32_
 }
 
 /* The fields are the peer's rank, the communicator, the tag and the length. */
-static tsw_status address_message(tsw_otf2_timeline *t, size_t row, tsw_call_type type,
+static tsw_status address_message(tsw_otf2_links *t, size_t row, tsw_call_type type,
                                   const uint64_t *fields) {
     int32_t peer;
-    TSW_TRY(tsw_otf2_peer(&t->tally.view, fields[1], fields[0], &peer));
+    TSW_TRY(tsw_otf2_peer(&t->at->view, fields[1], fields[0], &peer));
     address(t, row, type, peer, fields[2]);
-    return type == TSW_CALL_RECEIVE ? TSW_OK : tsw_otf2_tally_message(&t->tally, peer, fields[3]);
+    return TSW_OK;
 }
 
 static tsw_call_type collective_type(uint64_t operation) {
@@ -92,8 +91,8 @@ static bool is_binding(const uint64_t *fields) {
 }
 
 /* The fields are the operation, the communicator, the root's rank and the bytes out and in. */
-static tsw_status address_collective(tsw_otf2_timeline *t, size_t row, const uint64_t *fields) {
-    tsw_otf2_viewpoint *view = &t->tally.view;
+static tsw_status address_collective(tsw_otf2_links *t, size_t row, const uint64_t *fields) {
+    tsw_otf2_viewpoint *view = &t->at->view;
     int32_t root;
     TSW_TRY(tsw_otf2_peer(view, fields[1], fields[2], &root));
     /* The members of one group of an intercommunicator need not wait for each other. */
@@ -103,18 +102,18 @@ static tsw_status address_collective(tsw_otf2_timeline *t, size_t row, const uin
     return TSW_OK;
 }
 
-static void count_open(tsw_otf2_timeline *t, request_sort sort, int change) {
+static void count_open(tsw_otf2_links *t, request_sort sort, int change) {
     t->open_requests += change;
     if (sort != COLLECTING)
-        t->oddities[sort == SENDING ? TSW_ODD_OPEN_SEND : TSW_ODD_OPEN_RECEIVE] += change;
+        t->at->faults[sort == SENDING ? TSW_OTF2_OPEN_SEND : TSW_OTF2_OPEN_RECEIVE] += change;
 }
 
-static tsw_status post(tsw_otf2_timeline *t, uint64_t id, request_sort sort) {
+static tsw_status post(tsw_otf2_links *t, uint64_t id, request_sort sort) {
     const size_t row = t->calls.next;
     t->calls.next += 2;
     TSW_TRY(mark(t, row, TSW_CALL_NONE));
     if (row + 1 < t->calls.end)
-        t->trace->otf2_calls.node[row + 1] = t->tally.view.node;
+        t->at->trace->otf2_calls.node[row + 1] = t->at->node;
     /* Score-P never uses an id again, so forget those that have ended. */
     if (t->open_requests == 0 && t->requests.count > MANY_REQUESTS)
         tsw_map_release(&t->requests);
@@ -123,7 +122,7 @@ static tsw_status post(tsw_otf2_timeline *t, uint64_t id, request_sort sort) {
 }
 
 /* Ends the request if it is open and of this sort; *row is then its first row, and otherwise -1. */
-static tsw_status end(tsw_otf2_timeline *t, uint64_t id, request_sort sort, int64_t *row) {
+static tsw_status end(tsw_otf2_links *t, uint64_t id, request_sort sort, int64_t *row) {
     const int64_t entry = tsw_map_get(&t->requests, id);
     *row = entry >= 0 && entry % REQUEST_SORTS == sort ? entry / REQUEST_SORTS : -1;
     if (*row < 0)
@@ -133,7 +132,7 @@ static tsw_status end(tsw_otf2_timeline *t, uint64_t id, request_sort sort, int6
 }
 
 /* One that was not posted on this location counts as a blocking call. */
-static tsw_status complete(tsw_otf2_timeline *t, uint64_t id, request_sort sort, size_t *row) {
+static tsw_status complete(tsw_otf2_links *t, uint64_t id, request_sort sort, size_t *row) {
     int64_t posted;
     TSW_TRY(end(t, id, sort, &posted));
     if (posted < 0 && sort == SENDING)
@@ -142,17 +141,17 @@ static tsw_status complete(tsw_otf2_timeline *t, uint64_t id, request_sort sort,
     return posted < 0 ? mark(t, *row, TSW_CALL_NONE) : mark(t, *row + 1, TSW_CALL_COMPLETION);
 }
 
-static tsw_status cancel(tsw_otf2_timeline *t, uint64_t id) {
+static tsw_status cancel(tsw_otf2_links *t, uint64_t id) {
     for (request_sort sort = SENDING; sort < REQUEST_SORTS; sort++) {
         int64_t row;
         TSW_TRY(end(t, id, sort, &row));
         if (row >= 0 && (size_t)row < t->calls.end)
-            t->trace->otf2_calls.type[row] = TSW_CALL_NONE;
+            t->at->trace->otf2_calls.type[row] = TSW_CALL_NONE;
     }
     return TSW_OK;
 }
 
-tsw_status tsw_otf2_mpi_event(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
+tsw_status tsw_otf2_links_event(tsw_otf2_links *t, const tsw_otf2_event *event) {
     const uint64_t *fields = event->fields;
     size_t row = t->calls.next;
     switch (event->kind) {
@@ -182,7 +181,35 @@ tsw_status tsw_otf2_mpi_event(tsw_otf2_timeline *t, const tsw_otf2_event *event)
         TSW_TRY(complete(t, fields[5], COLLECTING, &row));
         return address_collective(t, row, fields);
     default:
-        return TSW_OK;
+        return t->at->has_siblings ? tsw_otf2_threads_event(t, event) : TSW_OK;
     }
+}
+
+size_t tsw_otf2_links_plan(const int64_t *events) {
+    return (size_t)(events[TSW_ON_MpiSend] + events[TSW_ON_MpiRecv] +
+                    events[TSW_ON_MpiCollectiveEnd] +
+                    2 * (events[TSW_ON_MpiIsend] + events[TSW_ON_MpiIrecvRequest] +
+                         events[TSW_ON_NonBlockingCollectiveRequest]) +
+                    tsw_max(events[TSW_ON_MpiIrecv] - events[TSW_ON_MpiIrecvRequest], 0));
+}
+
+void tsw_otf2_links_start(tsw_otf2_links *t, tsw_otf2_position *at, size_t first_row,
+                          size_t end_row) {
+    *t = (tsw_otf2_links){at, {first_row, end_row}, TSW_EMPTY_TABLE(thread_syncs), .last_span = -1};
+}
+
+tsw_status tsw_otf2_links_end(tsw_otf2_links *t) {
+    for (; t->calls.next < t->calls.end; t->calls.next++)
+        t->at->trace->otf2_calls.node[t->calls.next] = t->at->node;
+    tsw_map_release(&t->requests);
+    return TSW_OK;
+}
+
+void tsw_otf2_links_release(tsw_otf2_links *t) {
+    tsw_map_release(&t->requests);
+    tsw_free(t->unclosed.items);
+    tsw_free(t->teams.items);
+    tsw_table_release(&t->syncs.table);
+    *t = (tsw_otf2_links){0};
 }
 #endif
