@@ -1,7 +1,6 @@
 /* The verdict, and the change split into causes. docs/compare.md states the method. */
 #include "engine/compare/steps.h"
 #include "engine/compare/words.h"
-#include "engine/present/text/grid.h"
 #include "kernels/base/numbers.h"
 #include "kernels/base/sort.h"
 
@@ -311,7 +310,7 @@ static bool has_changed(const cause_search *j, double sign, double confirmed) {
 static void put_main_cause(cause_search *j) {
     const char *name = tsw_model_text(j->figures->diff, j->causes->name[0]);
     tsw_bytes_puts(&j->words, "; the main cause is ");
-    tsw_put_cut(&j->words, name, NAME_WIDTH);
+    tsw_put_shortened(&j->words, name, NAME_WIDTH);
     if (j->causes->node[0] >= 0)
         tsw_bytes_printf(&j->words, ", on node %d", (int)j->causes->node[0]);
 }

@@ -1,5 +1,5 @@
 /* From one run's /results to readings. Nothing is keyed by an id or a node number. */
-#include "engine/analysis/findings/steady.h"
+#include "engine/analysis/findings/call_time.h"
 #include "engine/compare/steps.h"
 #include "kernels/base/bytes.h"
 
@@ -34,12 +34,12 @@ static tsw_subject with_metric(tsw_subject subject, tsw_metric metric) {
 }
 
 static tsw_status add_time_per_call(tsw_figures *figures, size_t run, tsw_subject kind,
-                                    const tsw_steady *calls) {
+                                    const tsw_call_time *calls) {
     if (calls->calls == 0)
         return TSW_OK;
     return tsw_figures_add(figures, run, with_metric(kind, TSW_TIME_PER_CALL),
                            (tsw_reading){true, calls->mean_ns,
-                                         tsw_steady_variance(calls) / calls->kept,
+                                         tsw_call_time_variance(calls) / calls->kept,
                                          calls->mean_ns * calls->calls});
 }
 
@@ -65,22 +65,22 @@ static tsw_status gather_kinds(tsw_figures *figures, size_t run) {
         tsw_subject kind = {.category = kinds->category[row]};
         kind.runtime = kinds->role[row] == TSW_ROLE_META || kinds->role[row] == TSW_ROLE_MAPPER;
         TSW_TRY(tsw_figures_name(figures, run, name, &kind.name));
-        tsw_steady overall = {0}, on_processors = {0};
+        tsw_call_time overall = {0}, on_processors = {0};
         for (;
              row < kinds->rows && kinds->name[row] == name && kinds->category[row] == kind.category;
              row++) {
             const tsw_kind_stats_row v = tsw_kind_stats_get(kinds, row);
-            const tsw_steady calls =
-                tsw_steady_calls(v.count, v.running_ns, v.running_max_ns, v.running_stddev_ns);
-            tsw_steady_merge(&overall, &calls);
+            const tsw_call_time calls =
+                tsw_call_time_of(v.count, v.running_ns, v.running_max_ns, v.running_stddev_ns);
+            tsw_call_time_merge(&overall, &calls);
             kind.covers_run |= v.covers_run;
             TSW_TRY(add_variant(figures, run, kind, &v));
         }
         for (; next < placed->rows && placed->name[next] == name &&
                placed->category[next] == kind.category;
              next++) {
-            const tsw_steady calls = tsw_steady_row(placed, next);
-            tsw_steady_merge(&on_processors, &calls);
+            const tsw_call_time calls = tsw_call_time_of_row(placed, next);
+            tsw_call_time_merge(&on_processors, &calls);
         }
         /* Transfers, and work that is spread too thinly, lose only their one longest call. */
         const bool by_processor = on_processors.kept < on_processors.calls;

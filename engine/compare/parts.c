@@ -1,5 +1,5 @@
 /* Splits a run's time into named parts, and takes the stalls out of them. */
-#include "engine/analysis/findings/steady.h"
+#include "engine/analysis/findings/call_time.h"
 #include "engine/analysis/path/critical_path.h"
 #include "engine/compare/steps.h"
 #include "kernels/base/numbers.h"
@@ -212,17 +212,17 @@ static tsw_status split_running_time(tsw_figures *figures, size_t run) {
         const bool region = placed->category[row] == TSW_REGION;
         if (part.category == TSW_NO_CATEGORY && !region)
             continue;
-        const tsw_steady calls = tsw_steady_row(placed, row);
+        const tsw_call_time calls = tsw_call_time_of_row(placed, row);
         const int64_t known = tsw_figures_find(figures, TSW_PART, part.category, part.name);
         const bool first = known < 0 || !tsw_figures_readings(figures, (size_t)known)[run].seen;
         tsw_reading *reading;
         TSW_TRY(tsw_figures_reading(figures, run, part, &reading));
         const double time_ns = calls.mean_ns * calls.calls;
         if (first || (region && part.runtime ? time_ns < reading->value : time_ns > reading->value))
-            *reading = (tsw_reading){true, time_ns, tsw_steady_variance(&calls) * calls.calls};
+            *reading = (tsw_reading){true, time_ns, tsw_call_time_variance(&calls) * calls.calls};
 
         const double longest_ns = (double)placed->running_max_ns[row];
-        const double usual_ns = calls.mean_ns + 3 * sqrt(tsw_steady_variance(&calls));
+        const double usual_ns = calls.mean_ns + 3 * sqrt(tsw_call_time_variance(&calls));
         if (calls.kept < calls.calls && longest_ns > stall_ratio * usual_ns &&
             longest_ns - calls.mean_ns >= least_stall * length_of(r->model))
             note_stall(r, &part, longest_ns - calls.mean_ns);

@@ -1,8 +1,8 @@
 /* Reads a rules file, and says of each mistake what was expected in its place. */
 #include "engine/compare/rules.h"
 
-#include "engine/api/values.h"
 #include "io/file/ini.h"
+#include "io/text/values.h"
 #include "kernels/base/bytes.h"
 
 #include <ctype.h>

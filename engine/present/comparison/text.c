@@ -64,9 +64,9 @@ static void add_cause(const page *p, tsw_grid *grid, tsw_unit unit, const double
     put_signed(grid, unit, figures[1] - figures[0]);
     tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[0]).text);
     tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[1]).text);
-    tsw_put_cut(&grid->cells, name, cut_at(p, *detail ? NAME_WIDTH : 2 * NAME_WIDTH));
+    tsw_put_shortened(&grid->cells, name, cut_at(p, *detail ? NAME_WIDTH : 2 * NAME_WIDTH));
     tsw_bytes_puts(&grid->cells, *detail ? ": " : "");
-    tsw_put_cut(&grid->cells, detail, cut_at(p, WIDTH));
+    tsw_put_shortened(&grid->cells, detail, cut_at(p, WIDTH));
     tsw_bytes_puts(&grid->cells, "\t");
 }
 
@@ -182,7 +182,7 @@ static void put_appearances(const page *p, tsw_trend trend, const char *heading)
             continue;
         }
         tsw_bytes_puts(p->out, named++ ? ", " : heading);
-        tsw_put_cut(p->out, name, cut_at(p, NAME_WIDTH));
+        tsw_put_shortened(p->out, name, cut_at(p, NAME_WIDTH));
     }
     if (named > 0 && others > 0)
         tsw_bytes_printf(p->out, " and %zu more (-v shows all)", others);
@@ -207,9 +207,9 @@ static void put_checks(const page *p) {
         tsw_bytes_puts(p->out, check.passed ? "  ok    " : "  FAIL  ");
         if (check.line > 0)
             tsw_bytes_printf(p->out, "line %d ", (int)check.line);
-        tsw_put_cut(p->out, text_of(p, check.rule), cut_at(p, 2 * NAME_WIDTH));
+        tsw_put_shortened(p->out, text_of(p, check.rule), cut_at(p, 2 * NAME_WIDTH));
         tsw_bytes_puts(p->out, check.name ? ": " : "");
-        tsw_put_cut(p->out, text_of(p, check.name), cut_at(p, NAME_WIDTH));
+        tsw_put_shortened(p->out, text_of(p, check.name), cut_at(p, NAME_WIDTH));
         if (check.message != p->verdict.headline) {
             tsw_bytes_puts(p->out, ": ");
             tsw_put_terminal(p->out, text_of(p, check.message), 0);
