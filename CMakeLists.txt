@@ -64,7 +64,6 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "-O")
   target_compile_options(tsw_common INTERFACE -O2) # a parent project chose nothing
 endif()
 
-target_compile_definitions(tsw_common INTERFACE TSW_HAVE_ISAL TSW_HAVE_INIH)
 if(TSW_WITH_OTF2)
   find_path(OTF2_INCLUDE_DIR otf2/otf2.h)
   find_library(OTF2_LIBRARY NAMES otf2 open-trace-format2)

@@ -1,7 +1,7 @@
 /* The keys that flags, --config files and tsw_options_set share. */
 #include "engine/api/handles.h"
-#include "engine/api/values.h"
 #include "io/file/ini.h"
+#include "io/text/values.h"
 
 #include <string.h>
 #include <strings.h>

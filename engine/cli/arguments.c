@@ -10,20 +10,21 @@ enum { OPERAND = 1, FIRST_LONG = 256 };
 typedef struct {
     struct option longs[CLI_MAX_FLAGS];
     char letters[2 * CLI_MAX_FLAGS + 3];
-} grammar;
+} getopt_tables;
 
-static void describe(const cli_command *command, grammar *g) {
+static void describe(const cli_command *command, getopt_tables *g) {
     /* Operands come back in order, whatever POSIXLY_CORRECT says, and getopt prints nothing. */
-    *g = (grammar){.letters = "-:"};
+    *g = (getopt_tables){.letters = "-:"};
     struct option *next = g->longs;
     char *letter = g->letters + 2;
     for (const cli_flag *flag = cli_flags; flag->name; flag++) {
         if (!(flag->commands & command->bit))
             continue;
-        /* --strict=false overrides a --config file. */
-        const int argument = flag->value                    ? required_argument
-                             : flag->slot == CLI_TO_LIBRARY ? optional_argument
-                                                            : no_argument;
+        int argument = no_argument;
+        if (flag->value)
+            argument = required_argument;
+        else if (flag->slot == CLI_TO_LIBRARY)
+            argument = optional_argument; /* --strict=false overrides a --config file */
         *next++ = (struct option){flag->name, argument, NULL, FIRST_LONG + (int)(flag - cli_flags)};
         if (flag->letter)
             *letter++ = flag->letter;
@@ -53,7 +54,7 @@ static int refuse_flag(const cli_request *request, int code, const char *word) {
 }
 
 int cli_parse(cli_request *request, int argc, char **argv) {
-    grammar g;
+    getopt_tables g;
     describe(request->command, &g);
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, g.letters, g.longs, NULL)) != -1;) {

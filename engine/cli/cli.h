@@ -1,4 +1,4 @@
-/* The command line, shared by tracesweep and tracesweep-mpi. It knows the library only through the
+/* The command line, shared by tracesweep and tracesweep-mpi. It knows the engine only through the
  * public header. */
 #ifndef TSW_ENGINE_CLI_CLI_H
 #define TSW_ENGINE_CLI_CLI_H

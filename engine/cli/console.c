@@ -1,5 +1,7 @@
 #include "engine/cli/console.h"
 
+#include "io/text/text.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,7 +18,7 @@ static int output_error; /* the first errno of standard output */
 static struct {
     const char *phase;
     double start_s;
-    double next_s; /* since the start: when to speak again */
+    double next_s; /* since the start: when to print again */
     bool on_screen;
 } progress;
 
@@ -90,22 +92,13 @@ static void wipe_progress(void) {
 }
 
 /* Messages quote file names and logs, whose control characters must not reach a terminal. */
-static void make_harmless(char *text) {
-    for (unsigned char *at = (unsigned char *)text; *at; at++) {
-        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0)
-            at[0] = at[1] = '?';
-        else if ((*at < ' ' && *at != '\n') || *at == 0x7f)
-            *at = '?';
-    }
-}
-
 #define FORMAT_LINE(line, format)                         \
     do {                                                  \
         va_list arguments;                                \
         va_start(arguments, format);                      \
         vsnprintf(line, sizeof(line), format, arguments); \
         va_end(arguments);                                \
-        make_harmless(line);                              \
+        tsw_text_mask_controls(line);                     \
     } while (0)
 
 void cli_print(const char *text) {
@@ -125,7 +118,7 @@ void cli_tell(const cli_request *request, const char *format, ...) {
     cli_print("\n");
 }
 
-static CLI_PRINTF(1) void complain(const char *format, ...) {
+static CLI_PRINTF(1) void print_to_stderr(const char *format, ...) {
     if (muted)
         return;
     wipe_progress();
@@ -137,7 +130,7 @@ static CLI_PRINTF(1) void complain(const char *format, ...) {
 void cli_warn(const char *subject, const char *text) {
     while (*text) {
         const int size = (int)strcspn(text, "\n");
-        complain("%s%s%.*s", subject ? subject : "", subject ? ": " : "", size, text);
+        print_to_stderr("%s%s%.*s", subject ? subject : "", subject ? ": " : "", size, text);
         text += size + (text[size] == '\n');
     }
 }
@@ -145,7 +138,7 @@ void cli_warn(const char *subject, const char *text) {
 int cli_error(int exit_code, const char *format, ...) {
     char line[LINE_BYTES];
     FORMAT_LINE(line, format);
-    complain("error: %s", line);
+    print_to_stderr("error: %s", line);
     return exit_code;
 }
 

@@ -16,13 +16,13 @@ static const struct {
              {SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"}, {SIGXCPU, "SIGXCPU"}};
 enum { STOP_COUNT = sizeof stops / sizeof *stops, PATH_BYTES = 1024 };
 
-static bool speaks;
+static bool reports_stop;
 static atomic_int writing, pending;
 static atomic_bool pipe_closed;
 static atomic_flag ending = ATOMIC_FLAG_INIT;
 
 /* Everything from here to the handlers is async-signal-safe. */
-static void say(const char *first, const char *second, const char *third) {
+static void write_message(const char *first, const char *second, const char *third) {
     char line[PATH_BYTES + 256] = "";
     char *end = stpcpy(line, isatty(STDERR_FILENO) ? "\r\033[K" : "");
     end = stpcpy(stpcpy(stpcpy(stpcpy(end, "tracesweep: "), first), second), third);
@@ -41,10 +41,10 @@ static void die_by(int number) {
 }
 
 static void stop_now(int number) {
-    if (speaks && !atomic_flag_test_and_set(&ending))
+    if (reports_stop && !atomic_flag_test_and_set(&ending))
         for (int i = 0; i < STOP_COUNT; i++)
             if (stops[i].number == number)
-                say("stopped by ", stops[i].name, "; no partial output was left\n");
+                write_message("stopped by ", stops[i].name, "; no partial output was left\n");
     die_by(number);
 }
 
@@ -99,14 +99,15 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
         pause();
     char line[PATH_BYTES];
     const char *path = find_mapped_file((uintptr_t)info->si_addr, line);
-    say("error: ", path ? path : "an input",
+    write_message(
+        "error: ", path ? path : "an input",
         ": it shrank while it was being read; wait until the job that writes it has ended, or "
         "analyse a copy\n");
     _exit(CLI_FAILURE);
 }
 
-void cli_signals_install(bool speak) {
-    speaks = speak;
+void cli_signals_install(bool report_stop) {
+    reports_stop = report_stop;
     /* No SA_RESTART, so that a write that is blocked on a pipe returns. */
     struct sigaction action = {.sa_handler = on_stop}, old;
     for (int i = 0; i < STOP_COUNT; i++) {

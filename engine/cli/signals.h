@@ -6,8 +6,8 @@
 
 #include <stdbool.h>
 
-/* `speak`: whether this process is the one that says why it stopped. */
-void cli_signals_install(bool speak);
+/* `report_stop`: whether this process is the one that says why it stopped. */
+void cli_signals_install(bool report_stop);
 
 /* Brackets whatever creates files; brackets nest. The outermost end does not return if a signal
  * came meanwhile. */

@@ -6,6 +6,8 @@
  * what is left is settled by following successors. Ties break on the answer itself, so the order
  * of all this does not matter. An event that stays pending has a cycle or a ghost behind it.
  *
+ * A ghost stands for an event whose answer another rank works out.
+ *
  * The time goes into cache misses, so everything works in batches that prefetch their cells. */
 #ifndef TSW_KERNELS_DAG_EVENTS_H
 #define TSW_KERNELS_DAG_EVENTS_H
@@ -30,7 +32,8 @@ typedef struct {
     bool partial; /* some other input was unknown, and may have come later */
 } tsw_firing;
 
-enum { TSW_GRAPH_BATCH = 128 };
+/* Enough look-ups to overlap their cache misses, and few enough for the stack. */
+enum { TSW_EVENT_BATCH = 128 };
 
 typedef struct {
     /* Work: each fires its event when it stops. An event of 0 is none. Its number is its row plus
@@ -48,34 +51,35 @@ typedef struct {
     uint8_t first_wins_kind; /* fires with its earliest input; all others with their latest */
     uint8_t barrier_kind;    /* also follows the event whose id is one less, if that is known */
 
-    /* Ghosts are events whose answers come from outside, through tsw_graph_answer. If there are
-     * any, ghost_of gives an event's number among them, or -1; it must be thread-safe. */
+    /* Ghosts are events whose answers come from outside, through tsw_event_graph_answer. If there
+     * are any, ghost_of gives an event's number among them, or -1; it must be thread-safe. */
     size_t ghost_count;
     int64_t (*ghost_of)(const void *context, uint64_t event);
     const void *context;
 
     /* Kept by the graph. */
     tsw_idrange ids;
-    struct tsw_graph_cell *cells; /* the ids' slots, the ghosts, then spare ones */
-    atomic_size_t next_spare;
-    tsw_firing *answers;              /* by ghost */
-    struct tsw_edge_list *edge_lists; /* those not followed yet, by range of rows */
+    struct tsw_event_cell *cells; /* the ids' slots, the ghosts, then extra ones */
+    atomic_size_t cell_count;
+    tsw_firing *answers;                    /* by ghost */
+    struct tsw_event_edge_list *edge_lists; /* those not followed yet, by range of rows */
     size_t edge_list_count;
     atomic_int_least64_t repeated_work; /* rows whose event an earlier row has too */
-} tsw_graph;
+} tsw_event_graph;
 
 /* `skip_work`, if not NULL, marks work rows that are to fire nothing. Ghosts start out pending. */
-tsw_status tsw_graph_index(tsw_graph *graph, const uint8_t *skip_work);
-void tsw_graph_answer(tsw_graph *graph, size_t ghost, tsw_firing firing);
+tsw_status tsw_event_graph_index(tsw_event_graph *graph, const uint8_t *skip_work);
+void tsw_event_graph_answer(tsw_event_graph *graph, size_t ghost, tsw_firing firing);
 /* Settles all that the answers so far allow. */
-tsw_status tsw_graph_settle(tsw_graph *graph);
-size_t tsw_graph_bytes(const tsw_graph *graph);
-void tsw_graph_release(tsw_graph *graph);
+tsw_status tsw_event_graph_settle(tsw_event_graph *graph);
+size_t tsw_event_graph_bytes(const tsw_event_graph *graph);
+void tsw_event_graph_release(tsw_event_graph *graph);
 
-/* For up to TSW_GRAPH_BATCH events, from any thread: how each fired; */
-void tsw_graph_firings(const tsw_graph *graph, const uint64_t *events, size_t count,
-                       tsw_firing *firings);
+/* For up to TSW_EVENT_BATCH events, from any thread: how each fired; */
+void tsw_event_graph_firings(const tsw_event_graph *graph, const uint64_t *events, size_t count,
+                             tsw_firing *firings);
 /* and the number of the work whose event it is, or -1, without regard to ghosts. */
-void tsw_graph_works(const tsw_graph *graph, const uint64_t *events, size_t count, int64_t *works);
+void tsw_event_graph_works(const tsw_event_graph *graph, const uint64_t *events, size_t count,
+                           int64_t *works);
 
 #endif

@@ -1,4 +1,4 @@
-/* The cells and edges of kernels/dag/events.h, for graph.c and graph_settle.c. */
+/* The cells and edges of kernels/dag/events.h, for events.c and events_settle.c. */
 #ifndef TSW_KERNELS_DAG_EVENTS_CELL_H
 #define TSW_KERNELS_DAG_EVENTS_CELL_H
 
@@ -7,30 +7,30 @@
 /* A cell's `control`: these flags, plus INPUT for each input that it still lacks. Its answer is
  * changed only under LOCKED, and read by others only once it lacks nothing. */
 enum {
-    TSW_VERTEX_LOCKED = 1,
-    TSW_VERTEX_PRODUCED = 2,
-    TSW_VERTEX_PARTIAL = 4,
-    TSW_VERTEX_FIRST_WINS = 8,
-    TSW_VERTEX_WORK = 16,
-    TSW_VERTEX_INPUT = 32
+    TSW_CELL_IS_LOCKED = 1,
+    TSW_CELL_IS_PRODUCED = 2,
+    TSW_CELL_IS_PARTIAL = 4,
+    TSW_CELL_IS_FIRST_WINS = 8,
+    TSW_CELL_IS_WORK = 16,
+    TSW_CELL_ONE_INPUT = 32
 };
 
 /* `origin` is 0 for no answer, or counts from 1 through the work, the rows and the ghosts. */
-typedef struct tsw_graph_cell {
+typedef struct tsw_event_cell {
     int64_t ns;
     uint32_t origin;
     _Atomic uint32_t control;
-} tsw_graph_cell;
+} tsw_event_cell;
 
 typedef struct {
     uint32_t to;
     uint32_t from : 31;
     uint32_t optional : 1; /* nothing is amiss if `from` is unknown */
-} tsw_edge;
+} tsw_event_edge;
 
-typedef struct tsw_edge_list {
-    TSW_VEC(tsw_edge) edges;
-} tsw_edge_list;
+typedef struct tsw_event_edge_list {
+    TSW_VEC(tsw_event_edge) edges;
+} tsw_event_edge_list;
 
 typedef struct {
     int64_t ns;
@@ -38,7 +38,7 @@ typedef struct {
 } tsw_origin;
 
 /* `how` and `source` for an origin other than 0. */
-static inline tsw_firing tsw_origin_firing(const tsw_graph *graph, tsw_origin of) {
+static inline tsw_firing tsw_origin_firing(const tsw_event_graph *graph, tsw_origin of) {
     size_t at = of.origin - 1;
     if (at < graph->work_count)
         return (tsw_firing){of.ns, (uint64_t)graph->first_work + at, TSW_FIRED_FINISHED};
@@ -48,7 +48,7 @@ static inline tsw_firing tsw_origin_firing(const tsw_graph *graph, tsw_origin of
 }
 
 /* The later of two answers, or the earlier. An issuer counts as later than work that ties. */
-static inline tsw_origin tsw_origin_choose(const tsw_graph *graph, tsw_origin a, tsw_origin b,
+static inline tsw_origin tsw_origin_choose(const tsw_event_graph *graph, tsw_origin a, tsw_origin b,
                                            bool later) {
     if (!a.origin || !b.origin)
         return a.origin ? a : b;
@@ -61,22 +61,22 @@ static inline tsw_origin tsw_origin_choose(const tsw_graph *graph, tsw_origin a,
 }
 
 /* Returns the control word as it was. The lock is held for a few instructions. */
-static inline uint32_t tsw_cell_lock(tsw_graph_cell *cell) {
+static inline uint32_t tsw_cell_lock(tsw_event_cell *cell) {
     for (;;) {
         uint32_t control = atomic_load_explicit(&cell->control, memory_order_relaxed) &
-                           ~(uint32_t)TSW_VERTEX_LOCKED;
+                           ~(uint32_t)TSW_CELL_IS_LOCKED;
         if (atomic_compare_exchange_weak_explicit(&cell->control, &control,
-                                                  control | TSW_VERTEX_LOCKED, memory_order_acquire,
-                                                  memory_order_relaxed))
+                                                  control | TSW_CELL_IS_LOCKED,
+                                                  memory_order_acquire, memory_order_relaxed))
             return control;
     }
 }
 
 /* Folds an answer into a locked cell, and unlocks it. */
-static inline void tsw_cell_update(const tsw_graph *graph, tsw_graph_cell *cell, tsw_origin answer,
-                                   uint32_t control) {
+static inline void tsw_cell_update(const tsw_event_graph *graph, tsw_event_cell *cell,
+                                   tsw_origin answer, uint32_t control) {
     answer = tsw_origin_choose(graph, (tsw_origin){cell->ns, cell->origin}, answer,
-                               !(control & TSW_VERTEX_FIRST_WINS));
+                               !(control & TSW_CELL_IS_FIRST_WINS));
     cell->ns = answer.ns;
     cell->origin = answer.origin;
     atomic_store_explicit(&cell->control, control, memory_order_release);

@@ -1,5 +1,7 @@
 """Rules about the tree itself: the layers, the generated schema page, and the manual's flags."""
 
+import graphlib
+import os
 import re
 import subprocess
 
@@ -26,6 +28,7 @@ HOMES = {
     r"mpi\.h": "engine/mpi/",
     r"ini\.h": "io/file/ini.c",
     r"zlib\.h|isa-l.*": ("io/file/inflate.c", "io/file/deflate.c"),
+    r"jansson\.h": "io/text/json.c",
 }
 
 
@@ -44,22 +47,56 @@ def breach(path, header):
         return "includes go from engine to io to kernels"
     if {source[1], target[1]} <= READERS and source[1] != target[1]:
         return "readers never include each other"
-    if source[1] == "cli" and target[1] != "cli" and name != "engine/tracesweep.h":
-        return "the command line uses only the public header"
+    if source[1] == "cli" and target[1] not in ("cli", "tracesweep.h", "text"):
+        return "the command line knows the engine only through the public header"
+    if source[1] == "analysis" and target[1] in READERS | {"present"}:
+        return "analyses know no reader and no layout"
     if path == "engine/tracesweep.h":
         return "the public header stands alone"
     return None
 
 
+def all_includes():
+    return [
+        (path.relative_to(ROOT).as_posix(), header)
+        for layer in LAYERS
+        for path in (ROOT / layer).rglob("*.[ch]")
+        if "node_modules" not in path.parts
+        for header in re.findall(r'^\s*#\s*include\s*([<"].*?[>"])', path.read_text(), re.M)
+    ]
+
+
+def circle(includes):
+    """Files or folders of one folder that include each other in a circle, or None.
+
+    An include counts between the two entries at which the paths part, so this finds a circle
+    among files and among folders at any depth.
+    """
+    needs = graphlib.TopologicalSorter()
+    for path, header in includes:
+        source, target = path.split("/"), header[1:-1].split("/")
+        if header[0] == '"':
+            shared = len(os.path.commonprefix([source, target]))
+            needs.add("/".join(source[: shared + 1]), "/".join(target[: shared + 1]))
+    try:
+        needs.prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
+
+
 class Layers(Case):
+    def test_no_circle_of_includes(self):
+        self.assertIsNone(circle(all_includes()))
+
+    def test_circles_are_found(self):
+        files = [("io/file/a.h", '"io/file/b.h"'), ("io/file/b.h", '"io/file/a.h"')]
+        folders = [("io/file/a.c", '"io/text/b.h"'), ("io/text/c.c", '"io/file/d.h"')]
+        self.assertEqual(set(circle(files)), {"io/file/a.h", "io/file/b.h"})
+        self.assertEqual(set(circle(folders)), {"io/file", "io/text"})
+
     def test_every_include_keeps_the_rules(self):
-        includes = [
-            (path.relative_to(ROOT).as_posix(), header)
-            for layer in LAYERS
-            for path in (ROOT / layer).rglob("*.[ch]")
-            if "node_modules" not in path.parts
-            for header in re.findall(r'^\s*#\s*include\s*([<"].*?[>"])', path.read_text(), re.M)
-        ]
+        includes = all_includes()
         self.assertGreater(len(includes), 100)
         self.assertEqual([(*pair, breach(*pair)) for pair in includes if breach(*pair)], [])
 
@@ -70,6 +107,7 @@ class Layers(Case):
             ("io/file/source.c", '"../engine/stages.h"'),
             ("io/otf2/read.c", '"io/legion/legion.h"'),
             ("engine/cli/cli.c", '"kernels/base/bytes.h"'),
+            ("engine/analysis/time/regions.c", '"io/otf2/otf2.h"'),
             ("engine/tracesweep.h", '"kernels/base/status.h"'),
             ("engine/pipeline/pipeline.c", "<hdf5.h>"),
             ("kernels/base/comm.c", "<mpi.h>"),

@@ -1,139 +1,184 @@
-/* Chooses where the critical path ends, has it walked from rank to rank, and sums it by name. */
-#include "engine/analysis/path/critical_path.h"
-
+/* Chooses where the critical path ends, has it walked, and fills /results/critical_path. */
 #include "engine/analysis/path/path.h"
-#include "engine/analysis/path/path_walk.h"
-#include "kernels/base/map.h"
-#include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
+#include "kernels/dag/walk_ranks.h"
 #include "kernels/table/exchange.h"
-#include "kernels/table/range_tables.h"
 
-#include <string.h>
+/* What the path would best end in: the run is over when the application is, and the runtime's work
+ * after that is shutdown. An implicit task, such as a Python interpreter, outlasts the real work.
+ */
+typedef enum { NO_WORK, RUNTIME_WORK, IMPLICIT_TASK, APPLICATION_WORK } preference;
 
-/* What the path would best end in. */
-enum { NOTHING, RUNTIME_WORK, IMPLICIT_TASK, REAL_WORK };
-
+/* The first and the last work among some spans. It is sent between ranks. */
 typedef struct {
-    int64_t worth, stop_ns, span;
-    int64_t first_work_ns;
-} ending;
+    int64_t first_start_ns; /* of the application's work */
+    int64_t last_preference, last_stop_ns, last_span;
+} work_bounds;
+
+static const work_bounds no_bounds = {.first_start_ns = INT64_MAX, .last_span = -1};
+
+static void widen(work_bounds *bounds, work_bounds other) {
+    const int64_t first_start_ns = tsw_min(bounds->first_start_ns, other.first_start_ns);
+    if (other.last_preference > bounds->last_preference ||
+        (other.last_preference == bounds->last_preference &&
+         other.last_stop_ns > bounds->last_stop_ns))
+        *bounds = other;
+    bounds->first_start_ns = first_start_ns;
+}
+
+/* An outside thread is logged as one span as long as the run, which says nothing of its work. */
+static bool is_outside_thread(const tsw_trace *trace, size_t span) {
+    return trace->launches.rows && trace->launches.flags[span] & TSW_FLAG_OUTSIDE;
+}
+
+static preference preference_of(const tsw_trace *trace, size_t root) {
+    if (is_outside_thread(trace, root))
+        return NO_WORK;
+    if (trace->launches.rows && trace->launches.flags[root] & TSW_FLAG_IMPLICIT)
+        return IMPLICIT_TASK;
+    const int32_t kind = trace->spans.kind[root];
+    const uint8_t role = trace->kinds.role[kind];
+    if (role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER ||
+        trace->kinds.category[kind] == TSW_REGION)
+        return APPLICATION_WORK;
+    return RUNTIME_WORK;
+}
 
 typedef struct {
     const tsw_trace *trace;
-    ending *of_range;
-} ending_search;
+    int64_t first_span;
+    work_bounds *of_range;
+} bounds_search;
 
-static void prefer(ending *best, ending other) {
-    const int64_t first_work_ns = tsw_min(best->first_work_ns, other.first_work_ns);
-    if (other.worth > best->worth || (other.worth == best->worth && other.stop_ns > best->stop_ns))
-        *best = other;
-    best->first_work_ns = first_work_ns;
-}
-
-static tsw_status search_range(void *context, size_t begin, size_t end) {
-    const ending_search *work = context;
-    const tsw_trace *trace = work->trace;
-    ending best = {.span = -1, .first_work_ns = INT64_MAX};
+static tsw_status bound_range(void *context, size_t begin, size_t end) {
+    const bounds_search *search = context;
+    const tsw_spans *spans = &search->trace->spans;
+    work_bounds bounds = no_bounds;
     for (size_t row = begin; row < end; row++) {
-        if (trace->spans.parent[row] >= 0)
+        if (spans->parent[row] >= 0)
             continue;
-        const int32_t kind = trace->spans.kind[row];
-        const uint8_t flags = trace->launches.rows ? trace->launches.flags[row] : 0,
-                      role = trace->kinds.role[kind];
-        const bool real = role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER ||
-                          trace->kinds.category[kind] == TSW_REGION;
-        const int64_t worth = flags & TSW_FLAG_OUTSIDE    ? NOTHING
-                              : flags & TSW_FLAG_IMPLICIT ? IMPLICIT_TASK
-                              : real                      ? REAL_WORK
-                                                          : RUNTIME_WORK;
-        if (worth != NOTHING)
-            prefer(&best, (ending){worth, trace->spans.stop_ns[row], (int64_t)row,
-                                   worth > RUNTIME_WORK ? trace->spans.start_ns[row] : INT64_MAX});
+        const preference preferred = preference_of(search->trace, row);
+        work_bounds own = {INT64_MAX, preferred, spans->stop_ns[row],
+                           search->first_span + (int64_t)row};
+        if (preferred > RUNTIME_WORK)
+            own.first_start_ns = spans->start_ns[row];
+        if (preferred != NO_WORK)
+            widen(&bounds, own);
     }
-    work->of_range[begin / TSW_GRAIN] = best;
+    search->of_range[begin / TSW_GRAIN] = bounds;
     return TSW_OK;
 }
 
-static tsw_status find_ending(tsw_job *job, const int64_t *starts, ending *best) {
+static tsw_status find_work_bounds(tsw_job *job, int64_t first_span, work_bounds *bounds) {
     const size_t rows = job->model->trace.spans.rows, ranges = (rows + TSW_GRAIN - 1) / TSW_GRAIN;
-    TSW_OWNED ending *of_range = tsw_alloc(ranges, sizeof *of_range);
+    TSW_OWNED work_bounds *of_range = tsw_alloc(ranges, sizeof *of_range);
     if (!of_range)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, search_range,
-                                &(ending_search){&job->model->trace, of_range}));
-    ending own = *best = (ending){.span = -1, .first_work_ns = INT64_MAX};
+    TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, bound_range,
+                                &(bounds_search){&job->model->trace, first_span, of_range}));
+    work_bounds own = *bounds = no_bounds;
     for (size_t i = 0; i < ranges; i++)
-        prefer(&own, of_range[i]);
-    own.span += own.span < 0 ? 0 : starts[job->comm->rank];
+        widen(&own, of_range[i]);
     TSW_SCOPED(tsw_mail) mail = {0};
     TSW_TRY(tsw_comm_allgather(job->comm, &(tsw_bytes){(char *)&own, sizeof own}, &mail));
     for (int rank = 0; rank < mail.count; rank++)
-        prefer(best, *(const ending *)mail.of[rank].data);
+        widen(bounds, *(const work_bounds *)mail.of[rank].data);
     return TSW_OK;
 }
 
-static tsw_status walk_all_ranks(tsw_comm *comm, const int64_t *starts, tsw_path_walk *walk,
-                                 tsw_path_place *place) {
-    while (place->span >= 0) {
-        int64_t words[sizeof *place / sizeof(int64_t)] = {0};
-        if (tsw_comm_owner(comm, starts, place->span) == comm->rank) {
-            TSW_TRY(tsw_path_walk_back(walk, place));
-            memcpy(words, place, sizeof words);
-        }
-        TSW_TRY(tsw_comm_reduce(comm, TSW_REDUCE_SUM, words, TSW_COUNT(words)));
-        memcpy(place, words, sizeof words);
-    }
-    return TSW_OK;
+static tsw_winning_edges winning_edges(const tsw_model *model, int64_t first_span,
+                                       const bool *launched_by_waiter) {
+    const tsw_tracks *tracks = &model->trace.tracks;
+    const tsw_spans *spans = &model->trace.spans;
+    const tsw_launches *launches = &model->trace.launches;
+    const tsw_waits *waits = &model->trace.waits;
+    return (tsw_winning_edges){
+        .start_ns = model->start_ns,
+        .first_span = first_span,
+        .tracks = {tracks->rows, tracks->node, tracks->type},
+        .spans = {spans->rows, spans->track, spans->kind, spans->parent, spans->start_ns,
+                  spans->stop_ns},
+        .launches = {launches->rows, launches->spawn_ns, launches->create_ns, launches->ready_ns,
+                     launches->creator, launches->flags,
+                     .cause = {launches->cause_kind, launches->cause, launches->cause_ns}},
+        .waits = {waits->rows, waits->span, waits->pattern, waits->start_ns, waits->ready_ns,
+                  waits->stop_ns, .cause = {waits->cause_kind, waits->cause, waits->cause_ns}},
+        .launched_by_waiter = launched_by_waiter,
+        .labels = {TSW_CHANNEL, TSW_WAIT_EVENT, TSW_LINK_NONE, TSW_LINK_UNKNOWN, TSW_LINK_INFERRED,
+                   TSW_FLAG_INFERRED_CREATOR}};
 }
 
 /* What precedes the first work is the runtime's start-up; the rest, the path failed to reach. */
-static tsw_status add_head(tsw_path_walk *walk, int64_t told_ns, int64_t first_work_ns) {
-    const int64_t split_ns = tsw_clamp(first_work_ns, walk->start_ns, told_ns);
-    if (split_ns < told_ns)
+static tsw_status add_head(tsw_walk *walk, int64_t explained_ns, int64_t first_work_ns) {
+    const int64_t start_ns = walk->edges.start_ns;
+    const int64_t split_ns = tsw_clamp(first_work_ns, start_ns, explained_ns);
+    if (split_ns < explained_ns)
+        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_walk_segment){split_ns, explained_ns, -1, -1, -1,
+                                                             TSW_WALK_UNEXPLAINED}));
+    if (start_ns < split_ns)
         TSW_TRY(TSW_PUSH(&walk->segments,
-                         (tsw_path_segment){split_ns, told_ns, -1, -1, -1, TSW_PATH_UNEXPLAINED}));
-    if (walk->start_ns < split_ns)
-        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_path_segment){walk->start_ns, split_ns, -1, -1, -1,
-                                                             TSW_PATH_RUNTIME}));
+                         (tsw_walk_segment){start_ns, split_ns, -1, -1, -1, TSW_WALK_LATENCY}));
     return TSW_OK;
 }
 
+static tsw_path_cause cause_of_running(const tsw_kinds *kinds, int32_t kind) {
+    const uint8_t category = kinds->category[kind], role = kinds->role[kind];
+    if (role == TSW_ROLE_APPLICATION || category == TSW_REGION || category == TSW_PARTITION)
+        return TSW_PATH_RUNNING;
+    if (role == TSW_ROLE_TRANSFER)
+        return TSW_PATH_COPYING;
+    return TSW_PATH_RUNTIME;
+}
+
 typedef struct {
-    const tsw_path_walk *walk;
+    const tsw_trace *trace;
+    const tsw_walk *walk;
     const tsw_critical_path *path;
     size_t first_row;
 } storing;
 
 static tsw_status store_range(void *context, size_t begin, size_t end) {
+    static const uint8_t causes[] = {[TSW_WALK_QUEUED] = TSW_PATH_QUEUED,
+                                     [TSW_WALK_LATENCY] = TSW_PATH_RUNTIME,
+                                     [TSW_WALK_MESSAGE] = TSW_PATH_MESSAGE,
+                                     [TSW_WALK_UNEXPLAINED] = TSW_PATH_UNEXPLAINED};
     const storing *work = context;
     const tsw_critical_path path = *work->path;
-    const tsw_kinds kinds = work->walk->trace->kinds;
-    const tsw_path_segment *segments = work->walk->segments.items;
+    const tsw_kinds *kinds = &work->trace->kinds;
     for (size_t row = work->first_row + begin; row < work->first_row + end; row++) {
-        const tsw_path_segment s = segments[path.rows - 1 - row];
-        path.start_ns[row] = s.start_ns;
-        path.stop_ns[row] = s.stop_ns;
-        path.node[row] = s.node;
-        path.category[row] = s.kind < 0 ? TSW_NO_CATEGORY : kinds.category[s.kind];
-        path.name[row] = s.kind < 0 ? 0 : kinds.name[s.kind];
-        path.cause[row] = s.cause;
-        path.inferred[row] = s.inferred;
-        path.span[row] = s.span;
-        path.worked[row] = s.worked;
+        tsw_walk_segment segment = work->walk->segments.items[path.rows - 1 - row];
+        if (segment.reason == TSW_WALK_RUNNING &&
+            is_outside_thread(work->trace, (size_t)(segment.span - work->walk->edges.first_span))) {
+            segment.span = segment.kind = -1;
+            segment.reason = TSW_WALK_LATENCY;
+        }
+        path.start_ns[row] = segment.start_ns;
+        path.stop_ns[row] = segment.stop_ns;
+        path.node[row] = segment.node;
+        path.span[row] = segment.span;
+        path.inferred[row] = segment.inferred;
+        path.worked[row] = segment.reason == TSW_WALK_RUNNING;
+        path.cause[row] = causes[segment.reason];
+        path.category[row] = TSW_NO_CATEGORY;
+        if (segment.kind < 0)
+            continue;
+        path.category[row] = kinds->category[segment.kind];
+        path.name[row] = kinds->name[segment.kind];
+        if (path.worked[row])
+            path.cause[row] = cause_of_running(kinds, segment.kind);
     }
     return TSW_OK;
 }
 
-static tsw_status store_path(tsw_job *job, tsw_path_walk *walk) {
+static tsw_status store_path(tsw_job *job, tsw_walk *walk) {
+    /* A slab at a time, so that a long path is not held twice. */
     enum { SLAB = 64 * TSW_GRAIN };
     tsw_critical_path *path = &job->model->results.critical_path;
     TSW_TRY(tsw_table_resize(&path->table, walk->segments.count));
-    /* A slab at a time, so that a long path is not held twice. */
     while (walk->segments.count > 0) {
         const size_t rows = (size_t)tsw_min(SLAB, (int64_t)walk->segments.count);
-        TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, store_range,
-                                    &(storing){walk, path, path->rows - walk->segments.count}));
+        storing slab = {&job->model->trace, walk, path, path->rows - walk->segments.count};
+        TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, store_range, &slab));
         walk->segments.count -= rows;
         TSW_TRY(TSW_TRIM(&walk->segments));
     }
@@ -145,77 +190,36 @@ static tsw_status store_path(tsw_job *job, tsw_path_walk *walk) {
 
 tsw_status tsw_find_critical_path(tsw_job *job) {
     const tsw_model *model = job->model;
+    const tsw_kinds *kinds = &model->trace.kinds;
     TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
-    if (!starts)
+    TSW_OWNED bool *launched_by_waiter = tsw_alloc(kinds->rows, sizeof *launched_by_waiter);
+    if (!starts || !launched_by_waiter)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_comm_offsets(job->comm, (int64_t)model->trace.spans.rows, starts));
-    int64_t totals[] = {(int64_t)model->trace.waits.rows, (int64_t)model->trace.launches.rows};
-    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, totals, TSW_COUNT(totals)));
+    int64_t launches = (int64_t)model->trace.launches.rows;
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &launches, 1));
     if (starts[job->comm->size] == 0)
         return TSW_OK;
-    ending end;
-    TSW_TRY(find_ending(job, starts, &end));
-    TSW_SCOPED(tsw_path_walk) walk = {0};
-    TSW_TRY(tsw_path_walk_init(&walk, model, starts[job->comm->rank]));
+    work_bounds work;
+    TSW_TRY(find_work_bounds(job, starts[job->comm->rank], &work));
+
+    /* A text log does not say who made an instance, but that is who waits for its report. */
+    for (size_t kind = 0; kind < kinds->rows; kind++)
+        launched_by_waiter[kind] = kinds->category[kind] == TSW_PROF_TASK;
+    const tsw_winning_edges edges =
+        winning_edges(model, starts[job->comm->rank], launched_by_waiter);
+    TSW_SCOPED(tsw_walk) walk = {0};
+    TSW_TRY(tsw_walk_init(&walk, &edges));
     /* After the last work, a runtime that ended normally was shutting down. */
-    bool shut_down = totals[1] > 0;
+    tsw_walk_reason tail = launches ? TSW_WALK_LATENCY : TSW_WALK_UNEXPLAINED;
     for (size_t i = 0; i < model->trace.nodes.rows; i++)
-        shut_down &= model->trace.nodes.complete[i];
-    tsw_path_place place = {end.span,
-                            model->stop_ns,
-                            end.stop_ns,
-                            -1,
-                            -1,
-                            -1,
-                            shut_down ? TSW_PATH_RUNTIME : TSW_PATH_UNEXPLAINED,
-                            .steps_left = 4 * (starts[job->comm->size] + totals[0]) + 1024};
-    TSW_TRY(walk_all_ranks(job->comm, starts, &walk, &place));
+        if (!model->trace.nodes.complete[i])
+            tail = TSW_WALK_UNEXPLAINED;
+    tsw_walk_position position =
+        tsw_walk_start(work.last_span, work.last_stop_ns, model->stop_ns, tail);
+    TSW_TRY(tsw_walk_all_ranks(&walk, &position, job->comm, starts));
     if (job->comm->rank == 0)
-        TSW_TRY(add_head(&walk, place.told_ns, totals[1] ? end.first_work_ns : model->start_ns));
+        TSW_TRY(add_head(&walk, position.explained_ns,
+                         launches ? work.first_start_ns : model->start_ns));
     return store_path(job, &walk);
-}
-
-const char *tsw_path_idle_name(const tsw_critical_path *path, size_t row) {
-    static const char *const names[] = {"(running)", "(copying)", "(queued)",
-                                        "(message)", "(runtime)", "(unexplained)"};
-    return path->worked[row] ? NULL : names[path->cause[row]];
-}
-
-static tsw_status profile_range(const void *context, size_t begin, size_t end, void *part) {
-    const tsw_model *model = context;
-    const tsw_critical_path *path = &model->results.critical_path;
-    tsw_critical_profile *profile = part;
-    TSW_SCOPED(tsw_numbering) rows = {0};
-    for (size_t i = begin; i < end; i++) {
-        const char *idle = tsw_path_idle_name(path, i);
-        const uint64_t key =
-            idle ? path->cause[i] : (uint64_t)(path->category[i] + 1) << 32 | path->name[i];
-        uint32_t at;
-        TSW_TRY(tsw_number(&rows, key, &at));
-        if (at == profile->rows) {
-            tsw_critical_profile_row row = {idle ? TSW_NO_CATEGORY : path->category[i],
-                                            path->name[i]};
-            if (idle)
-                TSW_TRY(tsw_intern_string(model->strings, idle, &row.name));
-            TSW_TRY(tsw_critical_profile_push(profile, row));
-        }
-        const int64_t ns = path->stop_ns[i] - path->start_ns[i];
-        profile->time_ns[at] = tsw_add(profile->time_ns[at], ns);
-        profile->inferred_ns[at] = tsw_add(profile->inferred_ns[at], path->inferred[i] ? ns : 0);
-    }
-    return TSW_OK;
-}
-
-tsw_status tsw_profile_critical_path(tsw_job *job) {
-    tsw_model *model = job->model;
-    tsw_critical_profile *profile = &model->results.critical_profile;
-    TSW_TRY(tsw_table_fill_ranges(&profile->table, model->results.critical_path.rows, profile_range,
-                                  model));
-    TSW_TRY(tsw_table_reduce(&profile->table, model->strings, NULL));
-    int64_t total_ns = 0;
-    for (size_t i = 0; i < profile->rows; i++)
-        total_ns = tsw_add(total_ns, profile->time_ns[i]);
-    for (size_t i = 0; i < profile->rows; i++)
-        profile->share[i] = total_ns > 0 ? (double)profile->time_ns[i] / (double)total_ns : 0;
-    return TSW_OK;
 }

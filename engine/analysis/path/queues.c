@@ -40,9 +40,9 @@ typedef struct {
     int64_t left_ns;
     size_t kinds[RECENT];
     tally recent[RECENT];
-} clerk;
+} queue_cursor;
 
-static void hand_in(clerk *c, size_t slot) {
+static void flush_recent(queue_cursor *c, size_t slot) {
     const tally own = c->recent[slot];
     tally *t = &c->shared->tallies[c->kinds[slot]];
     if (own.count == 0)
@@ -58,7 +58,7 @@ static void hand_in(clerk *c, size_t slot) {
 }
 
 /* Charges up to time_ns of what is left of the queue to a kind. */
-static void charge(clerk *c, size_t kind, int64_t start_ns, int64_t time_ns) {
+static void charge(queue_cursor *c, size_t kind, int64_t start_ns, int64_t time_ns) {
     explainer *e = c->shared;
     time_ns = tsw_min(time_ns, c->left_ns);
     if (time_ns <= 0)
@@ -73,13 +73,13 @@ static void charge(clerk *c, size_t kind, int64_t start_ns, int64_t time_ns) {
     }
     const size_t slot = kind % RECENT;
     if (c->kinds[slot] != kind)
-        hand_in(c, slot);
+        flush_recent(c, slot);
     c->kinds[slot] = kind;
     tally *t = &c->recent[slot];
     *t = (tally){t->count + 1, tsw_add(t->time_ns, time_ns), tsw_max(t->longest_ns, time_ns)};
 }
 
-static void charge_span(clerk *c, size_t span) {
+static void charge_span(queue_cursor *c, size_t span) {
     const tsw_spans *spans = &c->shared->trace->spans;
     const int64_t start_ns = tsw_max(spans->start_ns[span], c->queue.start_ns);
     const int64_t overlap_ns = tsw_min(spans->stop_ns[span], c->queue.stop_ns) - start_ns;
@@ -104,7 +104,7 @@ static size_t first_from(const tsw_spans *spans, size_t held, int64_t time_ns) {
 }
 
 /* Work that began during the queue, then the work that was under way when it began. */
-static void charge_track(clerk *c) {
+static void charge_track(queue_cursor *c) {
     const tsw_spans *spans = &c->shared->trace->spans;
     const int32_t held = (int32_t)(c->queue.span - c->shared->first_span),
                   track = spans->track[held];
@@ -121,7 +121,7 @@ static void charge_track(clerk *c) {
 }
 
 static tsw_status charge_queues(void *context, size_t begin, size_t end) {
-    clerk c = {context};
+    queue_cursor c = {context};
     for (size_t i = begin; i < end; i++) {
         c.queue = tsw_queues_get(c.shared->queues, i);
         c.left_ns = c.queue.stop_ns - c.queue.start_ns;
@@ -130,7 +130,7 @@ static tsw_status charge_queues(void *context, size_t begin, size_t end) {
         charge(&c, c.shared->trace->kinds.rows, c.queue.start_ns, c.left_ns);
     }
     for (size_t slot = 0; slot < RECENT; slot++)
-        hand_in(&c, slot);
+        flush_recent(&c, slot);
     return TSW_OK;
 }
 
@@ -145,7 +145,7 @@ static tsw_status add_row(tsw_model *model, size_t kind, int64_t start_ns, tally
 }
 
 /* Sends each queue of the path, which rank 0 holds, to the rank with its track. */
-static tsw_status deal_queues(tsw_job *job, const int64_t *starts, tsw_queues *queues) {
+static tsw_status route_queues(tsw_job *job, const int64_t *starts, tsw_queues *queues) {
     const tsw_critical_path *path = &job->model->results.critical_path;
     TSW_LOCAL_VEC(int32_t, owners);
     for (size_t i = 0; i < path->rows; i++) {
@@ -170,7 +170,7 @@ tsw_status tsw_explain_queues(tsw_job *job) {
         return TSW_E_MEMORY;
     TSW_LOCAL_TABLE(queues, queues);
     TSW_TRY(tsw_comm_offsets(job->comm, (int64_t)model->trace.spans.rows, starts));
-    TSW_TRY(deal_queues(job, starts, &queues));
+    TSW_TRY(route_queues(job, starts, &queues));
 
     explainer e = {&model->trace, &queues, starts[job->comm->rank],
                    (model->stop_ns - model->start_ns) / MOST_LONG + 1, tallies};

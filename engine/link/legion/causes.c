@@ -5,6 +5,7 @@
 #include "kernels/base/pages.h"
 #include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
+#include "kernels/table/range_tables.h"
 
 enum { CYCLE, NO_PRODUCER, UNLOGGED, NO_ARRIVAL, NO_CREATOR, REPEATED, FAULT_COUNT };
 
@@ -31,8 +32,12 @@ typedef struct {
     int64_t *cause, *cause_ns;
     size_t rows;
     bool launches;
-    uint8_t *has_issuer; /* `cause` is still the issuer's event */
 } waiters;
+
+#define ISSUED(C)                                                              \
+    C(I32, row, ANY, "", "A waiter whose event was issued from within a task") \
+    C(U64, issuer, ANY, "", "That task's finish event")
+TSW_PRIVATE_TABLE(issued_events, ISSUED)
 
 typedef struct search {
     tsw_event_directory directory;
@@ -55,38 +60,52 @@ static bool should_be_known(const search *s, uint64_t event) {
             nodes->complete[row]);
 }
 
-static void count_unknown(const waiters *w, size_t row, tsw_fired how, int64_t *faults) {
+static bool is_application_launch(const waiters *w, size_t row) {
+    if (!w->launches)
+        return false;
     const tsw_trace *trace = w->search->trace;
-    if (how != TSW_FIRED_UNKNOWN) {
-        faults[CYCLE]++;
-    } else if (should_be_known(w->search, w->event[row])) {
-        const uint8_t category =
-            w->launches ? trace->kinds.category[trace->spans.kind[row]] : TSW_NO_CATEGORY;
-        const bool application =
-            category == TSW_TASK || category == TSW_COPY || category == TSW_FILL;
-        faults[tsw_is_barrier(w->event[row]) ? NO_ARRIVAL : application ? NO_PRODUCER : UNLOGGED]++;
-    }
+    const uint8_t category = trace->kinds.category[trace->spans.kind[row]];
+    return category == TSW_TASK || category == TSW_COPY || category == TSW_FILL;
 }
 
-static void note_cause(const waiters *w, size_t row, tsw_firing firing, int64_t *faults) {
-    tsw_link_kind kind = firing.partial ? TSW_LINK_UNKNOWN : TSW_LINK_NONE;
-    if (firing.how >= TSW_FIRED_UNKNOWN) {
-        count_unknown(w, row, firing.how, faults);
-        kind = TSW_LINK_UNKNOWN;
-    } else if (firing.how != TSW_FIRED_NEVER_WAITED &&
-               /* What fired before the launch did not hold it up. */
-               (!w->launches || firing.ns > w->search->trace->launches.spawn_ns[row])) {
-        w->has_issuer[row] = firing.how == TSW_FIRED_ISSUED;
-        kind = firing.partial       ? TSW_LINK_INFERRED
-               : w->has_issuer[row] ? TSW_LINK_ISSUED
-                                    : TSW_LINK_FINISHED;
-        w->cause[row] = (int64_t)firing.source;
-        w->cause_ns[row] = firing.ns;
-    }
-    w->cause_kind[row] = (uint8_t)kind;
+/* The runtime waits for many events that it does not log. The application's work should not. */
+static void count_unknown(const waiters *w, size_t row, int64_t *faults) {
+    if (!should_be_known(w->search, w->event[row]))
+        return;
+    if (tsw_is_barrier(w->event[row]))
+        faults[NO_ARRIVAL]++;
+    else if (is_application_launch(w, row))
+        faults[NO_PRODUCER]++;
+    else
+        faults[UNLOGGED]++;
 }
 
-static tsw_status follow_range(void *context, size_t begin, size_t end) {
+static tsw_status note_cause(const waiters *w, size_t row, tsw_firing firing, int64_t *faults,
+                             tsw_issued_events *issued) {
+    if (firing.how == TSW_FIRED_PENDING || firing.how == TSW_FIRED_UNKNOWN) {
+        w->cause_kind[row] = TSW_LINK_UNKNOWN;
+        if (firing.how == TSW_FIRED_PENDING)
+            faults[CYCLE]++;
+        else
+            count_unknown(w, row, faults);
+        return TSW_OK;
+    }
+    const bool before_launch = w->launches && firing.ns <= w->search->trace->launches.spawn_ns[row];
+    if (firing.how == TSW_FIRED_NEVER_WAITED || before_launch) {
+        w->cause_kind[row] = firing.partial ? TSW_LINK_UNKNOWN : TSW_LINK_NONE;
+        return TSW_OK;
+    }
+    w->cause_ns[row] = firing.ns;
+    w->cause_kind[row] = firing.how == TSW_FIRED_ISSUED ? TSW_LINK_ISSUED : TSW_LINK_FINISHED;
+    if (firing.partial)
+        w->cause_kind[row] = TSW_LINK_INFERRED;
+    if (firing.how == TSW_FIRED_ISSUED)
+        return tsw_issued_events_push(issued, (tsw_issued_events_row){(int32_t)row, firing.source});
+    w->cause[row] = (int64_t)firing.source;
+    return TSW_OK;
+}
+
+static tsw_status follow_range(const void *context, size_t begin, size_t end, void *issued) {
     const waiters w = *(const waiters *)context;
     search *s = w.search;
     int64_t faults[FAULT_COUNT] = {0};
@@ -97,27 +116,36 @@ static tsw_status follow_range(void *context, size_t begin, size_t end) {
         w.cause[row] = -1;
     }
     for (size_t row = begin; row < end;) {
-        uint64_t events[TSW_GRAPH_BATCH];
-        tsw_firing firings[TSW_GRAPH_BATCH];
-        size_t rows[TSW_GRAPH_BATCH] = {0}, count = 0;
-        for (; row < end && count < TSW_GRAPH_BATCH; row++) {
+        uint64_t events[TSW_EVENT_BATCH];
+        tsw_firing firings[TSW_EVENT_BATCH];
+        size_t rows[TSW_EVENT_BATCH] = {0}, count = 0;
+        for (; row < end && count < TSW_EVENT_BATCH; row++) {
             events[count] = w.event[row];
             rows[count] = row;
             count += w.event[row] != 0;
         }
-        tsw_graph_firings(&s->directory.graph, events, count, firings);
+        tsw_event_graph_firings(&s->directory.graph, events, count, firings);
         for (size_t i = 0; i < count; i++)
-            note_cause(&w, rows[i], firings[i], faults);
+            TSW_TRY(note_cause(&w, rows[i], firings[i], faults, issued));
     }
     for (size_t i = 0; i < FAULT_COUNT; i++)
         s->faults[i] += faults[i];
     return TSW_OK;
 }
 
-static tsw_status forget_lost_issuers(void *context, size_t begin, size_t end) {
-    const waiters *w = context;
-    for (size_t row = begin; row < end; row++) {
-        if (w->has_issuer[row] & (w->cause[row] < 0)) {
+typedef struct {
+    const waiters *waiters;
+    const int32_t *rows;
+    const int64_t *issuer_spans;
+} issuer_entry;
+
+static tsw_status enter_issuers(void *context, size_t begin, size_t end) {
+    const issuer_entry *work = context;
+    const waiters *w = work->waiters;
+    for (size_t i = begin; i < end; i++) {
+        const int32_t row = work->rows[i];
+        w->cause[row] = work->issuer_spans[i];
+        if (w->cause[row] < 0) {
             w->cause_kind[row] = TSW_LINK_UNKNOWN;
             w->cause_ns[row] = 0;
         }
@@ -125,25 +153,29 @@ static tsw_status forget_lost_issuers(void *context, size_t begin, size_t end) {
     return TSW_OK;
 }
 
+/* An issuer's span may be on another rank, so issuers are listed first, and looked up together. */
 static tsw_status find_causes(waiters w) {
-    TSW_OWNED uint8_t *has_issuer = w.has_issuer = tsw_alloc(w.rows, sizeof *has_issuer);
-    if (!has_issuer)
+    TSW_LOCAL_TABLE(issued_events, issued);
+    TSW_TRY(tsw_table_fill_ranges(&issued.table, w.rows, follow_range, &w));
+    TSW_OWNED int64_t *spans = tsw_alloc(issued.rows, sizeof *spans);
+    if (!spans)
         return TSW_E_MEMORY;
-    int64_t lost;
-    TSW_TRY(tsw_parallel_ranges(w.rows, TSW_GRAIN / 2, follow_range, &w));
-    TSW_TRY(tsw_event_directory_spans(&w.search->directory, w.cause, w.rows, has_issuer, &lost));
-    return tsw_parallel_ranges(w.rows, TSW_GRAIN, forget_lost_issuers, &w);
+    int64_t unknown;
+    TSW_TRY(tsw_event_directory_spans(&w.search->directory, issued.issuer, issued.rows, spans,
+                                      &unknown));
+    return tsw_parallel_ranges(issued.rows, TSW_GRAIN, enter_issuers,
+                               &(issuer_entry){&w, issued.row, spans});
 }
 
 /* A barrier is mostly waited for through a merger, whose other inputs would hide its absence. */
 static tsw_status check_barriers(void *context, size_t begin, size_t end) {
     search *s = context;
-    const tsw_graph *graph = &s->directory.graph;
+    const tsw_event_graph *graph = &s->directory.graph;
     for (size_t row = begin; row < end; row++) {
         if (!tsw_is_barrier(graph->precondition[row]) || !graph->issuer[row])
             continue;
         tsw_firing firing;
-        tsw_graph_firings(graph, &graph->precondition[row], 1, &firing);
+        tsw_event_graph_firings(graph, &graph->precondition[row], 1, &firing);
         if (firing.how == TSW_FIRED_UNKNOWN && should_be_known(s, graph->precondition[row]))
             s->faults[NO_ARRIVAL]++;
     }
@@ -181,7 +213,7 @@ tsw_status tsw_find_event_causes(tsw_job *job) {
         .trace = trace, .has_graph = found[1], .states_preconditions = found[2]};
     TSW_TRY(tsw_event_directory_open(&s.directory, job));
     /* An analysis is at its largest from here on, and large cells could not use the gaps. */
-    if (tsw_graph_bytes(&s.directory.graph) > TSW_MAX_PACKED_BYTES)
+    if (tsw_event_graph_bytes(&s.directory.graph) > TSW_MAX_PACKED_BYTES)
         tsw_pages_trim();
     const tsw_launches *launches = &trace->launches;
     const tsw_waits *waits = &trace->waits;
@@ -191,8 +223,8 @@ tsw_status tsw_find_event_causes(tsw_job *job) {
                                   waits->cause_ns, waits->rows, false}));
     TSW_TRY(tsw_parallel_ranges(s.directory.graph.row_count, TSW_GRAIN, check_barriers, &s));
     int64_t without_creator;
-    TSW_TRY(tsw_event_directory_spans(&s.directory, launches->creator, launches->rows, NULL,
-                                      &without_creator));
+    TSW_TRY(tsw_event_directory_spans(&s.directory, (const uint64_t *)launches->creator,
+                                      launches->rows, launches->creator, &without_creator));
     s.faults[NO_CREATOR] = without_creator;
     s.faults[REPEATED] = s.directory.repeated_events;
     for (size_t i = 0; i < FAULT_COUNT; i++)

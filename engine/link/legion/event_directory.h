@@ -11,26 +11,26 @@
 /* A zeroed one is safe to release. */
 typedef struct {
     tsw_job *job;
-    tsw_graph graph;
+    tsw_event_graph graph;
     int64_t repeated_events; /* spans whose finish event another span has too */
 
-    int32_t *home_of_node; /* NULL with one rank */
-    tsw_events rehomed;    /* used if the trace's rows are not all at home */
+    int32_t *home_of_node;     /* NULL with one rank */
+    tsw_events events_at_home; /* used if the trace's rows are not all at home */
 
     /* The first ghosts are events that are at home here, but whose spans the graph cannot index:
      * those of other ranks, and device kernels. */
-    tsw_map adopted, foreign;
-    int64_t *span_of_adopted;
+    tsw_map received, foreign;
+    int64_t *span_of_received;
 } tsw_event_directory;
 
 /* Collective. Leaves the graph settled: whatever is still pending lies behind a cycle. */
 tsw_status tsw_event_directory_open(tsw_event_directory *directory, tsw_job *job);
 void tsw_event_directory_release(tsw_event_directory *directory);
 
-/* Collective. Replaces each event by the span that it is the finish event of, counted over all
- * ranks, or by -1. With `only` not NULL, just where only[i] is set. *unknown counts the events
- * other than 0 that have no span, on the nodes selected. */
-tsw_status tsw_event_directory_spans(const tsw_event_directory *directory, int64_t *events,
-                                     size_t count, const uint8_t *only, int64_t *unknown);
+/* Collective. Finds the span that each event is the finish event of, counted over all ranks, or -1.
+ * `spans` may be the memory of `events`. *unknown counts the events other than 0 that have no span,
+ * on the nodes selected. */
+tsw_status tsw_event_directory_spans(const tsw_event_directory *directory, const uint64_t *events,
+                                     size_t count, int64_t *spans, int64_t *unknown);
 
 #endif

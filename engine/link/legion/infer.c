@@ -31,10 +31,15 @@ void tsw_infer_record(tsw_trace *trace, const tsw_questions_row *question) {
         trace->launches.flags[row] |= TSW_FLAG_INFERRED_CREATOR;
         return;
     }
-    const bool wait = question->ask == TSW_ASK_WAIT_CAUSE;
-    (wait ? trace->waits.cause_kind : trace->launches.cause_kind)[row] = TSW_LINK_INFERRED;
-    (wait ? trace->waits.cause : trace->launches.cause)[row] = question->span;
-    (wait ? trace->waits.cause_ns : trace->launches.cause_ns)[row] = question->span_ns;
+    if (question->ask == TSW_ASK_WAIT_CAUSE) {
+        trace->waits.cause_kind[row] = TSW_LINK_INFERRED;
+        trace->waits.cause[row] = question->span;
+        trace->waits.cause_ns[row] = question->span_ns;
+    } else {
+        trace->launches.cause_kind[row] = TSW_LINK_INFERRED;
+        trace->launches.cause[row] = question->span;
+        trace->launches.cause_ns[row] = question->span_ns;
+    }
 }
 
 static int64_t count_unknown(const uint8_t *cause_kinds, size_t rows) {

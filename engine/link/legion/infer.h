@@ -21,9 +21,9 @@ static inline bool tsw_is_runtime_work(uint8_t category) {
 
 /* An outside thread's span covers the run and says nothing, so it has no category here. */
 static inline uint8_t tsw_infer_category(const tsw_trace *trace, size_t span) {
-    return trace->launches.flags[span] & TSW_FLAG_OUTSIDE
-               ? TSW_NO_CATEGORY
-               : trace->kinds.category[trace->spans.kind[span]];
+    if (trace->launches.flags[span] & TSW_FLAG_OUTSIDE)
+        return TSW_NO_CATEGORY;
+    return trace->kinds.category[trace->spans.kind[span]];
 }
 
 typedef enum { TSW_ASK_CREATOR, TSW_ASK_LAUNCH_CAUSE, TSW_ASK_WAIT_CAUSE } tsw_ask;

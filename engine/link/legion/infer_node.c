@@ -17,20 +17,20 @@ enum {
     STATED_REACH = 256
 };
 
-/* A piece of a span between its waits. */
+/* A part of a span between its waits. */
 typedef struct {
     int64_t end_ns;
     uint64_t op_id;
     int32_t span;
-    /* Once sorted: how far back the stretches reach that end after its beginning. */
+    /* Once sorted: how far back the pieces reach that end after its beginning. */
     int32_t overlapping;
-} stretch;
+} running_piece;
 
-/* Sorted times, each with a span; or, if it has stretches, with the index of one. */
+/* Sorted times, each with a span; or, if it has pieces, with the index of one. */
 typedef struct {
     TSW_VEC(int64_t) times;
     TSW_VEC(uint32_t) items;
-    TSW_VEC(stretch) stretches;
+    TSW_VEC(running_piece) pieces;
 } timeline;
 
 typedef struct {
@@ -39,8 +39,8 @@ typedef struct {
     tsw_rows spans, waits;
     int32_t node;
     timeline completions; /* of application work: spans, by stop */
-    timeline runtime;     /* stretches of runtime tasks, by start */
-    timeline launchers;   /* stretches of tasks that wait or make calls, by start */
+    timeline runtime;     /* pieces of runtime tasks, by start */
+    timeline launchers;   /* pieces of tasks that wait or make calls, by start */
     tsw_map task_of;      /* operation -> span */
     bool several_nodes;
 } node_index;
@@ -49,14 +49,14 @@ typedef struct {
 typedef struct {
     const node_index *index;
     size_t completions, runtime, launchers;
-} searcher;
+} cursor;
 
 static void node_index_release(node_index *index) {
     timeline *lines[] = {&index->completions, &index->runtime, &index->launchers};
     for (size_t i = 0; i < TSW_COUNT(lines); i++) {
         tsw_free(lines[i]->times.items);
         tsw_free(lines[i]->items.items);
-        tsw_free(lines[i]->stretches.items);
+        tsw_free(lines[i]->pieces.items);
     }
     tsw_map_release(&index->task_of);
 }
@@ -70,18 +70,18 @@ static size_t reach_back(size_t from) {
     return from > TSW_INFER_REACH ? from - TSW_INFER_REACH : 0;
 }
 
-static stretch *stretch_at(const timeline *line, size_t i) {
-    return &line->stretches.items[line->items.items[i]];
+static running_piece *piece_at(const timeline *line, size_t i) {
+    return &line->pieces.items[line->items.items[i]];
 }
 
 static tsw_status sort_timeline(void *lines, size_t index) {
     timeline *line = ((timeline **)lines)[index];
     TSW_TRY(tsw_sort_pairs(line->times.items, line->items.items, line->times.count));
-    for (size_t i = 0, first = 0; i < line->stretches.count; i++) {
+    for (size_t i = 0, first = 0; i < line->pieces.count; i++) {
         while (first < reach_back(i + 1) ||
-               (first < i && stretch_at(line, first)->end_ns < line->times.items[i]))
+               (first < i && piece_at(line, first)->end_ns < line->times.items[i]))
             first++;
-        stretch_at(line, i)->overlapping = (int32_t)(i - first);
+        piece_at(line, i)->overlapping = (int32_t)(i - first);
     }
     return TSW_OK;
 }
@@ -103,15 +103,14 @@ static size_t first_wait(const tsw_trace *trace, size_t root) {
     return low;
 }
 
-static tsw_status add_stretches(const tsw_trace *trace, timeline *line, size_t span,
-                                tsw_rows waits) {
+static tsw_status add_pieces(const tsw_trace *trace, timeline *line, size_t span, tsw_rows waits) {
     int64_t begin_ns = trace->spans.start_ns[span];
     for (size_t wait = waits.begin; wait <= waits.end; wait++) {
         const bool last = wait == waits.end;
         const int64_t end_ns = last ? trace->spans.stop_ns[span] : trace->waits.start_ns[wait];
-        TSW_TRY(timeline_add(line, begin_ns, line->stretches.count));
-        TSW_TRY(TSW_PUSH(&line->stretches,
-                         (stretch){end_ns, trace->launches.op_id[span], (int32_t)span}));
+        TSW_TRY(timeline_add(line, begin_ns, line->pieces.count));
+        TSW_TRY(TSW_PUSH(&line->pieces,
+                         (running_piece){end_ns, trace->launches.op_id[span], (int32_t)span}));
         begin_ns = last ? end_ns : trace->waits.stop_ns[wait];
     }
     return TSW_OK;
@@ -129,14 +128,14 @@ static tsw_status build_index(node_index *index) {
                 break;
         const uint8_t category = tsw_infer_category(trace, span);
         if (tsw_is_runtime_work(category))
-            TSW_TRY(add_stretches(trace, &index->runtime, span, waits));
+            TSW_TRY(add_pieces(trace, &index->runtime, span, waits));
         if (tsw_is_application_work(category))
             TSW_TRY(timeline_add(&index->completions, spans->stop_ns[span], span));
         if (category != TSW_TASK)
             continue;
         TSW_TRY(tsw_map_set(&index->task_of, trace->launches.op_id[span], (int64_t)span));
         if (waits.end > waits.begin || (span + 1 < spans->rows && spans->parent[span + 1] >= 0))
-            TSW_TRY(add_stretches(trace, &index->launchers, span, waits));
+            TSW_TRY(add_pieces(trace, &index->launchers, span, waits));
     }
     timeline *lines[] = {&index->runtime, &index->completions, &index->launchers};
     return tsw_parallel_for(TSW_COUNT(lines), sort_timeline, lines);
@@ -154,7 +153,7 @@ static guess later(guess a, guess b) {
     return b.time_ns > a.time_ns ? b : a;
 }
 
-/* The stretch that was running at time_ns, one of `self`'s operation if possible; or else the one
+/* The piece that was running at time_ns, one of `self`'s operation if possible; or else the one
  * that ended last. */
 static guess last_running(const node_index *index, const timeline *line, size_t *hint,
                           int64_t time_ns, int32_t self) {
@@ -163,10 +162,10 @@ static guess last_running(const node_index *index, const timeline *line, size_t 
     guess best = no_guess;
     if (end == 0)
         return best;
-    /* A waiter's own stretch may be the last to begin, so the one before is always looked at. */
-    const size_t count = (size_t)tsw_max(stretch_at(line, end - 1)->overlapping + 1, 2);
+    /* A waiter's own piece may be the last to begin, so the one before is always looked at. */
+    const size_t count = (size_t)tsw_max(piece_at(line, end - 1)->overlapping + 1, 2);
     for (size_t i = end; i-- > 0 && end - i <= count;) {
-        const stretch piece = *stretch_at(line, i);
+        const running_piece piece = *piece_at(line, i);
         if (piece.span == self)
             continue;
         if (piece.end_ns >= time_ns && piece.op_id == op_id)
@@ -183,7 +182,7 @@ static uint64_t parent_of(const node_index *index, uint64_t op_id) {
 
 /* The application work that completed last, unless that of `self`'s own operation, or of a child
  * of it, did so nearly as late. */
-static guess last_completion(searcher *search, int64_t after_ns, int64_t time_ns, int32_t self) {
+static guess last_completion(cursor *search, int64_t after_ns, int64_t time_ns, int32_t self) {
     const node_index *index = search->index;
     const timeline *line = &index->completions;
     const uint64_t *op_ids = index->trace->launches.op_id;
@@ -259,7 +258,7 @@ static bool follows_stated(const node_index *index, int32_t self, tsw_questions_
 }
 
 /* True if no other node need be asked. */
-static bool guess_cause(searcher *search, int32_t self, tsw_questions_row *question) {
+static bool guess_cause(cursor *search, int32_t self, tsw_questions_row *question) {
     const node_index *index = search->index;
     const int64_t time_ns = question->time_ns;
     const uint8_t category = tsw_infer_category(index->trace, (size_t)self);
@@ -294,7 +293,7 @@ static guess task_near(const node_index *index, uint64_t op_id, int64_t time_ns,
     return (guess){task, tsw_min(spans->stop_ns[task], time_ns)};
 }
 
-static bool guess_creator(searcher *search, int32_t self, tsw_questions_row *question) {
+static bool guess_creator(cursor *search, int32_t self, tsw_questions_row *question) {
     const node_index *index = search->index;
     const tsw_trace *trace = index->trace;
     const uint64_t op_id = trace->launches.op_id[self];
@@ -325,7 +324,7 @@ static bool guess_creator(searcher *search, int32_t self, tsw_questions_row *que
     return best.time_ns == time_ns;
 }
 
-static tsw_status ask(searcher *search, tsw_questions *open, int32_t self,
+static tsw_status ask(cursor *search, tsw_questions *open, int32_t self,
                       tsw_questions_row question) {
     const node_index *index = search->index;
     question.application_after_ns = INT64_MAX;
@@ -340,7 +339,7 @@ static tsw_status ask(searcher *search, tsw_questions *open, int32_t self,
     return tsw_questions_push(open, question);
 }
 
-static tsw_status ask_of_span(searcher *search, tsw_questions *open, int32_t span) {
+static tsw_status ask_of_span(cursor *search, tsw_questions *open, int32_t span) {
     const tsw_trace *trace = search->index->trace;
     const tsw_launches *launches = &trace->launches;
     const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
@@ -365,7 +364,7 @@ static tsw_status ask_range(const void *context, size_t begin, size_t end, void 
     const node_index *index = context;
     const tsw_waits *waits = &index->trace->waits;
     const size_t span_count = index->spans.end - index->spans.begin;
-    searcher search = {index};
+    cursor search = {index};
     for (size_t i = begin; i < end && i < span_count; i++)
         TSW_TRY(ask_of_span(&search, open, (int32_t)(index->spans.begin + i)));
     for (size_t i = begin > span_count ? begin : span_count; i < end; i++) {

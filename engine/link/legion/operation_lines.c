@@ -12,7 +12,7 @@ TSW_PRIVATE_TABLE(distinct_lines, DISTINCT_LINES)
 typedef struct {
     uint64_t op_id;
     uint64_t row_plus_one; /* in the distinct lines; 0 for none */
-} notice;
+} line_message;
 
 void tsw_operation_lines_release(tsw_operation_lines *lines) {
     tsw_free(lines->of_low_id);
@@ -64,28 +64,29 @@ static tsw_status send_home(tsw_job *job, tsw_distinct_lines *distinct,
     TSW_TRY(tsw_mail_init(&mail, job->comm));
     for (size_t row = 0; row < operations->rows; row++) {
         TSW_TRY(tsw_number(&numbers, operations->provenance[row], &number));
-        const notice sent = {operations->op_id[row], (uint64_t)new_row[number] + 1};
+        const line_message sent = {operations->op_id[row], (uint64_t)new_row[number] + 1};
         if (operations->provenance[row])
             tsw_bytes_append(&mail.of[sent.op_id % ranks], &sent, sizeof sent);
     }
     TSW_TRY(tsw_comm_exchange(job->comm, &mail));
-    TSW_TRY(make_room(at_home, bytes_in(&mail) / sizeof(notice)));
+    TSW_TRY(make_room(at_home, bytes_in(&mail) / sizeof(line_message)));
     for (const tsw_bytes *box = mail.of; box < mail.of + mail.count; box++) {
-        const notice *notices = (const notice *)box->data;
-        for (size_t i = 0; i < box->size / sizeof *notices; i++)
-            TSW_TRY(enter(at_home, notices[i].op_id / ranks, (tsw_text)notices[i].row_plus_one));
+        const line_message *line_messages = (const line_message *)box->data;
+        for (size_t i = 0; i < box->size / sizeof *line_messages; i++)
+            TSW_TRY(enter(at_home, line_messages[i].op_id / ranks,
+                          (tsw_text)line_messages[i].row_plus_one));
     }
     return TSW_OK;
 }
 
-static tsw_status list_questions(const uint64_t *op_ids, size_t count, tsw_idset *seen,
-                                 tsw_mail *questions) {
+static tsw_status list_requests(const uint64_t *op_ids, size_t count, tsw_idset *seen,
+                                tsw_mail *requests) {
     for (size_t i = 0; i < count; i++) {
         bool is_new;
         TSW_TRY(tsw_idset_add(seen, op_ids[i], &is_new));
         if (is_new)
-            tsw_bytes_append(&questions->of[op_ids[i] % (uint64_t)questions->count],
-                             &(notice){op_ids[i]}, sizeof(notice));
+            tsw_bytes_append(&requests->of[op_ids[i] % (uint64_t)requests->count],
+                             &(line_message){op_ids[i]}, sizeof(line_message));
     }
     return TSW_OK;
 }
@@ -99,19 +100,19 @@ static tsw_status ask_homes(tsw_operation_lines *lines, tsw_job *job) {
     TSW_SCOPED(tsw_mail) mail = {0};
     TSW_SCOPED(tsw_idset) seen = {0};
     TSW_TRY(tsw_mail_init(&mail, job->comm));
-    TSW_TRY(list_questions(trace->launches.op_id, trace->launches.rows, &seen, &mail));
-    TSW_TRY(list_questions(trace->allocations.op_id, trace->allocations.rows, &seen, &mail));
+    TSW_TRY(list_requests(trace->launches.op_id, trace->launches.rows, &seen, &mail));
+    TSW_TRY(list_requests(trace->allocations.op_id, trace->allocations.rows, &seen, &mail));
     TSW_TRY(tsw_comm_exchange(job->comm, &mail));
     for (const tsw_bytes *box = mail.of; box < mail.of + mail.count; box++) {
-        notice *asked = (notice *)box->data;
+        line_message *asked = (line_message *)box->data;
         for (size_t i = 0; i < box->size / sizeof *asked; i++)
             asked[i].row_plus_one =
                 tsw_operation_line(&at_home, asked[i].op_id / (uint64_t)mail.count);
     }
     TSW_TRY(tsw_comm_exchange(job->comm, &mail));
-    TSW_TRY(make_room(lines, bytes_in(&mail) / sizeof(notice)));
+    TSW_TRY(make_room(lines, bytes_in(&mail) / sizeof(line_message)));
     for (const tsw_bytes *box = mail.of; box < mail.of + mail.count; box++) {
-        const notice *answers = (const notice *)box->data;
+        const line_message *answers = (const line_message *)box->data;
         for (size_t i = 0; i < box->size / sizeof *answers; i++)
             if (answers[i].row_plus_one)
                 TSW_TRY(enter(lines, answers[i].op_id, distinct.text[answers[i].row_plus_one - 1]));

@@ -91,17 +91,17 @@ TEST(every_event_fires_as_in_a_serial_evaluation) {
         make_graph(turn, turn & 1 ? 4 : EVENTS, turn & 2, turn & 4);
         tsw_budget budget = {.threads = turn & 8 ? 3 : 1};
         tsw_budget_bind(&budget);
-        TSW_SCOPED(tsw_graph) graph = {g.id,    g.stop_ns,      WORK,     1000,
-                                       g.event, g.precondition, g.issuer, g.performed_ns,
-                                       g.kind,  g.rows,         QUEUE,    BARRIER};
-        assert_ok(tsw_graph_index(&graph, NULL));
-        assert_ok(tsw_graph_settle(&graph));
+        TSW_SCOPED(tsw_event_graph) graph = {g.id,    g.stop_ns,      WORK,     1000,
+                                             g.event, g.precondition, g.issuer, g.performed_ns,
+                                             g.kind,  g.rows,         QUEUE,    BARRIER};
+        assert_ok(tsw_event_graph_index(&graph, NULL));
+        assert_ok(tsw_event_graph_settle(&graph));
         tsw_budget_bind(NULL);
         for (size_t v = 0; v <= WORK + EVENTS; v++) {
             tsw_firing found;
             int64_t work;
-            tsw_graph_firings(&graph, &g.id[v], 1, &found);
-            tsw_graph_works(&graph, &g.id[v], 1, &work);
+            tsw_event_graph_firings(&graph, &g.id[v], 1, &found);
+            tsw_event_graph_works(&graph, &g.id[v], 1, &work);
             assert_int_equal(work, v < WORK ? 1000 + (int64_t)v : -1);
             assert_int_equal(found.how, g.expected[v].how);
             assert_int_equal(found.ns, g.expected[v].ns);
