@@ -1,4 +1,6 @@
 /* What was skipped, repaired or lost. */
+#include "engine/present/text/faults.h"
+
 #include "engine/present/text/grid.h"
 #include "engine/present/text/render.h"
 #include "io/text/text.h"
@@ -37,6 +39,11 @@ static void put_warning(const tsw_model *model, size_t first, size_t end, tsw_by
 }
 
 tsw_status tsw_render_warnings(const tsw_model *model, tsw_bytes *out) {
+    return tsw_render_notes(model, false, out);
+}
+
+tsw_status tsw_render_notes(const tsw_model *model, bool verbose, tsw_bytes *out) {
+    (void)verbose;
     const tsw_faults *faults = &model->results.faults;
     /* Notes first, so that the warnings are what stays on the screen. */
     for (int warnings = 0; warnings <= 1; warnings++) {
