@@ -1,3 +1,4 @@
+/* Finds the files that belong to an anchor file, even one that was renamed or linked. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/archive.h"
 
@@ -34,7 +35,7 @@ static tsw_status set_stem(tsw_bytes *stem, const char *anchor) {
 }
 
 /* An anchor that was renamed belongs to the one set of data beside it that has no anchor. */
-static tsw_status adopt_orphan(tsw_bytes *stem, const char *anchor) {
+static tsw_status find_data_without_anchor(tsw_bytes *stem, const char *anchor) {
     const int length = (int)folder_length(anchor);
     char path[PATH_MAX], found[PATH_MAX];
     snprintf(path, sizeof path, "%.*s.", length, anchor);
@@ -95,7 +96,7 @@ tsw_status tsw_otf2_archive_find(tsw_otf2_archive *archive, const tsw_input *inp
         TSW_TRY(set_stem(&archive->stem, anchor));
     }
     if (!exists(archive->stem.data, ".def"))
-        TSW_TRY(adopt_orphan(&archive->stem, anchor));
+        TSW_TRY(find_data_without_anchor(&archive->stem, anchor));
     tsw_bytes_printf(&archive->anchor, "%s.otf2", archive->stem.data);
     TSW_TRY(tsw_bytes_status(&archive->anchor));
     return strcmp(archive->anchor.data, anchor) == 0 ? TSW_OK : link_files(archive);

@@ -1,3 +1,4 @@
+/* Checks the stored definitions, and indexes them by id. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/catalog.h"
 

@@ -23,6 +23,8 @@ enum { TSW_NS_PER_SECOND = 1000000000 };
 /* The places of the fields that several files need. */
 enum { TSW_CLOCK_RESOLUTION, TSW_CLOCK_OFFSET, TSW_CLOCK_LENGTH, TSW_CLOCK_DATE };
 enum { TSW_LOCATION_TYPE = 2, TSW_LOCATION_EVENTS, TSW_LOCATION_GROUP };
+enum { TSW_COMM_GROUP = 2, TSW_COMM_OTHER_GROUP };
+enum { TSW_CONTEXT_REGION = 1, TSW_CONTEXT_PARENT = 3 };
 enum { TSW_GROUP_TYPE = 2, TSW_GROUP_PARADIGM, TSW_GROUP_FLAGS, TSW_GROUP_SIZE, TSW_GROUP_MEMBERS };
 
 tsw_status tsw_otf2_catalog_build(tsw_otf2_catalog *catalog, const tsw_model *model);
@@ -42,6 +44,8 @@ static inline const uint64_t *tsw_otf2_find(const tsw_otf2_catalog *catalog, tsw
 /* Empty if the string, or the definition to be named, is not defined. */
 tsw_text tsw_otf2_text(const tsw_otf2_catalog *catalog, uint64_t string);
 tsw_text tsw_otf2_name(const tsw_otf2_catalog *catalog, tsw_otf2_field sort, uint64_t id);
+
+#define TSW_OTF2_TRIMMED "TRACESWEEP::TRIMMED" /* a property that marks a slice */
 
 /* The value of a property of the archive, or "". */
 const char *tsw_otf2_property(const tsw_model *model, const char *name);

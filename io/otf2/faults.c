@@ -1,3 +1,4 @@
+/* The names of the faults, and what each means to a user. */
 #include "io/otf2/faults.h"
 
 const tsw_fault_kind tsw_otf2_faults[] = {

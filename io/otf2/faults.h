@@ -31,8 +31,4 @@ typedef enum {
 
 extern const tsw_fault_kind tsw_otf2_faults[];
 
-#define TSW_ODD_UNDEFINED TSW_OTF2_UNDEFINED
-#define TSW_ODD_OPEN_SEND TSW_OTF2_OPEN_SEND
-#define TSW_ODD_OPEN_RECEIVE TSW_OTF2_OPEN_RECEIVE
-
 #endif

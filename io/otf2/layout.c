@@ -1,3 +1,4 @@
+/* Derives nodes, kinds and communicators from an archive's definitions. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/layout.h"
 
@@ -10,41 +11,36 @@
 
 enum { REGION_ROLE = 4, REGION_PARADIGM };
 enum { PROCESS_CREATOR = 4 };
-enum { COMM_GROUP = 2, COMM_OTHER_GROUP };
-enum { CONTEXT_PARENT = 3 };
 
-/* EZTrace calls every region a user function, so names have to count too. */
-static const struct {
-    const char *prefix;
-    tsw_otf2_behaviour behaviour;
-    tsw_role role;
-} known_names[] = {
-    {"MPI_", TSW_ACTS_PLAIN, TSW_ROLE_META},
-    {"OpenMP barrier", TSW_ACTS_OMP_BARRIER, TSW_ROLE_META},
-    {"OpenMP implicit barrier", TSW_ACTS_OMP_BARRIER, TSW_ROLE_META},
-    {"GOMP_barrier", TSW_ACTS_OMP_BARRIER, TSW_ROLE_META},
-    {"!$omp barrier", TSW_ACTS_OMP_BARRIER, TSW_ROLE_META},
-    {"!$omp implicit barrier", TSW_ACTS_OMP_BARRIER, TSW_ROLE_META},
-    {"OpenMP parallel", TSW_ACTS_PARALLEL, TSW_ROLE_APPLICATION},
-    {"!$omp parallel", TSW_ACTS_PARALLEL, TSW_ROLE_APPLICATION},
-    {"OpenMP implicit task", TSW_ACTS_IMPLICIT_TASK, TSW_ROLE_APPLICATION},
-    {"!$omp implicit task", TSW_ACTS_IMPLICIT_TASK, TSW_ROLE_APPLICATION},
-    {"!$omp implicit_task", TSW_ACTS_IMPLICIT_TASK, TSW_ROLE_APPLICATION},
-    {"!$omp idle", TSW_ACTS_PLAIN, TSW_ROLE_META},
-    {"omp_set_lock", TSW_ACTS_LOCK, TSW_ROLE_META},
-    {"omp_set_nest_lock", TSW_ACTS_LOCK, TSW_ROLE_META},
-    {"omp_unset_", TSW_ACTS_UNLOCK, TSW_ROLE_META},
-    {"pthread_barrier_wait", TSW_ACTS_THREAD_BARRIER, TSW_ROLE_META},
-    {"pthread_mutex_lock", TSW_ACTS_LOCK, TSW_ROLE_META},
-    {"pthread_spin_lock", TSW_ACTS_LOCK, TSW_ROLE_META},
-    {"pthread_mutex_unlock", TSW_ACTS_UNLOCK, TSW_ROLE_META},
-    {"pthread_spin_unlock", TSW_ACTS_UNLOCK, TSW_ROLE_META},
-    {"pthread_create", TSW_ACTS_CREATE, TSW_ROLE_META},
-    {"pthread_join", TSW_ACTS_JOIN, TSW_ROLE_META},
-    {"pthread_", TSW_ACTS_PLAIN, TSW_ROLE_META},
-};
+/* EZTrace calls every region a user function, so the names of library calls have to count too. */
+static const char *const library_prefixes[] = {"MPI_",
+                                               "pthread_",
+                                               "OpenMP barrier",
+                                               "OpenMP implicit barrier",
+                                               "GOMP_barrier",
+                                               "!$omp barrier",
+                                               "!$omp implicit barrier",
+                                               "!$omp idle",
+                                               "omp_set_lock",
+                                               "omp_set_nest_lock",
+                                               "omp_unset_"};
+/* What runs in these is the program's own code, whatever role the tracer gives them. */
+static const char *const parallel_prefixes[] = {"OpenMP parallel", "!$omp parallel",
+                                                "OpenMP implicit task", "!$omp implicit task",
+                                                "!$omp implicit_task"};
 
-static tsw_role role_of(uint64_t role, uint64_t paradigm) {
+static bool starts_with_any(const char *name, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static tsw_role role_of(const char *name, uint64_t role, uint64_t paradigm) {
+    if (starts_with_any(name, library_prefixes, TSW_COUNT(library_prefixes)))
+        return TSW_ROLE_META;
+    if (starts_with_any(name, parallel_prefixes, TSW_COUNT(parallel_prefixes)))
+        return TSW_ROLE_APPLICATION;
     switch (paradigm) {
     case OTF2_PARADIGM_MPI:
     case OTF2_PARADIGM_SHMEM:
@@ -74,22 +70,13 @@ static tsw_role role_of(uint64_t role, uint64_t paradigm) {
 
 static tsw_status add_region(tsw_otf2_layout *layout, size_t row) {
     const uint64_t *fields = tsw_otf2_fields(&layout->catalog, row);
-    tsw_kinds_row kind = {TSW_REGION, tsw_otf2_text(&layout->catalog, fields[1]), 0,
-                          role_of(fields[REGION_ROLE], fields[REGION_PARADIGM])};
-    tsw_otf2_region region = {(int32_t)layout->kinds.rows, TSW_ACTS_PLAIN, true};
-    if (fields[REGION_PARADIGM] == OTF2_PARADIGM_OPENMP &&
-        (fields[REGION_ROLE] == OTF2_REGION_ROLE_BARRIER ||
-         fields[REGION_ROLE] == OTF2_REGION_ROLE_IMPLICIT_BARRIER))
-        region.behaviour = TSW_ACTS_OMP_BARRIER;
-    const char *name = tsw_model_text(layout->catalog.model, kind.name);
-    for (size_t i = 0; i < TSW_COUNT(known_names); i++)
-        if (strncasecmp(name, known_names[i].prefix, strlen(known_names[i].prefix)) == 0) {
-            region.behaviour = known_names[i].behaviour;
-            kind.role = known_names[i].role;
-            break;
-        }
-    layout->regions[row] = region;
-    return tsw_kinds_push(&layout->kinds, kind);
+    const tsw_text text = tsw_otf2_text(&layout->catalog, fields[1]);
+    const char *name = tsw_model_text(layout->catalog.model, text);
+    const uint64_t role = fields[REGION_ROLE], paradigm = fields[REGION_PARADIGM];
+    layout->regions[row] = (tsw_otf2_region){(int32_t)layout->kinds.rows,
+                                             tsw_otf2_behaviour_of(name, role, paradigm), true};
+    return tsw_kinds_push(&layout->kinds,
+                          (tsw_kinds_row){TSW_REGION, text, 0, role_of(name, role, paradigm)});
 }
 
 /* Regions of one name are one kind. */
@@ -171,12 +158,12 @@ static tsw_status add_definition(tsw_otf2_layout *layout, size_t row) {
     /* A parent that is defined later counts as none, so chains cannot loop. */
     if (kind == TSW_DEF_CallingContext)
         layout->numbers[row] =
-            tsw_otf2_number(layout, TSW_FIELD_CallingContext, fields[CONTEXT_PARENT]) + 1;
+            tsw_otf2_number(layout, TSW_FIELD_CallingContext, fields[TSW_CONTEXT_PARENT]) + 1;
     if (kind != TSW_DEF_Comm && kind != TSW_DEF_InterComm)
         return TSW_OK;
-    int64_t members = group_size(catalog, fields[COMM_GROUP]);
+    int64_t members = group_size(catalog, fields[TSW_COMM_GROUP]);
     if (kind == TSW_DEF_InterComm)
-        members += group_size(catalog, fields[COMM_OTHER_GROUP]);
+        members += group_size(catalog, fields[TSW_COMM_OTHER_GROUP]);
     layout->numbers[row] = (int32_t)layout->communicators.rows;
     return tsw_communicators_push(&layout->communicators,
                                   (tsw_communicators_row){(int32_t)tsw_min(members, INT32_MAX)});
@@ -195,6 +182,7 @@ tsw_status tsw_otf2_layout_build(tsw_otf2_layout *layout, const tsw_model *model
     for (size_t row = 0; row < rows; row++)
         TSW_TRY(add_definition(layout, row));
     TSW_TRY(merge_regions(layout));
+    TSW_TRY(tsw_otf2_metrics_build(&layout->metrics, &layout->catalog));
     return number_nodes(layout);
 }
 
@@ -205,6 +193,7 @@ void tsw_otf2_layout_release(tsw_otf2_layout *layout) {
     tsw_free(layout->by_id);
     tsw_table_release(&layout->kinds.table);
     tsw_table_release(&layout->communicators.table);
+    tsw_otf2_metrics_release(&layout->metrics);
     *layout = (tsw_otf2_layout){0};
 }
 
@@ -231,11 +220,11 @@ static tsw_otf2_communicator look_up(const tsw_otf2_viewpoint *view, uint64_t id
     if (row < 0)
         return (tsw_otf2_communicator){id, -1};
     const uint64_t *fields = tsw_otf2_fields(catalog, (size_t)row);
-    const uint64_t *group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[COMM_GROUP]);
+    const uint64_t *group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[TSW_COMM_GROUP]);
     const bool joins = catalog->model->trace.otf2_definitions.kind[row] == TSW_DEF_InterComm;
     for (uint64_t rank = 0; joins && group && rank < group[TSW_GROUP_SIZE]; rank++)
         if (member_node(view, group, rank) == view->node) {
-            group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[COMM_OTHER_GROUP]);
+            group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[TSW_COMM_OTHER_GROUP]);
             break;
         }
     if (group && (group[TSW_GROUP_FLAGS] & OTF2_GROUP_FLAG_GLOBAL_MEMBERS))

@@ -3,21 +3,8 @@
 #ifndef TSW_IO_OTF2_LAYOUT_H
 #define TSW_IO_OTF2_LAYOUT_H
 
-#include "io/otf2/catalog.h"
-#include "kernels/base/memory.h"
-
-/* What entering a region says about threads, for tracers that log nothing else about them. */
-typedef enum {
-    TSW_ACTS_PLAIN,
-    TSW_ACTS_PARALLEL,
-    TSW_ACTS_IMPLICIT_TASK,
-    TSW_ACTS_OMP_BARRIER,
-    TSW_ACTS_THREAD_BARRIER,
-    TSW_ACTS_LOCK,
-    TSW_ACTS_UNLOCK,
-    TSW_ACTS_CREATE,
-    TSW_ACTS_JOIN
-} tsw_otf2_behaviour;
+#include "io/otf2/behaviours.h"
+#include "io/otf2/metrics.h"
 
 typedef struct {
     int32_t kind; /* the row of `kinds` */
@@ -36,6 +23,7 @@ typedef struct {
     int32_t node_count;
     tsw_kinds kinds;
     tsw_communicators communicators;
+    tsw_otf2_metrics metrics;
 } tsw_otf2_layout;
 
 tsw_status tsw_otf2_layout_build(tsw_otf2_layout *layout, const tsw_model *model);

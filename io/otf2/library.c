@@ -1,3 +1,4 @@
+/* libotf2's errors as ours, and its attribute values as words. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/library.h"
 
@@ -65,10 +66,11 @@ static size_t value_bytes(uint64_t type) {
 
 uint64_t tsw_otf2_value_to_word(OTF2_AttributeValue value, const uint64_t *word) {
     const size_t bytes = value_bytes(word[-1]);
-    return bytes == 1   ? value.uint8
-           : bytes == 2 ? value.uint16
-           : bytes == 4 ? value.uint32
-                        : value.uint64;
+    if (bytes == 1)
+        return value.uint8;
+    if (bytes == 2)
+        return value.uint16;
+    return bytes == 4 ? value.uint32 : value.uint64;
 }
 
 OTF2_AttributeValue tsw_otf2_word_to_value(const uint64_t *word) {

@@ -1,3 +1,4 @@
+/* The slow path, for a Leave that does not close the innermost region. */
 #include "io/otf2/nesting.h"
 
 #include "kernels/base/numbers.h"

@@ -9,7 +9,6 @@
     "this build has no OTF2 support; install libotf2 (libopen-trace-format2-dev), then configure " \
     "and build again"
 
-/* Leaves each location's rows in the results messages, metrics and io, to be merged. */
 extern const tsw_reader tsw_otf2_reader;
 
 /* Collective. Sets the run's start and stop from otf2_extents; start is the greater if it is empty.
@@ -17,9 +16,13 @@ extern const tsw_reader tsw_otf2_reader;
 tsw_status tsw_otf2_bound_run(tsw_job *job);
 
 /* Collective. Cuts the stored events down to the run's nodes and, if the settings have a trim, to
- * its start and stop. Where that changes them, or they were emptied, it fills the results
- * messages, metrics and io as the reader does. */
+ * its start and stop, so that a slice can be exported. A stage, which follows tsw_trim. */
 tsw_status tsw_otf2_trim(tsw_job *job);
+
+/* Adds each node's offset_ns to the times in the side tables (io/model/tables_otf2.h). */
+void tsw_otf2_shift_side_tables(tsw_trace *trace);
+/* Fills the side tables of a stored run from its events. Does nothing for other formats. */
+tsw_status tsw_otf2_restore_side_tables(tsw_job *job);
 
 /* `path` is a folder, which gets traces.otf2, or an anchor file whose name ends in .otf2. */
 tsw_status tsw_export_otf2(tsw_job *job, const char *path);

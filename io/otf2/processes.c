@@ -1,3 +1,4 @@
+/* Lists the processes and locations of an archive, and how much is known of each. */
 #include "io/otf2/processes.h"
 
 #include "io/otf2/otf2.h"
@@ -19,9 +20,9 @@ tsw_status tsw_otf2_bound_run(tsw_job *job) {
 #include <otf2/otf2.h>
 
 static const char *kind_of(uint64_t type) {
-    return type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM ? "GPU Device"
-           : type == OTF2_LOCATION_TYPE_METRIC           ? "Metric"
-                                                         : "CPU";
+    if (type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM)
+        return "GPU Device";
+    return type == OTF2_LOCATION_TYPE_METRIC ? "Metric" : "CPU";
 }
 
 tsw_status tsw_otf2_list_processes(tsw_job *job, const tsw_otf2_layout *layout, const char *path) {

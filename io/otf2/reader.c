@@ -205,8 +205,10 @@ static tsw_status plan(reader *r) {
         r->origin = earliest;
     for (size_t i = 0; i < r->count; i++) {
         location *l = &r->locations[i];
-        if (!is_unreadable(r, l))
-            tsw_otf2_timeline_plan(l->events.events, &l->spans, &l->calls);
+        if (is_unreadable(r, l))
+            continue;
+        l->spans = (size_t)l->events.events[TSW_ON_Enter];
+        l->calls = tsw_otf2_links_plan(l->events.events);
     }
     return TSW_OK;
 }
@@ -230,28 +232,29 @@ static tsw_status decode_location(void *context, size_t turn) {
 
 /* Decodes every location into its planned stretch, then makes the plan what was needed. */
 static tsw_status decode(reader *r, bool *as_planned) {
-    const tsw_settings *settings = r->job->settings;
     tsw_trace *trace = &r->job->model->trace;
     const int32_t *nodes = trace->tracks.node + r->first_track;
     size_t spans = 0, calls = 0;
     for (size_t i = 0; i < r->count; i++) {
         location *l = &r->locations[i];
         tsw_otf2_timeline_release(&l->timeline);
-        l->timeline =
-            (tsw_otf2_timeline){.layout = &r->layout,
-                                .trace = trace,
-                                .track = (int32_t)(r->first_track + i),
-                                .has_siblings = (i > 0 && nodes[i - 1] == nodes[i]) ||
-                                                (i + 1 < r->count && nodes[i + 1] == nodes[i]),
-                                .keep_events = !settings->results_only ||
-                                               settings->has_start_trim || settings->has_stop_trim,
-                                .origin = r->origin,
-                                .spans = {spans, spans + l->spans},
-                                .calls = {calls, calls + l->calls},
-                                .log = tsw_otf2_log_empty(),
-                                .syncs = TSW_EMPTY_TABLE(thread_syncs),
-                                .last_span = -1};
-        tsw_otf2_tally_start(&l->timeline.tally, &r->layout, nodes[i], id_of(r, i));
+        const int32_t track = (int32_t)(r->first_track + i);
+        l->timeline = (tsw_otf2_timeline){
+            .at = {.layout = &r->layout,
+                   .trace = trace,
+                   .node = nodes[i],
+                   .track = track,
+                   .has_siblings = (i > 0 && nodes[i - 1] == nodes[i]) ||
+                                   (i + 1 < r->count && nodes[i + 1] == nodes[i]),
+                   .last_span = -1,
+                   .outside_span = -1,
+                   .view = {&r->layout, nodes[i]}},
+            .keep_events = !r->job->settings->results_only,
+            .origin = r->origin,
+            .spans = {spans, spans + l->spans},
+            .side = tsw_otf2_side_rows_empty(track),
+            .log = tsw_otf2_log_empty()};
+        tsw_otf2_links_start(&l->timeline.links, &l->timeline.at, calls, calls + l->calls);
         spans += l->spans;
         calls += l->calls;
     }
@@ -264,15 +267,15 @@ static tsw_status decode(reader *r, bool *as_planned) {
     for (size_t i = 0; i < r->count; i++) {
         location *l = &r->locations[i];
         const tsw_otf2_timeline *t = &l->timeline;
-        *as_planned &= t->spans.next == t->spans.end && t->calls.next == t->calls.end;
+        *as_planned &= t->spans.next == t->spans.end && t->links.calls.next == t->links.calls.end;
         l->spans += t->spans.next - t->spans.end;
-        l->calls += t->calls.next - t->calls.end;
+        l->calls += t->links.calls.next - t->links.calls.end;
     }
     return TSW_OK;
 }
 
 /* Reports the damage to a location's files, and sets *whole if none of its events is lost. */
-static tsw_status report_location(const reader *r, size_t index, int64_t *oddities, bool *whole) {
+static tsw_status report_location(const reader *r, size_t index, int64_t *faults, bool *whole) {
     const location *l = &r->locations[index];
     const uint64_t id = id_of(r, index);
     const uint64_t stated =
@@ -291,28 +294,27 @@ static tsw_status report_location(const reader *r, size_t index, int64_t *odditi
     if (l->definitions_ending != TSW_FRAMES_WHOLE && r->definitions_expected && l->events.records)
         TSW_TRY(report_file(r, r->without_definitions, TSW_FILE_LOCAL_DEFINITIONS, id, -1));
     for (size_t i = 0; i < TSW_OTF2_COUNTED_FAULTS; i++)
-        oddities[i] += l->timeline.oddities[i];
-    oddities[TSW_OTF2_UNKNOWN_RECORD] += l->decoded.unknown;
+        faults[i] += l->timeline.at.faults[i];
+    faults[TSW_OTF2_UNKNOWN_RECORD] += l->decoded.unknown;
     if (l->decoded.records < l->events.records)
         return report_file(r, TSW_OTF2_EVENTS_CORRUPT, TSW_FILE_EVENTS, id, -1);
     if (l->events.ending != TSW_FRAMES_WHOLE && (stated > 0 || l->events.file_bytes > 0))
         return report_file(
             r, l->events.ending == TSW_FRAMES_CUT ? TSW_OTF2_EVENTS_CUT : TSW_OTF2_EVENTS_CORRUPT,
             TSW_FILE_EVENTS, id, l->events.good_bytes);
-    oddities[TSW_OTF2_WRONG_COUNT] += stated != (uint64_t)l->events.records;
+    faults[TSW_OTF2_WRONG_COUNT] += stated != (uint64_t)l->events.records;
     *whole = true;
     return TSW_OK;
 }
 
 static tsw_status gather_location(const reader *r, const tsw_otf2_timeline *t) {
     tsw_model *model = r->job->model;
-    const int32_t node = t->tally.view.node;
+    const int32_t node = t->at.node;
     if (t->events > 0)
         TSW_TRY(tsw_extents_push(&model->trace.otf2_extents,
-                                 (tsw_extents_row){node, t->first_ns, t->last_ns}));
-    TSW_TRY(tsw_otf2_tally_report(&t->tally, &model->results));
+                                 (tsw_extents_row){node, t->first_ns, t->at.now_ns}));
     return tsw_otf2_streams_push(&model->trace.otf2_streams,
-                                 (tsw_otf2_streams_row){node, t->tally.location,
+                                 (tsw_otf2_streams_row){node, model->trace.tracks.id[t->at.track],
                                                         (int64_t)t->log.events.rows,
                                                         (int64_t)t->log.words.rows, r->origin});
 }
@@ -321,19 +323,22 @@ static tsw_status join_parts(const reader *r) {
     tsw_trace *trace = &r->job->model->trace;
     TSW_OWNED tsw_table **syncs = tsw_alloc(r->count, sizeof(tsw_table *));
     TSW_OWNED tsw_otf2_log **logs = tsw_alloc(r->count, sizeof(tsw_otf2_log *));
-    if (!syncs || !logs)
+    TSW_OWNED tsw_otf2_side_rows **sides = tsw_alloc(r->count, sizeof(tsw_otf2_side_rows *));
+    if (!syncs || !logs || !sides)
         return TSW_E_MEMORY;
     for (size_t i = 0; i < r->count; i++) {
-        syncs[i] = &r->locations[i].timeline.syncs.table;
+        syncs[i] = &r->locations[i].timeline.links.syncs.table;
+        sides[i] = &r->locations[i].timeline.side;
         logs[i] = &r->locations[i].timeline.log;
     }
     TSW_TRY(tsw_table_concat(&trace->otf2_syncs.table, syncs, r->count));
+    TSW_TRY(tsw_otf2_side_rows_join(trace, &r->layout, sides, r->count));
     return tsw_otf2_logs_join(trace, logs, r->count);
 }
 
 static tsw_status gather(const reader *r) {
     const tsw_nodes *nodes = &r->job->model->trace.nodes;
-    int64_t oddities[TSW_OTF2_COUNTED_FAULTS] = {0};
+    int64_t faults[TSW_OTF2_COUNTED_FAULTS] = {0};
     TSW_OWNED int64_t *known_until = tsw_alloc(nodes->rows, sizeof *known_until);
     if (!known_until)
         return TSW_E_MEMORY;
@@ -341,15 +346,15 @@ static tsw_status gather(const reader *r) {
         known_until[node] = INT64_MAX;
     for (size_t i = 0; i < r->count; i++) {
         const tsw_otf2_timeline *t = &r->locations[i].timeline;
-        const size_t node = tsw_lower_bound32(nodes->node, nodes->rows, t->tally.view.node);
+        const size_t node = tsw_lower_bound32(nodes->node, nodes->rows, t->at.node);
         bool whole;
-        TSW_TRY(report_location(r, i, oddities, &whole));
+        TSW_TRY(report_location(r, i, faults, &whole));
         if (!whole)
-            known_until[node] = tsw_min(known_until[node], t->events ? t->last_ns : INT64_MIN);
+            known_until[node] = tsw_min(known_until[node], t->events ? t->at.now_ns : INT64_MIN);
         TSW_TRY(gather_location(r, t));
     }
     for (tsw_otf2_fault fault = 0; fault < TSW_OTF2_COUNTED_FAULTS; fault++)
-        TSW_TRY(report(r, fault, oddities[fault]));
+        TSW_TRY(report(r, fault, faults[fault]));
     TSW_TRY(join_parts(r));
     return tsw_otf2_bound_processes(r->job, known_until, r->archive.input->path);
 }

@@ -1,3 +1,4 @@
+/* Appends records to the stored tables, and reads them back. */
 #include "io/otf2/records.h"
 
 #include "kernels/base/memory.h"

@@ -1,57 +1,39 @@
+/* Follows the stack of open regions through one location's events. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/timeline.h"
 
-enum { CONTEXT_REGION = 1, CONTEXT_PARENT = 3 };
-
-void tsw_otf2_timeline_plan(const int64_t *events, size_t *spans, size_t *calls) {
-    *spans = (size_t)events[TSW_ON_Enter];
-    *calls =
-        (size_t)(events[TSW_ON_MpiSend] + events[TSW_ON_MpiRecv] + events[TSW_ON_MpiCollectiveEnd] +
-                 2 * (events[TSW_ON_MpiIsend] + events[TSW_ON_MpiIrecvRequest] +
-                      events[TSW_ON_NonBlockingCollectiveRequest]) +
-                 tsw_max(events[TSW_ON_MpiIrecv] - events[TSW_ON_MpiIrecvRequest], 0));
-}
-
 static inline tsw_status enter(tsw_otf2_timeline *t, uint64_t id, int32_t context) {
-    const tsw_otf2_region region = tsw_otf2_region_of(t->layout, id);
+    const tsw_otf2_region region = tsw_otf2_region_of(t->at.layout, id);
     const size_t row = t->spans.next++;
-    t->oddities[TSW_OTF2_UNDEFINED] += !region.defined;
+    t->at.faults[TSW_OTF2_UNDEFINED] += !region.defined;
     if (row < t->spans.end) {
-        tsw_spans *spans = &t->trace->spans;
-        spans->track[row] = t->track;
+        tsw_spans *spans = &t->at.trace->spans;
+        spans->track[row] = t->at.track;
         spans->kind[row] = region.kind;
-        spans->start_ns[row] = t->last_ns;
-        spans->parent[row] = t->frames.count ? tsw_otf2_innermost(t)->span : -1;
+        spans->start_ns[row] = t->at.now_ns;
+        spans->parent[row] = tsw_otf2_span_here(&t->at);
     }
     TSW_TRY(TSW_PUSH(&t->nesting.kinds, region.kind));
     TSW_TRY(
-        TSW_PUSH(&t->frames, (tsw_otf2_frame){(int32_t)row, region.kind, context, region.behaviour,
-                                              t->unclosed.count, t->last_ns, t->last_ns}));
-    return t->has_siblings && (region.behaviour || t->is_starting) ? tsw_otf2_thread_enters(t)
-                                                                   : TSW_OK;
+        TSW_PUSH(&t->at.frames, (tsw_otf2_frame){(int32_t)row, region.kind, context,
+                                                 region.behaviour, 0, t->at.now_ns, t->at.now_ns}));
+    return tsw_otf2_links_enter(&t->links, NULL);
 }
 
 static inline tsw_status close_innermost(tsw_otf2_timeline *t) {
-    const tsw_otf2_frame *frame = &t->frames.items[t->frames.count - 1];
+    const tsw_otf2_frame *frame = &t->at.frames.items[t->at.frames.count - 1];
     if ((uint32_t)frame->span < t->spans.end)
-        t->trace->spans.stop_ns[frame->span] = t->last_ns;
-    while (t->unclosed.count > frame->first_call)
-        t->trace->otf2_calls.leave_ns[t->unclosed.items[--t->unclosed.count]] = t->last_ns;
-    if (t->has_siblings) {
-        t->last_span = frame->span;
-        t->last_span_ns = t->last_ns;
-        if (frame->behaviour)
-            TSW_TRY(tsw_otf2_thread_leaves(t));
-    }
-    if (--t->frames.count > 0)
-        t->frames.items[t->frames.count - 1].idle_ns = t->last_ns;
+        t->at.trace->spans.stop_ns[frame->span] = t->at.now_ns;
+    TSW_TRY(tsw_otf2_links_leave(&t->links));
+    if (--t->at.frames.count > 0)
+        t->at.frames.items[t->at.frames.count - 1].idle_ns = t->at.now_ns;
     return tsw_otf2_nesting_pop(&t->nesting);
 }
 
 /* Frames that come from unwinding are never left one by one, so closing them is no fault. */
 static tsw_status close_early(tsw_otf2_timeline *t, size_t count, tsw_otf2_fault fault) {
     for (; count > 0; count--) {
-        t->oddities[fault] += t->frames.items[t->frames.count - 1].context < 0;
+        t->at.faults[fault] += t->at.frames.items[t->at.frames.count - 1].context < 0;
         TSW_TRY(close_innermost(t));
     }
     return TSW_OK;
@@ -59,9 +41,9 @@ static tsw_status close_early(tsw_otf2_timeline *t, size_t count, tsw_otf2_fault
 
 static inline tsw_status leave(tsw_otf2_timeline *t, uint64_t id) {
     size_t closed;
-    TSW_TRY(tsw_otf2_nesting_find(&t->nesting, tsw_otf2_region_of(t->layout, id).kind, &closed));
+    TSW_TRY(tsw_otf2_nesting_find(&t->nesting, tsw_otf2_region_of(t->at.layout, id).kind, &closed));
     if (closed == 0) {
-        t->oddities[TSW_OTF2_STRAY_LEAVE]++;
+        t->at.faults[TSW_OTF2_STRAY_LEAVE]++;
         return TSW_OK;
     }
     if (closed > 1)
@@ -71,38 +53,38 @@ static inline tsw_status leave(tsw_otf2_timeline *t, uint64_t id) {
 
 /* Makes the open frames those of a calling context, whose last `fresh` were entered anew. */
 static tsw_status unwind(tsw_otf2_timeline *t, int64_t context, uint64_t fresh) {
-    const tsw_otf2_catalog *catalog = &t->layout->catalog;
-    const int32_t *depths = t->layout->numbers;
-    const tsw_otf2_frame *top = tsw_otf2_innermost(t);
+    const tsw_otf2_catalog *catalog = &t->at.layout->catalog;
+    const int32_t *depths = t->at.layout->numbers;
+    const tsw_otf2_frame *top = tsw_otf2_top(&t->at);
     const size_t open = top && top->context >= 0 ? (size_t)depths[top->context] + 1 : 0;
-    const size_t base = t->frames.count - open;
+    const size_t base = t->at.frames.count - open;
     TSW_LOCAL_VEC(int32_t, entered);
     size_t depth = (size_t)depths[context] + 1;
     for (; depth > 0; depth--) {
         if (entered.count >= fresh && depth <= open &&
-            t->frames.items[base + depth - 1].context == context)
+            t->at.frames.items[base + depth - 1].context == context)
             break;
         TSW_TRY(TSW_PUSH(&entered, (int32_t)context));
         context = tsw_map_get(&catalog->rows[TSW_FIELD_CallingContext],
-                              tsw_otf2_fields(catalog, (size_t)context)[CONTEXT_PARENT]);
+                              tsw_otf2_fields(catalog, (size_t)context)[TSW_CONTEXT_PARENT]);
     }
     TSW_TRY(close_early(t, open - depth, TSW_OTF2_CROSSED));
     while (entered.count > 0) {
         const int32_t next = entered.items[--entered.count];
-        TSW_TRY(enter(t, tsw_otf2_fields(catalog, (size_t)next)[CONTEXT_REGION], next));
+        TSW_TRY(enter(t, tsw_otf2_fields(catalog, (size_t)next)[TSW_CONTEXT_REGION], next));
     }
     return TSW_OK;
 }
 
 static tsw_status context_event(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
-    const tsw_otf2_catalog *catalog = &t->layout->catalog;
+    const tsw_otf2_catalog *catalog = &t->at.layout->catalog;
     const int64_t context = tsw_map_get(&catalog->rows[TSW_FIELD_CallingContext], event->fields[0]);
     if (context < 0) {
-        t->oddities[TSW_OTF2_UNDEFINED] += event->fields[0] != UINT32_MAX;
+        t->at.faults[TSW_OTF2_UNDEFINED] += event->fields[0] != UINT32_MAX;
         return TSW_OK;
     }
     if (event->kind == TSW_ON_CallingContextLeave)
-        return leave(t, tsw_otf2_fields(catalog, (size_t)context)[CONTEXT_REGION]);
+        return leave(t, tsw_otf2_fields(catalog, (size_t)context)[TSW_CONTEXT_REGION]);
     /* The distance counts the first frame that was not left, too. */
     const uint64_t distance = event->fields[1];
     const uint64_t least = event->kind == TSW_ON_CallingContextEnter;
@@ -111,28 +93,24 @@ static tsw_status context_event(tsw_otf2_timeline *t, const tsw_otf2_event *even
 
 static tsw_status other_event(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
     const tsw_otf2_event_kind kind = event->kind;
-    if ((kind >= TSW_ON_MpiSend && kind <= TSW_ON_MpiCollectiveEnd) ||
-        kind == TSW_ON_NonBlockingCollectiveRequest || kind == TSW_ON_NonBlockingCollectiveComplete)
-        return tsw_otf2_mpi_event(t, event);
     if (kind >= TSW_ON_CallingContextEnter && kind <= TSW_ON_CallingContextSample)
         return context_event(t, event);
-    if (tsw_otf2_tallied(kind))
-        return tsw_otf2_tally_event(&t->tally, event, t->last_ns);
-    return t->has_siblings ? tsw_otf2_thread_event(t, event) : TSW_OK;
+    TSW_TRY(tsw_otf2_side_rows_add(&t->side, &t->at.view, event, t->at.now_ns));
+    return tsw_otf2_links_event(&t->links, event);
 }
 
 tsw_status tsw_otf2_timeline_event(void *timeline, const tsw_otf2_event *event) {
     tsw_otf2_timeline *t = timeline;
-    const uint64_t *clock = t->layout->catalog.clock;
-    const int64_t ns = tsw_otf2_ns(&t->layout->catalog, t->origin, event->timestamp);
+    const uint64_t *clock = t->at.layout->catalog.clock;
+    const int64_t ns = tsw_otf2_ns(&t->at.layout->catalog, t->origin, event->timestamp);
     if (t->events++ == 0)
-        t->first_ns = t->last_ns = ns;
-    if (ns >= t->last_ns)
-        t->last_ns = ns;
+        t->first_ns = t->at.now_ns = ns;
+    if (ns >= t->at.now_ns)
+        t->at.now_ns = ns;
     else
-        t->oddities[TSW_OTF2_BACKWARDS]++;
+        t->at.faults[TSW_OTF2_BACKWARDS]++;
     if (clock && event->timestamp - clock[TSW_CLOCK_OFFSET] > clock[TSW_CLOCK_LENGTH])
-        t->oddities[TSW_OTF2_OUTSIDE_CLOCK]++;
+        t->at.faults[TSW_OTF2_OUTSIDE_CLOCK]++;
     if (t->keep_events)
         TSW_TRY(tsw_otf2_log_add(&t->log, event));
     if (event->kind == TSW_ON_Enter)
@@ -142,29 +120,19 @@ tsw_status tsw_otf2_timeline_event(void *timeline, const tsw_otf2_event *event) 
     return other_event(t, event);
 }
 
-static void release_scratch(tsw_otf2_timeline *t) {
-    tsw_otf2_nesting_release(&t->nesting);
-    tsw_map_release(&t->requests);
-    tsw_free(t->frames.items);
-    tsw_free(t->unclosed.items);
-    tsw_free(t->teams.items);
-    t->frames.items = NULL;
-    t->unclosed.items = NULL;
-    t->teams.items = NULL;
-}
-
 tsw_status tsw_otf2_timeline_end(tsw_otf2_timeline *t) {
-    TSW_TRY(close_early(t, t->frames.count, TSW_OTF2_NEVER_LEFT));
-    t->oddities[TSW_OTF2_UNDEFINED] += t->tally.undefined;
-    release_scratch(t);
-    return TSW_OK;
+    TSW_TRY(close_early(t, t->at.frames.count, TSW_OTF2_NEVER_LEFT));
+    t->at.faults[TSW_OTF2_UNDEFINED] += t->side.undefined_metrics;
+    return tsw_otf2_links_end(&t->links);
 }
 
 void tsw_otf2_timeline_release(tsw_otf2_timeline *t) {
-    release_scratch(t);
-    tsw_otf2_tally_release(&t->tally);
+    tsw_free(t->at.frames.items);
+    tsw_otf2_viewpoint_release(&t->at.view);
+    tsw_otf2_nesting_release(&t->nesting);
+    tsw_otf2_links_release(&t->links);
+    tsw_otf2_side_rows_release(&t->side);
     tsw_otf2_log_release(&t->log);
-    tsw_table_release(&t->syncs.table);
     *t = (tsw_otf2_timeline){0};
 }
 #endif

@@ -3,10 +3,15 @@
  * collective that straddles the start is left out, since its rest would match the wrong partner. */
 #include "io/otf2/otf2.h"
 
+static bool has_events_to_trim(const tsw_job *job) {
+    const tsw_settings *settings = job->settings;
+    return job->model->trace.otf2_definitions.rows > 0 &&
+           (settings->has_start_trim || settings->has_stop_trim || settings->node_range_count > 0);
+}
+
 #ifdef TSW_HAVE_OTF2
+#include "io/otf2/layout.h"
 #include "io/otf2/nesting.h"
-#include "io/otf2/tally.h"
-#include "io/otf2/writer.h"
 #include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
 #include "kernels/table/exchange.h"
@@ -27,9 +32,9 @@ typedef struct {
 typedef struct {
     const struct trimmer *all;
     bool selected;
-    uint64_t origin, from, to; /* timestamps; both edges are within the window */
+    uint64_t from, to; /* timestamps; both edges are within the window */
     uint64_t now;
-    tsw_otf2_tally tally;
+    tsw_otf2_viewpoint view;
     tsw_otf2_log log;
     tsw_progress progress;
     tsw_map channels; /* to rows of `progress` */
@@ -42,7 +47,6 @@ typedef struct {
 
 typedef struct trimmer {
     tsw_job *job;
-    bool cuts; /* otherwise it only counts */
     tsw_otf2_layout layout;
     tsw_otf2_cursor *cursors;
     stream *streams;
@@ -53,7 +57,7 @@ typedef struct trimmer {
 static void trimmer_release(trimmer *t) {
     for (size_t i = 0; t->streams && i < t->count; i++) {
         stream *s = &t->streams[i];
-        tsw_otf2_tally_release(&s->tally);
+        tsw_otf2_viewpoint_release(&s->view);
         tsw_otf2_log_release(&s->log);
         tsw_table_release(&s->progress.table);
         tsw_map_release(&s->channels);
@@ -74,7 +78,7 @@ static uint64_t key_of(tsw_progress_row channel) {
 /* `ahead` is 1 for a send or a collective, -1 for a receive, and 0 for any other event. */
 static tsw_status channel_of(stream *s, const tsw_otf2_event *event, tsw_progress_row *channel) {
     const uint64_t *fields = event->fields;
-    const int32_t node = s->tally.view.node;
+    const int32_t node = s->view.node;
     const bool sends = event->kind == TSW_ON_MpiSend || event->kind == TSW_ON_MpiIsend;
     *channel = (tsw_progress_row){0};
     if (event->kind == TSW_ON_MpiCollectiveEnd ||
@@ -83,10 +87,12 @@ static tsw_status channel_of(stream *s, const tsw_otf2_event *event, tsw_progres
     if (!sends && event->kind != TSW_ON_MpiRecv && event->kind != TSW_ON_MpiIrecv)
         return TSW_OK;
     int32_t peer;
-    TSW_TRY(tsw_otf2_peer(&s->tally.view, fields[1], fields[0], &peer));
-    if (peer >= 0)
-        *channel = (tsw_progress_row){sends ? node : peer, sends ? peer : node, (int64_t)fields[1],
-                                      (int64_t)fields[2], sends ? 1 : -1};
+    TSW_TRY(tsw_otf2_peer(&s->view, fields[1], fields[0], &peer));
+    const int64_t communicator = (int64_t)fields[1], tag = (int64_t)fields[2];
+    if (peer >= 0 && sends)
+        *channel = (tsw_progress_row){node, peer, communicator, tag, 1};
+    else if (peer >= 0)
+        *channel = (tsw_progress_row){peer, node, communicator, tag, -1};
     return TSW_OK;
 }
 
@@ -106,14 +112,15 @@ static tsw_status note_progress(void *context, const tsw_otf2_event *event) {
     stream *s = context;
     tsw_progress_row channel;
     int64_t count;
-    s->now = event->timestamp > s->now ? event->timestamp : s->now;
+    if (event->timestamp > s->now)
+        s->now = event->timestamp;
     if (s->now >= s->from)
         return TSW_OK;
     TSW_TRY(channel_of(s, event, &channel));
     return channel.ahead ? advance(s, channel, &count) : TSW_OK;
 }
 
-static tsw_status survey_stream(void *context, size_t index) {
+static tsw_status count_stream_before_start(void *context, size_t index) {
     const trimmer *t = context;
     stream *s = &t->streams[index];
     return s->selected ? tsw_otf2_replay(t->cursors[index], note_progress, s) : TSW_OK;
@@ -121,9 +128,9 @@ static tsw_status survey_stream(void *context, size_t index) {
 
 /* A message channel's entry is how many were under way. A communicator has one entry for the most
  * collectives that any node had finished, and one for each node's own number. */
-static tsw_status survey(trimmer *t) {
+static tsw_status count_before_start(trimmer *t) {
     TSW_LOCAL_TABLE(progress, all);
-    TSW_TRY(tsw_parallel_for(t->count, survey_stream, t));
+    TSW_TRY(tsw_parallel_for(t->count, count_stream_before_start, t));
     for (stream *s = t->streams; s < t->streams + t->count; s++) {
         for (size_t i = 0; i < s->progress.rows; i++)
             TSW_TRY(tsw_progress_push(&all, tsw_progress_get(&s->progress, i)));
@@ -222,14 +229,10 @@ static tsw_status finish(stream *s, uint64_t timestamp) {
     return close_regions(s, s->open.count, timestamp);
 }
 
-static tsw_status count_event(stream *s, const tsw_otf2_event *event) {
-    return tsw_otf2_tally_event(&s->tally, event,
-                                tsw_otf2_ns(&s->all->layout.catalog, s->origin, s->now));
-}
-
 static tsw_status cut_event(void *context, const tsw_otf2_event *event) {
     stream *s = context;
-    s->now = event->timestamp > s->now ? event->timestamp : s->now;
+    if (event->timestamp > s->now)
+        s->now = event->timestamp;
     if (s->ended)
         return TSW_OK;
     if (!s->started && s->now >= s->from)
@@ -247,14 +250,7 @@ static tsw_status cut_event(void *context, const tsw_otf2_event *event) {
         abandon_collective(s);
         return TSW_OK;
     }
-    TSW_TRY(count_event(s, event));
     return tsw_otf2_log_add(&s->log, event);
-}
-
-static tsw_status recount_event(void *context, const tsw_otf2_event *event) {
-    stream *s = context;
-    s->now = event->timestamp > s->now ? event->timestamp : s->now;
-    return count_event(s, event);
 }
 
 static tsw_status trim_stream(void *context, size_t index) {
@@ -262,14 +258,16 @@ static tsw_status trim_stream(void *context, size_t index) {
     stream *s = &t->streams[index];
     if (!s->selected)
         return TSW_OK;
-    TSW_TRY(tsw_otf2_replay(t->cursors[index], t->cuts ? cut_event : recount_event, s));
-    return t->cuts && !s->ended ? finish(s, s->now) : TSW_OK;
+    TSW_TRY(tsw_otf2_replay(t->cursors[index], cut_event, s));
+    return s->ended ? TSW_OK : finish(s, s->now);
 }
 
 static uint64_t timestamp_of(const trimmer *t, uint64_t origin, int64_t ns) {
     const tsw_wide ticks =
         origin + (tsw_wide)ns * t->layout.catalog.ticks_per_second / TSW_NS_PER_SECOND;
-    return ticks < 0 ? 0 : ticks > UINT64_MAX ? UINT64_MAX : (uint64_t)ticks;
+    if (ticks < 0)
+        return 0;
+    return ticks > UINT64_MAX ? UINT64_MAX : (uint64_t)ticks;
 }
 
 static void start_stream(const trimmer *t, size_t index) {
@@ -281,11 +279,10 @@ static void start_stream(const trimmer *t, size_t index) {
     stream *s = &t->streams[index];
     *s = (stream){.all = t,
                   .selected = node < nodes->rows && nodes->node[node] == row.process,
-                  .origin = row.origin,
+                  .view = {&t->layout, row.process},
                   .to = UINT64_MAX,
                   .log = tsw_otf2_log_empty(),
                   .progress = TSW_EMPTY_TABLE(progress)};
-    tsw_otf2_tally_start(&s->tally, &t->layout, row.process, row.location);
     if (s->selected && settings->has_start_trim)
         s->from = timestamp_of(t, row.origin, model->start_ns - nodes->offset_ns[node]);
     if (s->selected && settings->has_stop_trim)
@@ -313,24 +310,12 @@ static tsw_status replace_events(const trimmer *t) {
     return tsw_otf2_set_property(t->job->model, TSW_OTF2_TRIMMED, "true");
 }
 
-static bool needs_recount(const tsw_model *model) {
-    const tsw_results *results = &model->results;
-    if (results->messages.rows + results->metrics.rows + results->io.rows > 0)
-        return false;
-    for (size_t i = 0; i < model->trace.otf2_events.rows; i++)
-        if (tsw_otf2_tallied(model->trace.otf2_events.kind[i]))
-            return true;
-    return false;
-}
-
 tsw_status tsw_otf2_trim(tsw_job *job) {
     const tsw_settings *settings = job->settings;
     tsw_model *model = job->model;
-    TSW_SCOPED(trimmer) t = {
-        job, settings->has_start_trim || settings->has_stop_trim || settings->node_range_count > 0,
-        .count = model->trace.otf2_streams.rows};
-    if (!t.cuts && !needs_recount(model))
+    if (!has_events_to_trim(job))
         return TSW_OK;
+    TSW_SCOPED(trimmer) t = {job, .count = model->trace.otf2_streams.rows};
     TSW_TRY(tsw_otf2_layout_build(&t.layout, model));
     TSW_TRY(tsw_otf2_cursors(&model->trace, &t.cursors));
     t.streams = tsw_alloc(t.count, sizeof *t.streams);
@@ -339,22 +324,15 @@ tsw_status tsw_otf2_trim(tsw_job *job) {
     for (size_t i = 0; i < t.count; i++)
         start_stream(&t, i);
     if (settings->has_start_trim)
-        TSW_TRY(survey(&t));
+        TSW_TRY(count_before_start(&t));
     TSW_TRY(tsw_parallel_for(t.count, trim_stream, &t));
-    /* Where no event was kept, the reader's sums are all there is, and no trim was asked for. */
-    if (model->trace.otf2_events.rows > 0) {
-        tsw_table_release(&model->results.messages.table);
-        tsw_table_release(&model->results.metrics.table);
-        tsw_table_release(&model->results.io.table);
-    }
-    for (size_t i = 0; i < t.count; i++)
-        TSW_TRY(tsw_otf2_tally_report(&t.streams[i].tally, &model->results));
-    return t.cuts ? replace_events(&t) : TSW_OK;
+    return replace_events(&t);
 }
 
 #else
 tsw_status tsw_otf2_trim(tsw_job *job) {
-    (void)job;
+    if (!has_events_to_trim(job))
+        return TSW_OK;
     return TSW_FAIL(TSW_E_INPUT, "cannot trim an OTF2 run: " TSW_OTF2_ABSENT);
 }
 #endif

@@ -1,7 +1,7 @@
-/* The results that only traces of regions have. */
+/* The results that only traces of regions have: wait states, and the profile by call path. */
+#include "engine/analysis/records/records.h"
 #include "engine/analysis/time/call_paths.h"
 #include "engine/analysis/time/time.h"
-#include "io/otf2/otf2.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
@@ -64,17 +64,18 @@ static tsw_status summarise_waits(tsw_job *job) {
     return tsw_table_collect(&model->results.wait_states.table, model->strings, job->comm);
 }
 
+/* The kinds are the same on every rank, so all ranks agree. */
+static bool has_regions(const tsw_kinds *kinds) {
+    for (size_t i = 0; i < kinds->rows; i++)
+        if (kinds->category[i] == TSW_REGION)
+            return true;
+    return false;
+}
+
 tsw_status tsw_summarise_regions(tsw_job *job) {
-    tsw_model *model = job->model;
-    tsw_results *results = &model->results;
-    if (model->trace.otf2_definitions.rows == 0)
+    if (!has_regions(&job->model->trace.kinds))
         return TSW_OK;
-    TSW_TRY(tsw_otf2_trim(job));
-    TSW_TRY(tsw_table_collect(&results->messages.table, model->strings, job->comm));
-    TSW_TRY(tsw_table_collect(&results->io.table, model->strings, job->comm));
-    /* Two metrics of one name stay two rows. */
-    TSW_TRY(tsw_table_gather(&results->metrics.table, model->strings, job->comm));
-    TSW_TRY(tsw_table_sort(&results->metrics.table, model->strings));
+    TSW_TRY(tsw_summarise_records(job));
     TSW_TRY(summarise_waits(job));
     return tsw_profile_call_paths(job);
 }

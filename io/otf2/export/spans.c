@@ -2,7 +2,7 @@
  * or channel becomes as many locations (lanes) as it has spans open at once. A memory becomes a
  * location that records its use, and is the other end of the copies that read it. */
 #ifdef TSW_HAVE_OTF2
-#include "io/otf2/draft.h"
+#include "io/otf2/export/builder.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
@@ -27,9 +27,9 @@ typedef struct {
     grouping spans, waits;
     uint64_t waiting, ready; /* two regions, after those of the kinds */
     int64_t origin_ns;
-} drawing;
+} span_export;
 
-static void drawing_release(drawing *e) {
+static void span_export_release(span_export *e) {
     void *blocks[] = {e->lane,         e->first_location, e->metric,      e->spans.rows,
                       e->spans.begins, e->waits.rows,     e->waits.begins};
     for (size_t i = 0; i < TSW_COUNT(blocks); i++)
@@ -38,7 +38,7 @@ static void drawing_release(drawing *e) {
 }
 
 static tsw_status find_lanes(void *context, size_t track) {
-    const drawing *e = context;
+    const span_export *e = context;
     const tsw_spans *spans = &e->model->trace.spans;
     const tsw_rows own = tsw_track_rows(spans->track, spans->rows, track);
     TSW_OWNED int64_t *starts = tsw_alloc(own.end - own.begin, sizeof *starts);
@@ -63,7 +63,7 @@ static tsw_status find_lanes(void *context, size_t track) {
 }
 
 /* Row i belongs where span span_of[i] does, or with span_of NULL, where span i does. */
-static tsw_status group(const drawing *e, const int32_t *span_of, size_t count, grouping *g) {
+static tsw_status group(const span_export *e, const int32_t *span_of, size_t count, grouping *g) {
     const tsw_trace *trace = &e->model->trace;
     const size_t locations = (size_t)e->first_location[trace->tracks.rows];
     TSW_OWNED int32_t *location = tsw_alloc(count, sizeof *location);
@@ -83,7 +83,7 @@ static tsw_status group(const drawing *e, const int32_t *span_of, size_t count, 
     return TSW_OK;
 }
 
-static tsw_status arrange(drawing *e) {
+static tsw_status arrange(span_export *e) {
     const tsw_trace *trace = &e->model->trace;
     e->lane = tsw_alloc(trace->spans.rows, sizeof *e->lane);
     e->first_location = tsw_alloc(trace->tracks.rows + 1, sizeof *e->first_location);
@@ -101,32 +101,35 @@ static tsw_status arrange(drawing *e) {
     return group(e, trace->waits.span, trace->waits.rows, &e->waits);
 }
 
-static uint64_t define_region(tsw_otf2_draft *draft, uint64_t name, const char *description,
+static uint64_t define_region(tsw_otf2_builder *builder, uint64_t name, const char *description,
                               uint64_t role) {
-    const uint64_t text = tsw_otf2_draft_string(draft, "%s", description);
-    const uint64_t none = tsw_otf2_draft_string(draft, "%s", "");
-    return TSW_DRAFT(draft, Region, name, name, text, role, OTF2_PARADIGM_USER,
-                     OTF2_REGION_FLAG_NONE, none, 0, 0);
+    const uint64_t text = tsw_otf2_builder_string(builder, "%s", description);
+    const uint64_t none = tsw_otf2_builder_string(builder, "%s", "");
+    return TSW_OTF2_DEFINE(builder, Region, name, name, text, role, OTF2_PARADIGM_USER,
+                           OTF2_REGION_FLAG_NONE, none, 0, 0);
 }
 
-static void define_regions(drawing *e, tsw_otf2_draft *draft) {
+static void define_regions(span_export *e, tsw_otf2_builder *builder) {
     const tsw_kinds *kinds = &e->model->trace.kinds;
     for (size_t i = 0; i < kinds->rows; i++)
-        define_region(draft,
-                      tsw_otf2_draft_string(draft, "%s", tsw_model_text(e->model, kinds->name[i])),
-                      tsw_category_labels[kinds->category[i]],
-                      kinds->role[i] == TSW_ROLE_TRANSFER ? OTF2_REGION_ROLE_DATA_TRANSFER
-                                                          : OTF2_REGION_ROLE_FUNCTION);
-    e->waiting = define_region(draft, tsw_otf2_draft_string(draft, "[waiting]"),
+        define_region(
+            builder,
+            tsw_otf2_builder_string(builder, "%s", tsw_model_text(e->model, kinds->name[i])),
+            tsw_category_labels[kinds->category[i]],
+            kinds->role[i] == TSW_ROLE_TRANSFER ? OTF2_REGION_ROLE_DATA_TRANSFER
+                                                : OTF2_REGION_ROLE_FUNCTION);
+    e->waiting = define_region(builder, tsw_otf2_builder_string(builder, "[waiting]"),
                                "Blocked on an event", OTF2_REGION_ROLE_ARTIFICIAL);
-    e->ready = define_region(draft, tsw_otf2_draft_string(draft, "[ready]"),
+    e->ready = define_region(builder, tsw_otf2_builder_string(builder, "[ready]"),
                              "Able to go on, but not yet running", OTF2_REGION_ROLE_ARTIFICIAL);
 }
 
-static void define_locations(const drawing *e, tsw_otf2_draft *draft) {
+static void define_locations(const span_export *e, tsw_otf2_builder *builder) {
     const tsw_trace *trace = &e->model->trace;
-    const uint64_t member = tsw_otf2_draft_bytes(draft, "memory_in_use", "Held by live instances");
-    TSW_DRAFT(draft, MetricClass, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_ABSTRACT, 1, member);
+    const uint64_t member =
+        tsw_otf2_builder_byte_metric(builder, "memory_in_use", "Held by live instances");
+    TSW_OTF2_DEFINE(builder, MetricClass, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_ABSTRACT, 1,
+                    member);
     for (size_t i = 0; i < trace->tracks.rows; i++) {
         const tsw_tracks_row track = tsw_tracks_get(&trace->tracks, i);
         const char *name = tsw_model_text(e->model, track.name ? track.name : track.kind);
@@ -135,39 +138,41 @@ static void define_locations(const drawing *e, tsw_otf2_draft *draft) {
             (int64_t)tsw_lower_bound32(trace->nodes.node, trace->nodes.rows, track.node),
             (int64_t)trace->nodes.rows - 1);
         for (int32_t lane = 0; lane < e->first_location[i + 1] - e->first_location[i]; lane++) {
-            const uint64_t text = lane ? tsw_otf2_draft_string(draft, "%s (%d)", name, lane + 1)
-                                       : tsw_otf2_draft_string(draft, "%s", name);
+            const uint64_t text = lane ? tsw_otf2_builder_string(builder, "%s (%d)", name, lane + 1)
+                                       : tsw_otf2_builder_string(builder, "%s", name);
             if (track.type == TSW_MEMORY)
-                e->metric[i] = tsw_otf2_draft_meter(draft, text, process, METRIC_CLASS);
+                e->metric[i] =
+                    tsw_otf2_builder_metric_location(builder, text, process, METRIC_CLASS);
             else
-                TSW_DRAFT(draft, Location, text, OTF2_LOCATION_TYPE_CPU_THREAD, 0, process);
+                TSW_OTF2_DEFINE(builder, Location, text, OTF2_LOCATION_TYPE_CPU_THREAD, 0, process);
         }
     }
 }
 
 /* One window over all locations, in which a location's rank is its id. */
-static tsw_status define_window(tsw_otf2_draft *draft) {
-    const size_t count = draft->next[TSW_FIELD_Location];
+static tsw_status define_window(tsw_otf2_builder *builder) {
+    const size_t count = builder->next[TSW_FIELD_Location];
     TSW_OWNED uint64_t *group = tsw_alloc(TSW_GROUP_MEMBERS + count, sizeof *group);
     if (!group)
         return TSW_E_MEMORY;
-    const uint64_t name = group[1] = tsw_otf2_draft_string(draft, "Copies");
+    const uint64_t name = group[1] = tsw_otf2_builder_string(builder, "Copies");
     group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_LOCATIONS;
     group[TSW_GROUP_PARADIGM] = OTF2_PARADIGM_HARDWARE;
     group[TSW_GROUP_SIZE] = count;
     for (size_t i = 0; i < count; i++)
         group[TSW_GROUP_MEMBERS + i] = i;
-    tsw_otf2_draft_add(draft, TSW_DEF_Group, group, TSW_GROUP_MEMBERS + count);
+    tsw_otf2_builder_add(builder, TSW_DEF_Group, group, TSW_GROUP_MEMBERS + count);
     group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_GROUP;
     const uint64_t ranks =
-        tsw_otf2_draft_add(draft, TSW_DEF_Group, group, TSW_GROUP_MEMBERS + count);
-    const uint64_t communicator = TSW_DRAFT(draft, Comm, name, ranks, OTF2_UNDEFINED_COMM, 0);
-    TSW_DRAFT(draft, RmaWin, name, communicator, 0);
+        tsw_otf2_builder_add(builder, TSW_DEF_Group, group, TSW_GROUP_MEMBERS + count);
+    const uint64_t communicator =
+        TSW_OTF2_DEFINE(builder, Comm, name, ranks, OTF2_UNDEFINED_COMM, 0);
+    TSW_OTF2_DEFINE(builder, RmaWin, name, communicator, 0);
     return TSW_OK;
 }
 
 typedef struct {
-    const drawing *e;
+    const span_export *e;
     tsw_otf2_visitor write;
     void *sink;
     size_t wait, wait_end; /* in e->waits.rows */
@@ -175,7 +180,7 @@ typedef struct {
     int32_t entered;       /* the last one that was entered */
 } lane;
 
-static uint64_t timestamp(const drawing *e, int64_t ns) {
+static uint64_t timestamp(const span_export *e, int64_t ns) {
     return (uint64_t)(tsw_max(ns, e->origin_ns) - e->origin_ns);
 }
 
@@ -235,7 +240,7 @@ static tsw_status leave_until(lane *l, int32_t parent) {
 }
 
 static tsw_status put_lane(lane *l, size_t location) {
-    const drawing *e = l->e;
+    const span_export *e = l->e;
     const tsw_spans *spans = &e->model->trace.spans;
     for (size_t i = e->spans.begins[location]; i < e->spans.begins[location + 1]; i++) {
         const int32_t span = (int32_t)e->spans.rows[i];
@@ -262,7 +267,7 @@ static tsw_status put_live_bytes(const void *context, size_t track, int64_t ns, 
 }
 
 static tsw_status produce(void *context, uint64_t location, tsw_otf2_visitor write, void *sink) {
-    const drawing *e = context;
+    const span_export *e = context;
     const tsw_tracks *tracks = &e->model->trace.tracks;
     const size_t track =
         tsw_lower_bound32(e->first_location, tracks->rows, (int32_t)location + 1) - 1;
@@ -273,14 +278,14 @@ static tsw_status produce(void *context, uint64_t location, tsw_otf2_visitor wri
 }
 
 tsw_status tsw_otf2_export_spans(tsw_job *job, const char *path) {
-    TSW_SCOPED(drawing) e = {job->model};
-    TSW_SCOPED(tsw_otf2_draft) draft = {0};
+    TSW_SCOPED(span_export) e = {job->model};
+    TSW_SCOPED(tsw_otf2_builder) builder = {0};
     TSW_TRY(arrange(&e));
-    TSW_TRY(tsw_otf2_draft_start(&draft, job->model, TSW_NS_PER_SECOND, "A Legion profile"));
-    define_regions(&e, &draft);
-    define_locations(&e, &draft);
-    TSW_TRY(define_window(&draft));
-    return tsw_otf2_draft_publish(&draft, job,
-                                  (tsw_otf2_content){.produce = produce, .context = &e}, path);
+    TSW_TRY(tsw_otf2_builder_start(&builder, job->model, TSW_NS_PER_SECOND, "A Legion profile"));
+    define_regions(&e, &builder);
+    define_locations(&e, &builder);
+    TSW_TRY(define_window(&builder));
+    return tsw_otf2_builder_save(&builder, job,
+                                 (tsw_otf2_content){.produce = produce, .context = &e}, path);
 }
 #endif

@@ -1,6 +1,6 @@
 /* One stored record through libotf2's writer for its kind. */
-#ifndef TSW_IO_OTF2_ENCODE_H
-#define TSW_IO_OTF2_ENCODE_H
+#ifndef TSW_IO_OTF2_EXPORT_ENCODE_H
+#define TSW_IO_OTF2_EXPORT_ENCODE_H
 
 #include "io/otf2/library.h"
 

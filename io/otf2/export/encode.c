@@ -1,5 +1,6 @@
+/* Calls libotf2's writer for each kind of record in kinds.h. */
 #ifdef TSW_HAVE_OTF2
-#include "io/otf2/encode.h"
+#include "io/otf2/export/encode.h"
 
 #include "kernels/base/memory.h"
 

@@ -2,7 +2,7 @@
  * written in a temporary folder and then moved into place, the anchor last. Nothing else in the
  * folder is touched, and an old archive is put back if the move fails. */
 #ifdef TSW_HAVE_OTF2
-#include "io/otf2/writer.h"
+#include "io/otf2/export/writer.h"
 #include "kernels/base/parallel.h"
 
 #include <dirent.h>
@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The folder's path leaves room for a temporary folder and the archive's name. */
 enum { OPEN_FOLDERS = 4, LONGEST_PATH = PATH_MAX - 2 * NAME_MAX };
 
 static const char *const endings[] = {"", ".def", ".otf2"};
@@ -175,7 +176,7 @@ static tsw_status commit(const place *p, const char *fresh) {
     return TSW_OK;
 }
 
-tsw_status tsw_otf2_publish(tsw_job *job, const tsw_otf2_content *content, const char *path) {
+tsw_status tsw_otf2_save(tsw_job *job, const tsw_otf2_content *content, const char *path) {
     TSW_SCOPED(place) p = {0};
     TSW_SCOPED(tsw_bytes) fresh = {0};
     TSW_TRY(locate(&p, path));

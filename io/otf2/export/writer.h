@@ -1,12 +1,10 @@
 /* Writes an archive through libotf2, one location to a task. */
-#ifndef TSW_IO_OTF2_WRITER_H
-#define TSW_IO_OTF2_WRITER_H
+#ifndef TSW_IO_OTF2_EXPORT_WRITER_H
+#define TSW_IO_OTF2_EXPORT_WRITER_H
 
 #include "io/model/job.h"
 #include "io/otf2/catalog.h"
 #include "kernels/base/memory.h"
-
-#define TSW_OTF2_TRIMMED "TRACESWEEP::TRIMMED" /* a property of the archive */
 
 typedef struct {
     const tsw_model *definitions; /* only its otf2_properties and definitions are used */
@@ -22,7 +20,7 @@ tsw_status tsw_otf2_write(const tsw_otf2_content *content, const char *folder, c
                           const char *shown);
 
 /* Writes the content where the user asked for it, whole or not at all. */
-tsw_status tsw_otf2_publish(tsw_job *job, const tsw_otf2_content *content, const char *path);
+tsw_status tsw_otf2_save(tsw_job *job, const tsw_otf2_content *content, const char *path);
 
 /* A paradigm may have one list of locations, and no communicator may name it. Where that is not so,
  * its lists become subsets of a new one. */

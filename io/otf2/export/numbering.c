@@ -1,5 +1,6 @@
+/* Gives the definitions of a slice dense ids, and each paradigm one list of locations. */
 #ifdef TSW_HAVE_OTF2
-#include "io/otf2/writer.h"
+#include "io/otf2/export/writer.h"
 #include "kernels/base/memory.h"
 
 #include <otf2/otf2.h>
@@ -27,10 +28,9 @@ static tsw_status merge_lists(tsw_otf2_numbering *numbering, size_t row) {
     const tsw_otf2_catalog *catalog = numbering->catalog;
     const uint8_t kind = catalog->model->trace.otf2_definitions.kind[row];
     const uint64_t *fields = tsw_otf2_fields(catalog, row);
-    const uint64_t *group = kind == TSW_DEF_Comm
-                                ? tsw_otf2_find(catalog, TSW_FIELD_Group, fields[2])
-                            : kind == TSW_DEF_Group ? fields
-                                                    : NULL;
+    const uint64_t *group = kind == TSW_DEF_Group ? fields : NULL;
+    if (kind == TSW_DEF_Comm)
+        group = tsw_otf2_find(catalog, TSW_FIELD_Group, fields[TSW_COMM_GROUP]);
     if (!is_list(group))
         return TSW_OK;
     const uint8_t paradigm = (uint8_t)group[TSW_GROUP_PARADIGM];

@@ -1,7 +1,8 @@
+/* Writes the events first, since the definitions state their number and their range of time. */
 #ifdef TSW_HAVE_OTF2
-#include "io/otf2/writer.h"
+#include "io/otf2/export/writer.h"
 
-#include "io/otf2/encode.h"
+#include "io/otf2/export/encode.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/parallel.h"
 
@@ -72,7 +73,9 @@ typedef struct {
 
 static void *lend_chunk(void *context, UNUSED OTF2_FileType type, UNUSED OTF2_LocationRef id,
                         void **own, uint64_t size) {
-    chunk *c = *own = *own ? *own : tsw_alloc(sizeof *c + size, 1);
+    if (!*own)
+        *own = tsw_alloc(sizeof(chunk) + size, 1);
+    chunk *c = *own;
     if (!c)
         ((writer *)context)->out_of_memory = true;
     return c && c->lent++ == 0 ? c->bytes : NULL;
@@ -137,10 +140,13 @@ static tsw_status write_clock(const writer *w, OTF2_GlobalDefWriter *out) {
     }
     for (size_t i = 0; i < w->locations.count; i++) {
         const location *l = &w->locations.items[i];
-        first = l->events > 0 && l->first < first ? l->first : first;
-        last = l->last > last ? l->last : last;
+        if (l->events > 0 && l->first < first)
+            first = l->first;
+        if (l->last > last)
+            last = l->last;
     }
-    first = first > last ? last : first;
+    if (first > last) /* there is no event */
+        first = last;
     uint64_t date = old ? old[TSW_CLOCK_DATE] : OTF2_UNDEFINED_TIMESTAMP;
     if (old && date != OTF2_UNDEFINED_TIMESTAMP)
         date += (uint64_t)tsw_otf2_ns(&w->catalog, old[TSW_CLOCK_OFFSET], first);
@@ -191,23 +197,30 @@ static tsw_status write_definitions(const writer *w) {
     return write_stored(w, out, false);
 }
 
+static OTF2_ErrorCode set_property(OTF2_Archive *archive, const char *name, const char *value) {
+    if (strcmp(name, "creator") == 0)
+        return OTF2_Archive_SetCreator(archive, value);
+    if (strcmp(name, "machine") == 0)
+        return OTF2_Archive_SetMachineName(archive, value);
+    if (strcmp(name, "description") == 0)
+        return OTF2_Archive_SetDescription(archive, value);
+    return OTF2_Archive_SetProperty(archive, name, value, true);
+}
+
 static tsw_status write_properties(const writer *w) {
     const tsw_model *model = w->content->definitions;
     const tsw_otf2_properties *properties = &model->trace.otf2_properties;
     for (size_t i = 0; i < properties->rows; i++) {
         const char *name = tsw_model_text(model, properties->name[i]);
         const char *value = tsw_model_text(model, properties->value[i]);
-        TSW_TRY(check(w, !strcmp(name, "creator")   ? OTF2_Archive_SetCreator(w->archive, value)
-                         : !strcmp(name, "machine") ? OTF2_Archive_SetMachineName(w->archive, value)
-                         : !strcmp(name, "description")
-                             ? OTF2_Archive_SetDescription(w->archive, value)
-                             : OTF2_Archive_SetProperty(w->archive, name, value, true)));
+        TSW_TRY(check(w, set_property(w->archive, name, value)));
     }
     return TSW_OK;
 }
 
 /* Lists the locations, and finds a chunk size that holds the longest definition. */
-static tsw_status survey(writer *w, uint64_t *chunk_bytes) {
+static tsw_status list_locations(writer *w, uint64_t *chunk_bytes) {
+    /* A number takes a byte for its length and at most eight more; headers take far less. */
     enum { MOST_WORD_BYTES = 9, SPARE_BYTES = 1024 };
     const tsw_model *model = w->content->definitions;
     *chunk_bytes = OTF2_CHUNK_SIZE_MIN;
@@ -230,7 +243,7 @@ static tsw_status open_archive(writer *w, const char *folder, const char *name) 
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
     static const OTF2_MemoryCallbacks lending = {lend_chunk, return_chunk};
     uint64_t chunk_bytes;
-    TSW_TRY(survey(w, &chunk_bytes));
+    TSW_TRY(list_locations(w, &chunk_bytes));
     tsw_otf2_quiet();
     w->archive =
         OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
