@@ -1,3 +1,4 @@
+/* The frame around each public call: its settings, its budget and its result. */
 #include "engine/api/handles.h"
 #include "engine/api/ranks.h"
 #include "engine/pipeline/allowance.h"

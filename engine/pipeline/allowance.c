@@ -1,3 +1,4 @@
+/* Each source of a limit is read in turn, and the tightest one wins. */
 #include "engine/pipeline/allowance.h"
 
 #include "kernels/base/memory.h"

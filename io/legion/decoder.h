@@ -3,7 +3,7 @@
 #ifndef TSW_IO_LEGION_DECODER_H
 #define TSW_IO_LEGION_DECODER_H
 
-#include "io/legion/intake.h"
+#include "io/legion/loader.h"
 
 /* Set the first five members and zero the rest. */
 typedef struct {
@@ -18,8 +18,8 @@ typedef struct {
     bool stopped;               /* --nodes leaves the rest out, or it is beyond saving */
 
     tsw_preamble preamble;
-    tsw_intake intake;
-    enum { TSW_BETWEEN_LOGS, TSW_IN_RECORDS, TSW_LOST_TRACK } state;
+    tsw_loader loader;
+    enum { TSW_BETWEEN_LOGS, TSW_IN_RECORDS, TSW_IN_DAMAGE } state;
     int64_t position, lost_at;
 } tsw_decoder;
 

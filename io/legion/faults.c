@@ -1,13 +1,14 @@
+/* Reports the counters as rows of /results/faults. */
 #include "io/legion/faults.h"
 
 #define AS_KIND(name, severity, description) {#name, TSW_##severity, description},
 static const tsw_fault_kind kinds[] = {TSW_LEGION_FAULTS(AS_KIND)};
 
-tsw_status tsw_tally_report(tsw_job *job, const tsw_tally *tally, const char *input,
-                            bool with_offsets) {
+tsw_status tsw_fault_counts_report(tsw_job *job, const tsw_fault_counts *counts, const char *input,
+                                   bool with_offsets) {
     for (size_t i = 0; i < TSW_COUNT(kinds); i++)
-        TSW_TRY(tsw_job_fault(job, &kinds[i], input, tally->count[i],
-                              with_offsets ? tally->first_offset[i] : -1));
+        TSW_TRY(tsw_job_fault(job, &kinds[i], input, counts->count[i],
+                              with_offsets ? counts->first_offset[i] : -1));
     return TSW_OK;
 }
 

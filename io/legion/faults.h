@@ -59,15 +59,16 @@ typedef enum { TSW_LEGION_FAULTS(TSW_AS_FAULT_INDEX) TSW_LEGION_FAULT_COUNT } ts
 typedef struct {
     int64_t count[TSW_LEGION_FAULT_COUNT];
     int64_t first_offset[TSW_LEGION_FAULT_COUNT];
-} tsw_tally;
+} tsw_fault_counts;
 
-static inline void tsw_tally_add(tsw_tally *tally, tsw_legion_fault fault, int64_t offset) {
-    if (tally->count[fault]++ == 0)
-        tally->first_offset[fault] = offset;
+static inline void tsw_fault_counts_add(tsw_fault_counts *counts, tsw_legion_fault fault,
+                                        int64_t offset) {
+    if (counts->count[fault]++ == 0)
+        counts->first_offset[fault] = offset;
 }
 
-tsw_status tsw_tally_report(tsw_job *job, const tsw_tally *tally, const char *input,
-                            bool with_offsets);
+tsw_status tsw_fault_counts_report(tsw_job *job, const tsw_fault_counts *counts, const char *input,
+                                   bool with_offsets);
 /* For a fault that has no offset. */
 tsw_status tsw_legion_fault_report(tsw_job *job, tsw_legion_fault fault, const char *input,
                                    int64_t count);

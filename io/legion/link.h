@@ -29,7 +29,7 @@ tsw_status tsw_link_kinds(tsw_link *link);
 tsw_status tsw_link_operations(tsw_link *link);
 tsw_status tsw_link_allocations(tsw_link *link);
 /* Copies the work, waits and events that belong to other ranks there, as further shards. */
-tsw_status tsw_link_visitors(tsw_link *link);
+tsw_status tsw_link_exchange(tsw_link *link);
 /* These two free the shards' rows as they go. */
 tsw_status tsw_link_events(tsw_link *link);
 tsw_status tsw_link_spans(tsw_link *link);

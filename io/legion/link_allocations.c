@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_LISTED = 64 }; /* regions or fields named for one instance */
+enum { MAX_LISTED = 64 }; /* regions or fields named for one instance; it is a label */
 
 // clang-format off
 #define USES(C) C(U64, instance, KEY, "", "") C(I64, uses, SUM, "", "") C(U8, logged, MAX, "", "")
@@ -16,16 +16,18 @@ TSW_PRIVATE_TABLE(instance_uses, USES)
 // clang-format on
 
 static void put_part(tsw_bytes *list, const tsw_link *link, const tsw_instance_part *part) {
-    tsw_text name = tsw_names_text(&link->names, part->is_field ? TSW_NAME_FIELD : TSW_NAME_REGION,
-                                   part->a, part->b);
+    const tsw_name_type type = part->is_field ? TSW_NAME_FIELD : TSW_NAME_REGION;
+    tsw_text name = tsw_names_text(&link->names, type, part->a, part->b);
     if (!name && !part->is_field)
         name = tsw_names_text(&link->names, TSW_NAME_TREE, part->a, 0);
-    tsw_bytes_puts(list, list->size ? ", " : "");
+    if (list->size)
+        tsw_bytes_puts(list, ", ");
     if (name)
         tsw_bytes_puts(list, tsw_model_text(link->job->model, name));
+    else if (part->is_field)
+        tsw_bytes_printf(list, "field %" PRIu64, part->b);
     else
-        tsw_bytes_printf(list, part->is_field ? "field %" PRIu64 : "tree %" PRIu64,
-                         part->is_field ? part->b : part->a);
+        tsw_bytes_printf(list, "tree %" PRIu64, part->a);
 }
 
 /* `order` holds the instance's parts in the order logged. Regions of one tree are named once. */
@@ -107,6 +109,12 @@ static tsw_status note_use(tsw_instance_uses *uses, tsw_map *index, uint64_t ins
 }
 
 /* Only instances known by their events (22.12 and later) can be told to be on a node not read. */
+static bool should_have_record(const tsw_link *link, uint64_t instance) {
+    if (tsw_is_event(instance))
+        return link->has_log[tsw_event_node(instance)];
+    return instance && link->job->settings->node_range_count == 0;
+}
+
 static tsw_status report_unknown_instances(const tsw_link *link) {
     tsw_job *job = link->job;
     TSW_LOCAL_TABLE(instance_uses, uses);
@@ -115,12 +123,12 @@ static tsw_status report_unknown_instances(const tsw_link *link) {
         const tsw_shard *shard = &link->shards.items[s];
         for (size_t i = 0; i < shard->instances.count; i++)
             TSW_TRY(note_use(&uses, &index, shard->instances.items[i].instance, true));
-        for (size_t i = 0; i < 2 * shard->moves.count; i++) {
-            const tsw_move *move = &shard->moves.items[i / 2];
-            const uint64_t instance = i % 2 ? move->target_instance : move->source_instance;
-            if (instance && (instance >> 63 ? link->has_log[tsw_event_node(instance)]
-                                            : job->settings->node_range_count == 0))
-                TSW_TRY(note_use(&uses, &index, instance, false));
+        for (size_t i = 0; i < shard->transfers.count; i++) {
+            const tsw_raw_transfer *transfer = &shard->transfers.items[i];
+            if (should_have_record(link, transfer->source_instance))
+                TSW_TRY(note_use(&uses, &index, transfer->source_instance, false));
+            if (should_have_record(link, transfer->target_instance))
+                TSW_TRY(note_use(&uses, &index, transfer->target_instance, false));
         }
     }
     TSW_TRY(tsw_table_collect(&uses.table, job->model->strings, job->comm));

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+/* Rows ahead at which to prefetch an event's entry in a set, and the row that names that entry. */
 enum { AHEAD = 16, FAR_AHEAD = 96 };
 
 /* Rows that go to one place in the table. */
@@ -17,15 +18,15 @@ typedef struct {
     size_t count, first_row;
     tsw_raw_events *owner; /* to be freed afterwards, or NULL */
     const tsw_link *link;
-} stretch;
+} segment;
 
 typedef struct {
     tsw_link *link;
     tsw_idset *triggered;     /* by shard */
     uint32_t *shard_plus_one; /* by node; 0 if it logged no events of its own here */
     atomic_int_least64_t duplicates;
-    tsw_raw_events strangers; /* what is left of all foreign events, by node */
-    TSW_VEC(stretch) stretches;
+    tsw_raw_events foreign; /* what is left of all foreign events, by node */
+    TSW_VEC(segment) segments;
 } merging;
 
 static void merging_release(merging *work) {
@@ -33,8 +34,8 @@ static void merging_release(merging *work) {
         tsw_idset_release(&work->triggered[s]);
     tsw_free(work->triggered);
     tsw_free(work->shard_plus_one);
-    tsw_raw_events_release(&work->strangers);
-    tsw_free(work->stretches.items);
+    tsw_raw_events_release(&work->foreign);
+    tsw_free(work->segments.items);
 }
 
 static int64_t shard_of(const merging *work, int32_t node) {
@@ -71,12 +72,12 @@ static tsw_status drop_repeats(merging *work, tsw_raw_events *events, tsw_idset 
     return TSW_OK;
 }
 
-static tsw_status sift_own(void *context, size_t index) {
+static tsw_status drop_own_repeats(void *context, size_t index) {
     merging *work = context;
     return drop_repeats(work, &work->link->shards.items[index].own_events, &work->triggered[index]);
 }
 
-static tsw_status sift_foreign(void *context, size_t index) {
+static tsw_status drop_logged_at_home(void *context, size_t index) {
     const merging *work = context;
     tsw_raw_events *events = &work->link->shards.items[index].foreign_events;
     size_t kept = 0;
@@ -93,7 +94,7 @@ static tsw_status sift_foreign(void *context, size_t index) {
     return TSW_OK;
 }
 
-static tsw_status gather_strangers(merging *work) {
+static tsw_status gather_foreign(merging *work) {
     const tsw_shards *shards = &work->link->shards;
     TSW_SCOPED(tsw_raw_events) all = {0};
     for (size_t s = 0; s < shards->count; s++) {
@@ -116,41 +117,40 @@ static tsw_status gather_strangers(merging *work) {
     }
     TSW_TRY(tsw_sort_pairs(nodes, order, all.rows.count));
     for (size_t i = 0; i < all.rows.count; i++) {
-        TSW_TRY(TSW_PUSH(&work->strangers.rows, all.rows.items[order[i]]));
-        TSW_TRY(TSW_PUSH(&work->strangers.kinds, all.kinds.items[order[i]]));
+        TSW_TRY(TSW_PUSH(&work->foreign.rows, all.rows.items[order[i]]));
+        TSW_TRY(TSW_PUSH(&work->foreign.kinds, all.kinds.items[order[i]]));
     }
     return TSW_OK;
 }
 
 static tsw_status lay_out(merging *work) {
     const tsw_nodes *nodes = &work->link->job->model->trace.nodes;
-    const tsw_raw_events *strangers = &work->strangers;
+    const tsw_raw_events *foreign = &work->foreign;
     size_t rows = 0, begin = 0;
     for (size_t n = 0; n <= nodes->rows; n++) {
         const int32_t node = n < nodes->rows ? nodes->node[n] : TSW_MAX_NODES;
         size_t end = begin;
-        while (end < strangers->rows.count &&
-               tsw_event_node(strangers->rows.items[end].event) < node)
+        while (end < foreign->rows.count && tsw_event_node(foreign->rows.items[end].event) < node)
             end++;
         if (end > begin)
-            TSW_TRY(TSW_PUSH(&work->stretches, (stretch){strangers->rows.items + begin,
-                                                         strangers->kinds.items + begin,
-                                                         end - begin, rows, NULL, work->link}));
+            TSW_TRY(TSW_PUSH(&work->segments,
+                             (segment){foreign->rows.items + begin, foreign->kinds.items + begin,
+                                       end - begin, rows, NULL, work->link}));
         rows += end - begin;
         begin = end;
         const int64_t shard = shard_of(work, node);
         if (shard < 0)
             continue;
         tsw_raw_events *own = &work->link->shards.items[shard].own_events;
-        TSW_TRY(TSW_PUSH(&work->stretches, (stretch){own->rows.items, own->kinds.items,
-                                                     own->rows.count, rows, own, work->link}));
+        TSW_TRY(TSW_PUSH(&work->segments, (segment){own->rows.items, own->kinds.items,
+                                                    own->rows.count, rows, own, work->link}));
         rows += own->rows.count;
     }
     return tsw_table_resize(&work->link->job->model->trace.events.table, rows);
 }
 
 static tsw_status copy_range(void *context, size_t begin, size_t end) {
-    const stretch from = *(const stretch *)context;
+    const segment from = *(const segment *)context;
     const tsw_events out = from.link->job->model->trace.events;
     const int64_t *offset_ns = from.link->offset_ns;
     memcpy(out.kind + from.first_row + begin, from.kinds + begin, end - begin);
@@ -159,14 +159,15 @@ static tsw_status copy_range(void *context, size_t begin, size_t end) {
         out.event[at] = row.event;
         out.precondition[at] = row.precondition;
         out.issuer[at] = row.issuer;
-        out.performed_ns[at] =
-            row.performed_ns + offset_ns[tsw_event_node(row.issuer ? row.issuer : row.event)];
+        /* The time is on the issuer's clock, whichever node logged it. */
+        const uint64_t clock = row.issuer ? row.issuer : row.event;
+        out.performed_ns[at] = row.performed_ns + offset_ns[tsw_event_node(clock)];
     }
     return TSW_OK;
 }
 
-static tsw_status copy_stretch(void *context, size_t index) {
-    stretch *from = &((merging *)context)->stretches.items[index];
+static tsw_status copy_segment(void *context, size_t index) {
+    segment *from = &((merging *)context)->segments.items[index];
     TSW_TRY(tsw_parallel_ranges(from->count, TSW_GRAIN, copy_range, from));
     if (from->owner)
         tsw_raw_events_release(from->owner);
@@ -182,10 +183,10 @@ tsw_status tsw_link_events(tsw_link *link) {
     for (size_t s = 0; s < count; s++)
         if (link->shards.items[s].own_events.rows.count)
             work.shard_plus_one[link->shards.items[s].node] = (uint32_t)s + 1;
-    TSW_TRY(tsw_parallel_for(count, sift_own, &work));
-    TSW_TRY(tsw_parallel_for(count, sift_foreign, &work));
-    TSW_TRY(gather_strangers(&work));
+    TSW_TRY(tsw_parallel_for(count, drop_own_repeats, &work));
+    TSW_TRY(tsw_parallel_for(count, drop_logged_at_home, &work));
+    TSW_TRY(gather_foreign(&work));
     TSW_TRY(lay_out(&work));
-    TSW_TRY(tsw_parallel_for(work.stretches.count, copy_stretch, &work));
+    TSW_TRY(tsw_parallel_for(work.segments.count, copy_segment, &work));
     return tsw_legion_fault_report(link->job, TSW_FAULT_duplicate_trigger, "", work.duplicates);
 }

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+/* In the order of Legion's DepPartOpKind. */
 static const char *const partition_names[] = {"union",
                                               "unions",
                                               "union reduction",
@@ -26,8 +27,8 @@ static const char *const partition_names[] = {"union",
 static const struct {
     tsw_category category;
     tsw_role role;
-    tsw_name_sort names;
-} sorts[] = {
+    tsw_name_type names;
+} work_types[] = {
     [TSW_WORK_TASK] = {TSW_TASK, TSW_ROLE_APPLICATION},
     [TSW_WORK_OLD_TASK] = {TSW_TASK, TSW_ROLE_APPLICATION},
     [TSW_WORK_IMPLICIT] = {TSW_TASK, TSW_ROLE_APPLICATION},
@@ -52,7 +53,7 @@ typedef struct {
 
 static void name_task(const tsw_link *link, tsw_kind_key *key, tsw_kinds_row *row) {
     const tsw_names *names = &link->names;
-    if (key->sort == TSW_WORK_OLD_TASK) {
+    if (key->type == TSW_WORK_OLD_TASK) {
         const int64_t variant = tsw_names_find(names, TSW_NAME_OLD_VARIANT, key->b, 0);
         if (variant < 0) {
             key->a = key->b;
@@ -62,46 +63,55 @@ static void name_task(const tsw_link *link, tsw_kind_key *key, tsw_kinds_row *ro
     }
     row->variant = tsw_names_text(names, TSW_NAME_VARIANT, key->a, key->b);
     row->name = tsw_names_task(names, key->a);
-    if (key->sort == TSW_WORK_IMPLICIT) {
+    if (key->type == TSW_WORK_IMPLICIT) {
         /* PRealm logs outside threads as a variant of its task 0, which does nothing. */
-        const bool outside = row->variant == link->outside_name;
-        row->name = outside ? row->variant : row->name;
+        if (row->variant == link->outside_name)
+            row->name = row->variant;
         row->variant = 0;
     }
-    row->name = row->name ? row->name : row->variant;
+    if (!row->name)
+        row->name = row->variant;
 }
 
 static const char *name_transfer(tsw_kind_key key, tsw_kinds_row *row) {
-    row->category = key.a == TSW_ON_FILL        ? TSW_FILL
-                    : key.a == TSW_ON_PARTITION ? TSW_PARTITION
-                                                : TSW_COPY;
-    return key.a == TSW_ON_PARTITION && key.b < TSW_COUNT(partition_names)
-               ? partition_names[key.b]
-               : tsw_channel_kind((tsw_place)key.a);
+    if (key.a == TSW_ON_FILL)
+        row->category = TSW_FILL;
+    if (key.a == TSW_ON_PARTITION) {
+        row->category = TSW_PARTITION;
+        if (key.b < TSW_COUNT(partition_names))
+            return partition_names[key.b];
+    }
+    return tsw_channel_kind((tsw_place)key.a);
+}
+
+static bool is_message(const naming *from, uint64_t meta_kind, int64_t name_row) {
+    const int64_t logged = from->link->names.table.value[name_row];
+    return logged > 0 || (logged < 0 && meta_kind > from->last_meta_kind);
 }
 
 static tsw_status name_kind(const naming *from, size_t index, tsw_kinds_row *row) {
     const tsw_names *names = &from->link->names;
     tsw_strings *strings = from->link->job->model->strings;
     tsw_kind_key key = from->keys[index];
-    *row = (tsw_kinds_row){.category = sorts[key.sort].category, .role = sorts[key.sort].role};
-    if (key.sort == TSW_WORK_PROFILER)
+    *row = (tsw_kinds_row){.category = work_types[key.type].category,
+                           .role = work_types[key.type].role};
+    if (key.type == TSW_WORK_PROFILER)
         return tsw_intern_string(strings, "ProfTask", &row->name);
-    if (key.sort == TSW_WORK_TRANSFER)
+    if (key.type == TSW_WORK_TRANSFER)
         return tsw_intern_string(strings, name_transfer(key, row), &row->name);
-    if (key.sort <= TSW_WORK_KERNEL) {
+    if (key.type <= TSW_WORK_KERNEL) {
         name_task(from->link, &key, row);
     } else {
-        const int64_t found = tsw_names_find(names, sorts[key.sort].names, key.a, 0);
-        row->name = found < 0 ? 0 : names->table.text[found];
-        const int64_t flag = found < 0 ? 0 : names->table.value[found];
-        if (key.sort == TSW_WORK_META && (flag > 0 || (flag < 0 && key.a > from->last_meta_kind)))
+        const int64_t found = tsw_names_find(names, work_types[key.type].names, key.a, 0);
+        if (found >= 0)
+            row->name = names->table.text[found];
+        if (found >= 0 && key.type == TSW_WORK_META && is_message(from, key.a, found))
             row->category = TSW_MESSAGE;
     }
     if (row->name)
         return TSW_OK;
     /* A provenance is optional. */
-    from->unnamed[index] = sorts[key.sort].names != TSW_NAME_PROVENANCE || key.a != 0;
+    from->unnamed[index] = work_types[key.type].names != TSW_NAME_PROVENANCE || key.a != 0;
     return tsw_intern_printf(strings, &row->name, "%s %" PRIu64, tsw_category_labels[row->category],
                              key.a);
 }
@@ -121,24 +131,22 @@ static tsw_status name_range(void *context, size_t begin, size_t end) {
 }
 
 typedef TSW_VEC(tsw_kind_key) key_list;
+typedef TSW_VEC(uint32_t) place_list;
 
-/* Leaves in each shard's kind_row the place of its keys in `keys`, which has each key once. */
-static tsw_status pool_keys(tsw_link *link, key_list *keys) {
+/* Puts each key in `keys` once, and in `places` where each of each shard's keys is among them. */
+static tsw_status gather_keys(const tsw_link *link, key_list *keys, place_list *places) {
     TSW_SCOPED(tsw_map) seen = {0};
     for (size_t s = 0; s < link->shards.count; s++) {
-        tsw_shard *shard = &link->shards.items[s];
-        shard->kind_row = tsw_alloc(shard->kinds.count, sizeof *shard->kind_row);
-        if (!shard->kind_row)
-            return TSW_E_MEMORY;
+        const tsw_shard *shard = &link->shards.items[s];
         for (size_t i = 0; i < shard->kinds.count; i++) {
             const tsw_kind_key key = shard->kinds.items[i];
-            const uint64_t words[] = {key.a, key.b, key.sort};
+            const uint64_t words[] = {key.a, key.b, key.type};
             int64_t at = (int64_t)i;
             if (link->shards.count > 1)
                 TSW_TRY(tsw_map_number(&seen, tsw_hash(words, sizeof words, 0), &at));
             if ((size_t)at == keys->count)
                 TSW_TRY(TSW_PUSH(keys, key));
-            shard->kind_row[i] = (int32_t)at;
+            TSW_TRY(TSW_PUSH(places, (uint32_t)at));
         }
     }
     return TSW_OK;
@@ -147,8 +155,9 @@ static tsw_status pool_keys(tsw_link *link, key_list *keys) {
 tsw_status tsw_link_kinds(tsw_link *link) {
     tsw_model *model = link->job->model;
     TSW_OWNED key_list keys = {0};
+    TSW_OWNED place_list places = {0};
     TSW_TRY(tsw_intern_string(model->strings, "External Thread", &link->outside_name));
-    TSW_TRY(pool_keys(link, &keys));
+    TSW_TRY(gather_keys(link, &keys, &places));
     TSW_OWNED int32_t *new_row = tsw_alloc(keys.count, sizeof *new_row);
     TSW_OWNED uint8_t *unnamed = tsw_alloc(keys.count, sizeof *unnamed);
     if (!new_row || !unnamed)
@@ -162,12 +171,15 @@ tsw_status tsw_link_kinds(tsw_link *link) {
         return TSW_FAIL(TSW_E_INPUT,
                         "the run has over %d kinds of work; select fewer nodes with --nodes",
                         TSW_MAX_KINDS);
-    for (size_t s = 0; s < link->shards.count; s++) {
-        const tsw_shard *shard = &link->shards.items[s];
+    for (size_t s = 0, next = 0; s < link->shards.count; s++) {
+        tsw_shard *shard = &link->shards.items[s];
+        shard->kind_row = tsw_alloc(shard->kinds.count, sizeof *shard->kind_row);
+        if (!shard->kind_row)
+            return TSW_E_MEMORY;
         int64_t missing = 0;
-        for (size_t i = 0; i < shard->kinds.count; i++) {
-            missing += unnamed[shard->kind_row[i]];
-            shard->kind_row[i] = new_row[shard->kind_row[i]];
+        for (size_t i = 0; i < shard->kinds.count; i++, next++) {
+            missing += unnamed[places.items[next]];
+            shard->kind_row[i] = new_row[places.items[next]];
         }
         TSW_TRY(tsw_legion_fault_report(link->job, TSW_FAULT_missing_name, shard->input->name,
                                         missing));

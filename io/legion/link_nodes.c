@@ -16,23 +16,21 @@ TSW_PRIVATE_TABLE(logs, LOGS)
 TSW_PRIVATE_TABLE(node_delays, DELAYS)
 // clang-format on
 
-/* How far the wall clocks of two hosts may be apart. */
+/* How far the wall clocks of two hosts may be apart: generous, since refusing a run is final. */
 #define WALL_CLOCK_SLACK_NS (INT64_C(600) * 1000000000)
 
 static tsw_status list_logs(const tsw_link *link, tsw_logs *logs) {
     tsw_strings *strings = link->job->model->strings;
     for (size_t i = 0; i < link->shards.count; i++) {
         const tsw_shard *shard = &link->shards.items[i];
-        tsw_logs_row row = {shard->node,
-                            shard->node_count,
-                            link->job->comm->rank,
-                            0,
-                            0,
-                            shard->host,
-                            shard->zero_ns,
-                            shard->last_ns,
-                            shard->records,
-                            shard->damaged};
+        tsw_logs_row row = {.node = shard->node,
+                            .node_count = shard->node_count,
+                            .rank = link->job->comm->rank,
+                            .host = shard->host,
+                            .zero_ns = shard->zero_ns,
+                            .last_ns = shard->last_ns,
+                            .records = shard->records,
+                            .damaged = shard->damaged};
         TSW_TRY(tsw_intern_string(strings, shard->input->path, &row.path));
         TSW_TRY(tsw_intern_string(strings, shard->input->name, &row.name));
         TSW_TRY(tsw_logs_push(logs, row));
@@ -58,9 +56,10 @@ static tsw_status check_same_run(const tsw_link *link, const tsw_logs *logs, siz
         tsw_max(logs->zero_ns[a] - logs->zero_ns[b], logs->zero_ns[b] - logs->zero_ns[a]);
     const int64_t slack = logs->host[a] == logs->host[b] ? 0 : WALL_CLOCK_SLACK_NS;
     const int64_t length = logs->last_ns[logs->zero_ns[a] < logs->zero_ns[b] ? a : b];
-    return apart > tsw_max(length, 1000000000) + slack
-               ? refuse(link, logs, a, b, "one began after the other had ended")
-               : TSW_OK;
+    /* A log with next to no work in it says nothing of the run's length, so allow a second. */
+    if (apart > tsw_max(length, 1000000000) + slack)
+        return refuse(link, logs, a, b, "one began after the other had ended");
+    return TSW_OK;
 }
 
 /* Sets the node of every log that is not to be used to -1. */
@@ -70,16 +69,19 @@ static tsw_status choose_logs(tsw_link *link, tsw_logs *logs) {
     for (size_t i = 0; i < logs->rows; i++) {
         if (logs->node[i] < 0)
             continue;
-        const int64_t twin = tsw_map_get(&log_of_node, (uint64_t)logs->node[i]);
-        if (twin < 0) {
-            first = first < 0 ? (int64_t)i : first;
+        const int64_t earlier = tsw_map_get(&log_of_node, (uint64_t)logs->node[i]);
+        if (earlier < 0) {
+            if (first < 0)
+                first = (int64_t)i;
             TSW_TRY(check_same_run(link, logs, (size_t)first, i));
             TSW_TRY(tsw_map_set(&log_of_node, (uint64_t)logs->node[i], (int64_t)i));
             continue;
         }
-        if (logs->records[twin] != logs->records[i] || logs->last_ns[twin] != logs->last_ns[i] ||
-            logs->zero_ns[twin] != logs->zero_ns[i])
-            return refuse(link, logs, (size_t)twin, i, "they are different logs of the same node");
+        if (logs->records[earlier] != logs->records[i] ||
+            logs->last_ns[earlier] != logs->last_ns[i] ||
+            logs->zero_ns[earlier] != logs->zero_ns[i])
+            return refuse(link, logs, (size_t)earlier, i,
+                          "they are different logs of the same node");
         logs->node[i] = -1;
         if (logs->rank[i] != link->job->comm->rank)
             continue;
@@ -122,9 +124,9 @@ static tsw_status report_missing(const tsw_link *link, const tsw_logs *logs) {
         stated = tsw_max(stated, tsw_max(logs->node_count[i], logs->node[i] + 1));
     /* Up to 22.03, every log describes the whole machine. */
     const tsw_name_rows *names = &link->names.table;
-    for (size_t i = 0; i < names->rows && names->sort[i] == TSW_NAME_PROCESSOR; i++)
-        stated =
-            tsw_max(stated, names->a[i] >> 56 == 0x1d ? tsw_resource_node(names->a[i]) + 1 : 0);
+    for (size_t i = 0; i < names->rows && names->type[i] == TSW_NAME_PROCESSOR; i++)
+        if (tsw_is_processor(names->a[i]))
+            stated = tsw_max(stated, tsw_resource_node(names->a[i]) + 1);
     for (int64_t node = 0; node < stated; node++)
         missing += !link->has_log[node] && tsw_node_selected(link->job->settings, node);
     return tsw_legion_fault_report(link->job, TSW_FAULT_missing_node, "", missing);

@@ -9,18 +9,21 @@ typedef struct {
     tsw_operations *parts;
 } merging;
 
+/* The first record to state a value wins. */
 static void merge_record(const tsw_names *names, const tsw_raw_operation *record,
                          tsw_operations_row *row) {
-    row->parent_id = row->parent_id ? row->parent_id : record->parent_id;
-    row->owner_id = row->owner_id ? row->owner_id : record->owner_id;
+    if (!row->parent_id)
+        row->parent_id = record->parent_id;
+    if (!row->owner_id)
+        row->owner_id = record->owner_id;
     if (record->has_kind && !row->kind)
         row->kind = tsw_names_text(names, TSW_NAME_OPERATION, record->kind, 0);
     if (record->has_task && !row->name)
         row->name = tsw_names_task(names, record->task);
-    if (record->provenance && !row->provenance)
-        row->provenance = record->has_text
-                              ? (tsw_text)record->provenance
-                              : tsw_names_text(names, TSW_NAME_PROVENANCE, record->provenance, 0);
+    if (!row->provenance)
+        row->provenance = record->provenance_text;
+    if (record->provenance_id && !row->provenance)
+        row->provenance = tsw_names_text(names, TSW_NAME_PROVENANCE, record->provenance_id, 0);
 }
 
 static tsw_status merge_shard(void *context, size_t index) {
@@ -34,7 +37,7 @@ static tsw_status merge_shard(void *context, size_t index) {
     if (!ids || !order)
         return TSW_E_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        ids[i] = (int64_t)records[i].op_id ^ INT64_MIN;
+        ids[i] = (int64_t)records[i].op_id ^ INT64_MIN; /* orders as the unsigned id does */
         order[i] = (uint32_t)i;
     }
     TSW_TRY(tsw_sort_pairs(ids, order, count));

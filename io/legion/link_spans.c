@@ -7,9 +7,9 @@
 #include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
 
-enum { PREFETCH_ROWS = 16 };
+enum { PREFETCH_ROWS = 16 }; /* about the time of one miss to memory */
 
-/* A row of a shard's work, or of its moves if the track is a channel. */
+/* A row of a shard's work, or of its transfers if the track is a channel. */
 typedef struct {
     uint32_t shard, row;
 } reference;
@@ -44,20 +44,19 @@ static tsw_status plan_tracks(assembly *all) {
     size_t rows = 0, waits = 0;
     for (size_t s = 0; s < link->shards.count; s++) {
         const tsw_shard *shard = &link->shards.items[s];
-        rows += shard->work.count + shard->moves.count;
+        rows += shard->work.count + shard->transfers.count;
         waits += shard->waits.count;
         for (size_t t = 0; t < shard->tracks.count; t++) {
             if (!tsw_link_owns(link, shard->track_row[t]))
                 continue;
             tsw_track_key *key = &shard->tracks.items[t];
             track_plan *track = &all->tracks[shard->track_row[t]];
-            const track_plan before = *track;
+            key->next_row = (uint32_t)track->rows;
+            key->next_wait = (uint32_t)track->waits;
             track->rows += key->rows;
             track->waits += key->waits;
             all->unused[s] +=
                 all->trace->tracks.type[shard->track_row[t]] == TSW_CHANNEL ? 0 : key->rows;
-            key->rows = (uint32_t)before.rows;
-            key->waits = (uint32_t)before.waits;
         }
     }
     if (rows > TSW_MAX_ROWS || waits > TSW_MAX_ROWS)
@@ -85,7 +84,7 @@ static inline void refer_to(const assembly *all, const tsw_shard *shard, const t
     const int32_t track = shard->track_row[work->track];
     if (!tsw_link_owns(all->link, track))
         return;
-    const uint32_t place = shard->tracks.items[work->track].rows++;
+    const uint32_t place = shard->tracks.items[work->track].next_row++;
     const size_t at = all->tracks[track].first_reference + place;
     all->references[at] = to;
     all->starts[at] = work->start_ns + offset_ns;
@@ -106,8 +105,8 @@ static tsw_status scatter_shard(void *context, size_t index) {
             prefetch_work(&shard->work.items[i + 2 * PREFETCH_ROWS]);
         refer_to(all, shard, &shard->work.items[i], (reference){(uint32_t)index, i}, offset_ns);
     }
-    for (uint32_t i = 0; i < shard->moves.count; i++)
-        refer_to(all, shard, &shard->moves.items[i].work, (reference){(uint32_t)index, i},
+    for (uint32_t i = 0; i < shard->transfers.count; i++)
+        refer_to(all, shard, &shard->transfers.items[i].work, (reference){(uint32_t)index, i},
                  offset_ns);
     for (size_t i = 0; i < shard->waits.count; i++) {
         tsw_raw_wait wait = shard->waits.items[i];
@@ -118,7 +117,8 @@ static tsw_status scatter_shard(void *context, size_t index) {
                             &wait.owner_stop_ns};
         for (size_t t = 0; t < TSW_COUNT(times); t++)
             *times[t] += offset_ns;
-        all->waits[all->tracks[track].first_wait + shard->tracks.items[wait.track].waits++] = wait;
+        all->waits[all->tracks[track].first_wait + shard->tracks.items[wait.track].next_wait++] =
+            wait;
     }
     return TSW_OK;
 }
@@ -146,7 +146,7 @@ static track_view view_of(const assembly *all, size_t index) {
 static inline const tsw_work *work_at(const track_view *track, uint32_t place) {
     const reference at = track->references[place];
     const tsw_shard *shard = &track->shards[at.shard];
-    return track->plan->channel ? &shard->moves.items[at.row].work : &shard->work.items[at.row];
+    return track->plan->channel ? &shard->transfers.items[at.row].work : &shard->work.items[at.row];
 }
 
 static inline int32_t kind_at(const track_view *track, uint32_t place) {
@@ -196,19 +196,20 @@ static tsw_status sort_track(void *context, size_t index) {
     }
     track.plan->rows = kept;
     track.plan->has_transfers =
-        kept && track.plan->channel && ((const tsw_move *)work_at(&track, 0))->moves_data;
+        kept && track.plan->channel &&
+        ((const tsw_raw_transfer *)work_at(&track, 0))->place != TSW_ON_PARTITION;
     return tsw_legion_fault_report(track.all->link->job, TSW_FAULT_duplicate_record, "",
                                    (int64_t)(count - kept));
 }
 
-static void write_transfer(const track_view *track, size_t i, const tsw_move *move) {
+static void write_transfer(const track_view *track, size_t i, const tsw_raw_transfer *transfer) {
     const tsw_transfers *out = &track->all->trace->transfers;
     const size_t at = track->plan->first_transfer + i;
     out->span[at] = (int32_t)(track->plan->first_row + i);
-    out->bytes[at] = move->bytes;
-    out->fields[at] = move->fields;
-    out->source_instance[at] = move->source_instance;
-    out->target_instance[at] = move->target_instance;
+    out->bytes[at] = transfer->bytes;
+    out->fields[at] = transfer->fields;
+    out->source_instance[at] = transfer->source_instance;
+    out->target_instance[at] = transfer->target_instance;
 }
 
 /* A shard's work is freed with its last row, so that the trace grows into the room it leaves. */
@@ -259,7 +260,7 @@ static tsw_status write_range(void *context, size_t begin, size_t end) {
         launches.precondition[at] = work->critical;
         launches.creator[at] = (int64_t)work->creator;
         if (track.plan->has_transfers)
-            write_transfer(&track, i, (const tsw_move *)work);
+            write_transfer(&track, i, (const tsw_raw_transfer *)work);
     }
     mark_used(&track, shard, used);
     return TSW_OK;
@@ -271,11 +272,11 @@ static tsw_status write_track(void *context, size_t index) {
     TSW_TRY(tsw_parallel_ranges(plan->rows, TSW_GRAIN, write_range, &track));
     if (plan->channel || plan->rows == 0)
         return TSW_OK;
-    tsw_tally faults = {0};
+    tsw_fault_counts faults = {0};
     TSW_TRY(tsw_nest_track(
         track.all->trace, (tsw_rows){plan->first_row, plan->first_row + plan->rows},
         track.all->waits + plan->first_wait, plan->waits, plan->first_wait, &faults));
-    return tsw_tally_report(track.all->link->job, &faults, "", false);
+    return tsw_fault_counts_report(track.all->link->job, &faults, "", false);
 }
 
 tsw_status tsw_link_spans(tsw_link *link) {

@@ -3,6 +3,7 @@
 
 #include "kernels/table/exchange.h"
 
+/* In the order of Realm's Processor::Kind and Memory::Kind. */
 enum { GPU = 1 };
 
 static const char *const processor_kinds[] = {"External", "GPU", "CPU",    "Utility", "IO",
@@ -23,30 +24,31 @@ typedef struct {
 } naming;
 
 /* The kind of a processor or memory as logged, or -1. */
-static int64_t logged_kind(const naming *from, tsw_name_sort sort, uint64_t id) {
-    const int64_t row = tsw_names_find(&from->link->names, sort, id, 0);
+static int64_t logged_kind(const naming *from, tsw_name_type type, uint64_t id) {
+    const int64_t row = tsw_names_find(&from->link->names, type, id, 0);
     return row < 0 ? -1 : from->link->names.table.value[row];
 }
 
 static const char *memory_kind(const naming *from, uint64_t id) {
     const int64_t kind = logged_kind(from, TSW_NAME_MEMORY, id);
-    return kind >= 0 && kind + from->memory_shift < (int64_t)TSW_COUNT(memory_kinds)
-               ? memory_kinds[kind + from->memory_shift]
-               : "Unknown";
+    if (kind < 0 || kind + from->memory_shift >= (int64_t)TSW_COUNT(memory_kinds))
+        return "Unknown";
+    return memory_kinds[kind + from->memory_shift];
 }
 
 static const char *processor_kind(const naming *from, tsw_track_key key) {
     const int64_t kind = logged_kind(from, TSW_NAME_PROCESSOR, key.id);
     if (key.place == TSW_ON_DEVICE && (kind == GPU || kind < 0))
         return "GPU Device";
-    return kind >= 0 && kind < (int64_t)TSW_COUNT(processor_kinds) ? processor_kinds[kind]
-                                                                   : "Unknown";
+    if (kind < 0 || kind >= (int64_t)TSW_COUNT(processor_kinds))
+        return "Unknown";
+    return processor_kinds[kind];
 }
 
 static void put_memory(tsw_bytes *label, const naming *from, const char *before, uint64_t id) {
     if (id)
         tsw_bytes_printf(label, "%snode %u %s %u", before, tsw_resource_node(id),
-                         memory_kind(from, id), (unsigned)(id & 0xfff));
+                         memory_kind(from, id), tsw_resource_index(id));
 }
 
 static tsw_status add_track(const naming *from, tsw_track_key key) {
@@ -60,14 +62,18 @@ static tsw_status add_track(const naming *from, tsw_track_key key) {
         tsw_bytes_puts(&label, kind);
         put_memory(&label, from, " from ", key.source);
         put_memory(&label, from, " to ", key.id);
-    } else {
+    } else if (key.place == TSW_ON_MEMORY) {
         const int64_t described = tsw_names_find(&from->link->names, TSW_NAME_MEMORY, key.id, 0);
-        row.type = key.place == TSW_ON_MEMORY ? TSW_MEMORY : TSW_PROCESSOR;
-        row.capacity_bytes =
-            row.type == TSW_MEMORY && described >= 0 ? from->link->names.table.extra[described] : 0;
-        kind = row.type == TSW_MEMORY ? memory_kind(from, key.id) : processor_kind(from, key);
-        tsw_bytes_printf(&label, "%s %u", kind, (unsigned)(key.id & 0xfff));
+        if (described >= 0)
+            row.capacity_bytes = from->link->names.table.extra[described];
+        row.type = TSW_MEMORY;
+        kind = memory_kind(from, key.id);
+    } else {
+        row.type = TSW_PROCESSOR;
+        kind = processor_kind(from, key);
     }
+    if (row.type != TSW_CHANNEL)
+        tsw_bytes_printf(&label, "%s %u", kind, tsw_resource_index(key.id));
     TSW_TRY(tsw_bytes_status(&label));
     TSW_TRY(tsw_intern_string(model->strings, kind, &row.kind));
     TSW_TRY(tsw_intern(model->strings, label.data, label.size, &row.name));
@@ -78,12 +84,11 @@ static tsw_status add_track(const naming *from, tsw_track_key key) {
 static tsw_status add_described(const naming *from) {
     const tsw_link *link = from->link;
     const tsw_name_rows *names = &link->names.table;
-    for (size_t i = 0; i < names->rows && names->sort[i] <= TSW_NAME_MEMORY; i++) {
-        const bool memory = names->sort[i] == TSW_NAME_MEMORY;
+    for (size_t i = 0; i < names->rows && names->type[i] <= TSW_NAME_MEMORY; i++) {
+        const bool memory = names->type[i] == TSW_NAME_MEMORY;
         tsw_track_key key = {names->a[i], 0, tsw_resource_node(names->a[i]),
                              memory ? TSW_ON_MEMORY : TSW_ON_PROCESSOR};
-        const bool group = key.id >> 56 == 0x1c;
-        if (group || !link->has_log[key.node] ||
+        if (tsw_is_processor_group(key.id) || !link->has_log[key.node] ||
             link->rank_of_node[key.node] != link->job->comm->rank)
             continue;
         TSW_TRY(add_track(from, key));
@@ -109,7 +114,7 @@ static tsw_status add_used(const naming *from, tsw_shard *shard) {
 }
 
 /* Other nodes' logs can show work on a node that has no log of its own. */
-static tsw_status survey_tracks(tsw_link *link) {
+static tsw_status check_tracks(tsw_link *link) {
     tsw_model *model = link->job->model;
     const tsw_tracks *tracks = &model->trace.tracks;
     const int rank = link->job->comm->rank;
@@ -122,11 +127,10 @@ static tsw_status survey_tracks(tsw_link *link) {
             TSW_TRY(
                 tsw_nodes_push(&model->trace.nodes,
                                (tsw_nodes_row){.node = node, .known_until_ns = model->stop_ns}));
-        undescribed +=
-            tracks->type[t] != TSW_CHANNEL &&
-            tsw_names_find(&link->names,
-                           tracks->type[t] == TSW_MEMORY ? TSW_NAME_MEMORY : TSW_NAME_PROCESSOR,
-                           tracks->id[t], 0) < 0;
+        const tsw_name_type type =
+            tracks->type[t] == TSW_MEMORY ? TSW_NAME_MEMORY : TSW_NAME_PROCESSOR;
+        undescribed += tracks->type[t] != TSW_CHANNEL &&
+                       tsw_names_find(&link->names, type, tracks->id[t], 0) < 0;
     }
     TSW_TRY(tsw_table_sort(&model->trace.nodes.table, model->strings));
     return tsw_legion_fault_report(link->job, TSW_FAULT_undescribed_resource, "",
@@ -148,7 +152,8 @@ tsw_status tsw_link_tracks(tsw_link *link) {
     for (size_t s = 0; s < link->shards.count; s++) {
         const tsw_shard *shard = &link->shards.items[s];
         for (size_t i = 0; i < shard->tracks.count; i++)
-            shard->track_row[i] = shard->track_row[i] < 0 ? -1 : new_row[shard->track_row[i]];
+            if (shard->track_row[i] >= 0)
+                shard->track_row[i] = new_row[shard->track_row[i]];
     }
-    return survey_tracks(link);
+    return check_tracks(link);
 }

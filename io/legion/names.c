@@ -1,3 +1,4 @@
+/* One table of all names, indexed by a hash of their type and ids. */
 #include "io/legion/names.h"
 
 #include "io/legion/faults.h"
@@ -9,13 +10,13 @@
 
 TSW_DEFINE_TABLE(name_rows, TSW_NAME_ROWS, "names", TSW_SHARED, "")
 
-static uint64_t hash_ids(tsw_name_sort sort, uint64_t a, uint64_t b) {
-    const uint64_t words[] = {sort, a, b};
+static uint64_t hash_ids(tsw_name_type type, uint64_t a, uint64_t b) {
+    const uint64_t words[] = {type, a, b};
     return tsw_hash(words, sizeof words, 0);
 }
 
 static uint64_t hash_row(const tsw_name_rows_row *row) {
-    const uint64_t words[] = {row->sort,           row->a, row->b, row->text, (uint64_t)row->value,
+    const uint64_t words[] = {row->type,           row->a, row->b, row->text, (uint64_t)row->value,
                               (uint64_t)row->extra};
     return tsw_hash(words, sizeof words, 0);
 }
@@ -42,7 +43,7 @@ tsw_status tsw_names_add(tsw_names *names, const tsw_name_rows_row *rows, size_t
     return status;
 }
 
-tsw_status tsw_names_settle(tsw_names *names, tsw_job *job) {
+tsw_status tsw_names_merge(tsw_names *names, tsw_job *job) {
     tsw_name_rows *table = &names->table;
     tsw_map_release(&names->index);
     TSW_TRY(tsw_table_allgather(&table->table, job->model->strings, job->comm));
@@ -57,18 +58,18 @@ tsw_status tsw_names_settle(tsw_names *names, tsw_job *job) {
         const size_t ahead = first + TSW_MAP_AHEAD;
         if (ahead < table->rows)
             tsw_map_prefetch(&names->index,
-                             hash_ids(table->sort[ahead], table->a[ahead], table->b[ahead]));
+                             hash_ids(table->type[ahead], table->a[ahead], table->b[ahead]));
         bool differ = false;
         for (next = first + 1;
-             next < table->rows && table->sort[next] == table->sort[first] &&
+             next < table->rows && table->type[next] == table->type[first] &&
              table->a[next] == table->a[first] && table->b[next] == table->b[first];
              next++)
             differ |= table->text[next] != table->text[first] ||
                       table->value[next] != table->value[first] ||
                       table->extra[next] != table->extra[first];
-        conflicts += differ && table->sort[first] <= TSW_NAME_LAST_UNIQUE;
+        conflicts += differ && table->type[first] <= TSW_NAME_LAST_UNIQUE;
         TSW_TRY(tsw_map_set(&names->index,
-                            hash_ids(table->sort[first], table->a[first], table->b[first]),
+                            hash_ids(table->type[first], table->a[first], table->b[first]),
                             (int64_t)count));
         winners[count++] = (uint32_t)first;
     }
@@ -77,12 +78,12 @@ tsw_status tsw_names_settle(tsw_names *names, tsw_job *job) {
                                    job->comm->rank == 0 ? conflicts : 0);
 }
 
-int64_t tsw_names_find(const tsw_names *names, tsw_name_sort sort, uint64_t a, uint64_t b) {
-    return tsw_map_get(&names->index, hash_ids(sort, a, b));
+int64_t tsw_names_find(const tsw_names *names, tsw_name_type type, uint64_t a, uint64_t b) {
+    return tsw_map_get(&names->index, hash_ids(type, a, b));
 }
 
-tsw_text tsw_names_text(const tsw_names *names, tsw_name_sort sort, uint64_t a, uint64_t b) {
-    const int64_t row = tsw_names_find(names, sort, a, b);
+tsw_text tsw_names_text(const tsw_names *names, tsw_name_type type, uint64_t a, uint64_t b) {
+    const int64_t row = tsw_names_find(names, type, a, b);
     return row < 0 ? 0 : names->table.text[row];
 }
 
@@ -93,8 +94,8 @@ tsw_text tsw_names_task(const tsw_names *names, uint64_t task) {
 
 uint64_t tsw_names_meta_kind(const tsw_names *names, const tsw_strings *strings, const char *name) {
     const tsw_name_rows *table = &names->table;
-    for (size_t i = 0; i < table->rows && table->sort[i] <= TSW_NAME_META; i++)
-        if (table->sort[i] == TSW_NAME_META &&
+    for (size_t i = 0; i < table->rows && table->type[i] <= TSW_NAME_META; i++)
+        if (table->type[i] == TSW_NAME_META &&
             strcmp(tsw_string(strings, table->text[i]), name) == 0)
             return table->a[i];
     return UINT64_MAX;

@@ -1,9 +1,14 @@
+/* One sweep over the spans of a processor in order of start, with the waits merged in. */
 #include "io/legion/nest.h"
 
 #include "kernels/base/numbers.h"
 #include "kernels/base/sort.h"
 
-enum { MAX_DEPTH = 1000, RECENT = 8, MAX_TWINS = 64 };
+enum {
+    MAX_DEPTH = 1000, /* far past any real nesting; it bounds the walks up through parents */
+    RECENT = 8,       /* a call is nearly always made by one of the last few tasks to run */
+    MAX_ALIKE = 64    /* tasks with the same times that are tried as the owner of a wait */
+};
 
 /* Of a task: its latest call, or itself, and its latest wait. Rows count from the track's first. */
 typedef struct {
@@ -18,7 +23,7 @@ typedef struct {
     tsw_waits waits;
     tsw_rows rows;
     size_t first_wait, wait_count;
-    tsw_tally *faults;
+    tsw_fault_counts *faults;
 
     nesting *state;
     uint32_t *root_of_wait;             /* by the wait's place in the table */
@@ -57,7 +62,7 @@ static size_t find_owner(const sweep *s, const tsw_raw_wait *wait) {
         else
             high = middle;
     }
-    for (size_t row = low; row < s->rows.end && row < low + MAX_TWINS && !is_call(s, row) &&
+    for (size_t row = low; row < s->rows.end && row < low + MAX_ALIKE && !is_call(s, row) &&
                            s->spans.start_ns[row] == wait->owner_start_ns &&
                            s->spans.stop_ns[row] == wait->owner_stop_ns;
          row++)
@@ -91,10 +96,11 @@ static tsw_status write_waits(sweep *s, const tsw_raw_wait *raw) {
     TSW_TRY(tsw_sort_pairs(keys, order, count));
     for (size_t i = 0, at = s->first_wait; i < count; i++, at++) {
         const tsw_raw_wait wait = raw[order[i]];
-        const int64_t free_ns =
-            i && keys[i] == keys[i - 1] ? s->waits.stop_ns[at - 1] : wait.start_ns;
+        int64_t free_ns = wait.start_ns; /* a task cannot wait twice at once */
+        if (i > 0 && keys[i] == keys[i - 1])
+            free_ns = s->waits.stop_ns[at - 1];
         if (free_ns > wait.start_ns)
-            tsw_tally_add(s->faults, TSW_FAULT_wait_outside_task, -1);
+            tsw_fault_counts_add(s->faults, TSW_FAULT_wait_outside_task, -1);
         s->root_of_wait[i] = (uint32_t)keys[i];
         s->waits.span[at] = (int32_t)keys[i];
         s->waits.start_ns[at] = tsw_max(wait.start_ns, free_ns);
@@ -139,13 +145,14 @@ static tsw_status find_task(sweep *s, size_t call, int64_t *root) {
     for (size_t back = 1; back <= RECENT && back <= s->activations; back++) {
         const size_t row = s->recent[(s->activations - back) % RECENT];
         *root = (int64_t)row;
-        if (event ? s->launches.event[row] == event
-                  : contains(s, row, start_ns, s->spans.stop_ns[call]) &&
-                        !is_blocked(s, row, start_ns))
+        if (event && s->launches.event[row] == event)
+            return TSW_OK;
+        if (!event && contains(s, row, start_ns, s->spans.stop_ns[call]) &&
+            !is_blocked(s, row, start_ns))
             return TSW_OK;
     }
     if (event && s->task_of_event.count == 0) {
-        TSW_TRY(tsw_map_set(&s->task_of_event, 0, 0));
+        TSW_TRY(tsw_map_set(&s->task_of_event, 0, 0)); /* marks the map as built */
         for (size_t row = s->rows.begin; row < s->rows.end; row++)
             if (s->launches.event[row])
                 TSW_TRY(tsw_map_set(&s->task_of_event, s->launches.event[row], (int64_t)row));
@@ -165,7 +172,7 @@ static tsw_status place_call(sweep *s, size_t call) {
     const size_t parent = inside ? open_span(s, (size_t)root, start_ns, stop_ns) : 0;
     const bool nests = inside && state_of(s, parent)->depth < MAX_DEPTH;
     if (!nests || stop_ns > s->spans.stop_ns[parent])
-        tsw_tally_add(s->faults, TSW_FAULT_call_outside_task, -1);
+        tsw_fault_counts_add(s->faults, TSW_FAULT_call_outside_task, -1);
     if (!nests)
         return TSW_OK;
     s->spans.stop_ns[call] = tsw_min(stop_ns, s->spans.stop_ns[parent]);
@@ -177,7 +184,7 @@ static tsw_status place_call(sweep *s, size_t call) {
 }
 
 tsw_status tsw_nest_track(tsw_trace *trace, tsw_rows rows, const tsw_raw_wait *waits,
-                          size_t wait_count, size_t first_wait, tsw_tally *faults) {
+                          size_t wait_count, size_t first_wait, tsw_fault_counts *faults) {
     TSW_SCOPED(sweep) s = {trace->spans, trace->launches, trace->waits, rows,
                            first_wait,   wait_count,      faults};
     s.state = tsw_alloc(rows.end - rows.begin, sizeof *s.state);

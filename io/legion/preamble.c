@@ -1,3 +1,4 @@
+/* Parses lines such as "TaskInfo {id:7, op_id:UniqueID:8, ...}" into record layouts. */
 #include "io/legion/preamble.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ static const char ignored_fields[] =
     " num_requests num_hops src_fid dst_fid fid src_expr dst_expr has_align eqk align_desc"
     " reservation previous next space inst_event ";
 
+/* Fields that some releases, or PRealm, call by another name. */
 static const struct {
     const char *name;
     tsw_field field;
@@ -27,7 +29,7 @@ static const struct {
                    {"triggered", TSW_F_trigger},
                    {"prov", TSW_F_name}};
 
-enum { MAX_FIELD_BYTES = 1 << 16 };
+enum { MAX_FIELD_BYTES = 1 << 16 }; /* keeps the sum of a record's fields from wrapping */
 
 static bool is_listed(const char *list, const char *name) {
     const size_t length = strlen(name);
@@ -54,6 +56,7 @@ static tsw_field field_named(const char *name) {
     return TSW_FIELD_COUNT;
 }
 
+/* Some fields are declared with the size of one value, yet are written several times, or never. */
 static tsw_width width_of(const char *record, const char *name, const char *type, long bytes) {
     if (bytes < 0)
         return TSW_WIDTH_STRING;
@@ -69,7 +72,8 @@ static tsw_width width_of(const char *record, const char *name, const char *type
 }
 
 /* "name:type:bytes", or "name:bytes" in builds with LEGION_PROF_PROVENANCE. Cuts `text` up. */
-static tsw_status add_step(tsw_plan *plan, const char *record, char *text, bool *valid) {
+static tsw_status add_field(tsw_record_layout *layout, const char *record, char *text,
+                            bool *valid) {
     char *name = text + strspn(text, " "), *type = strchr(name, ':'), *end;
     char *size = strrchr(name, ':');
     *valid = size != NULL;
@@ -79,41 +83,42 @@ static tsw_status add_step(tsw_plan *plan, const char *record, char *text, bool 
     *type = *size = '\0';
     const long bytes = strtol(size + 1, &end, 10);
     *valid = end != size + 1 && bytes >= -1 && bytes <= MAX_FIELD_BYTES;
-    tsw_step step = {width_of(record, name, typed ? type + 1 : "", bytes),
-                     bytes > 0 ? (uint32_t)bytes : 0, field_named(name)};
-    if (step.field == TSW_F_provenance && !typed)
-        step.field = TSW_F_creator;
-    if (step.field == TSW_FIELD_COUNT && plan->type > TSW_R_IGNORED)
-        plan->has_unknown_field |= !is_listed(ignored_fields, name);
-    return TSW_PUSH(&plan->steps, step);
+    tsw_field_layout declared = {width_of(record, name, typed ? type + 1 : "", bytes),
+                                 bytes > 0 ? (uint32_t)bytes : 0, field_named(name)};
+    /* In those builds, "provenance" is the finish event of the launcher. */
+    if (declared.field == TSW_F_provenance && !typed)
+        declared.field = TSW_F_creator;
+    if (declared.field == TSW_FIELD_COUNT && layout->type > TSW_R_IGNORED)
+        layout->has_unknown_field |= !is_listed(ignored_fields, name);
+    return TSW_PUSH(&layout->fields, declared);
 }
 
-static void place_fields(tsw_plan *plan) {
+static void place_fields(tsw_record_layout *layout) {
     size_t bytes = sizeof(uint32_t);
     bool fixed = true;
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        fixed &= plan->steps.items[i].width == TSW_WIDTH_FIXED;
-        bytes += plan->steps.items[i].bytes;
+    for (size_t i = 0; i < layout->fields.count; i++) {
+        fixed &= layout->fields.items[i].width == TSW_WIDTH_FIXED;
+        bytes += layout->fields.items[i].bytes;
     }
     fixed &= bytes <= TSW_MAX_RECORD_BYTES;
-    plan->fixed_bytes = fixed ? (uint32_t)bytes : 0;
+    layout->fixed_bytes = fixed ? (uint32_t)bytes : 0;
     uint32_t offset = sizeof(uint32_t);
-    for (size_t i = 0; i < plan->steps.count; offset += plan->steps.items[i++].bytes) {
-        const tsw_step step = plan->steps.items[i];
-        if (step.field == TSW_FIELD_COUNT)
+    for (size_t i = 0; i < layout->fields.count; offset += layout->fields.items[i++].bytes) {
+        const tsw_field_layout declared = layout->fields.items[i];
+        if (declared.field == TSW_FIELD_COUNT)
             continue;
-        plan->offset[step.field] = fixed ? offset : step.field * (uint32_t)sizeof(uint64_t);
-        plan->is_string[step.field] = step.width == TSW_WIDTH_STRING;
-        plan->mask[step.field] = step.width != TSW_WIDTH_FIXED ? 0
-                                 : step.bytes >= 8             ? UINT64_MAX
-                                                   : (UINT64_C(1) << 8 * step.bytes) - 1;
+        layout->offset[declared.field] =
+            fixed ? offset : declared.field * (uint32_t)sizeof(uint64_t);
+        layout->is_string[declared.field] = declared.width == TSW_WIDTH_STRING;
+        layout->mask[declared.field] =
+            declared.width == TSW_WIDTH_FIXED ? tsw_byte_mask(declared.bytes) : 0;
     }
 }
 
-static void free_plan(tsw_plan *plan) {
-    if (plan)
-        tsw_free(plan->steps.items);
-    tsw_free(plan);
+static void free_layout(tsw_record_layout *layout) {
+    if (layout)
+        tsw_free(layout->fields.items);
+    tsw_free(layout);
 }
 
 /* "Name {id:N, field, ...}". Cuts `line` up. */
@@ -125,25 +130,25 @@ static tsw_status declare(tsw_preamble *preamble, char *line) {
     const long id = strtol(open + 5, &fields, 10);
     if (fields == open + 5 || id < 0 || id > TSW_MAX_RECORD_ID || preamble->by_id[id])
         return TSW_OK;
-    tsw_plan *plan = preamble->by_id[id] = tsw_alloc(1, sizeof *plan);
-    if (!plan)
+    tsw_record_layout *layout = preamble->by_id[id] = tsw_alloc(1, sizeof *layout);
+    if (!layout)
         return TSW_E_MEMORY;
     if ((size_t)id >= preamble->ids)
         preamble->ids = (size_t)id + 1;
-    plan->type = record_named(line);
+    layout->type = record_named(line);
     bool valid = true;
     for (char *rest, *field = strtok_r(fields, ",", &rest); field && valid;
          field = strtok_r(NULL, ",", &rest))
         if (field[strspn(field, " ")])
-            TSW_TRY(add_step(plan, line, field, &valid));
+            TSW_TRY(add_field(layout, line, field, &valid));
     if (!valid) {
-        free_plan(plan);
+        free_layout(layout);
         preamble->by_id[id] = NULL;
         return TSW_OK;
     }
-    place_fields(plan);
-    preamble->declares[plan->type] = true;
-    if (plan->type == TSW_R_TaskInfo && !plan->mask[TSW_F_task_id])
+    place_fields(layout);
+    preamble->declares[layout->type] = true;
+    if (layout->type == TSW_R_TaskInfo && !layout->mask[TSW_F_task_id])
         preamble->tasks_lack_task_id = true;
     return TSW_OK;
 }
@@ -163,7 +168,7 @@ tsw_status tsw_preamble_compile(tsw_preamble *preamble, const char *text, size_t
 
 void tsw_preamble_release(tsw_preamble *preamble) {
     for (size_t id = 0; id < preamble->ids; id++)
-        free_plan(preamble->by_id[id]);
+        free_layout(preamble->by_id[id]);
     tsw_free(preamble->by_id);
     *preamble = (tsw_preamble){0};
 }

@@ -9,7 +9,8 @@
 
 #define TSW_BINARY_MAGIC "FileType: BinaryLegionProf"
 
-/* Handlers are chosen by ranges of these, so related names stay together. */
+/* The records and fields that are used. The reader tests pre0 to pre3, and debug to bounds_checks,
+ * as ranges, so those stay together. */
 // clang-format off
 #define TSW_RECORD_NAMES(N)                                                                    \
     N(MachineDesc) N(ZeroTime) N(CalibrationErr) N(RuntimeConfig) N(MaxDimDesc) N(ProcDesc)    \
@@ -44,6 +45,7 @@ typedef enum {
 typedef enum { TSW_FIELD_NAMES(TSW_AS_FIELD) TSW_FIELD_COUNT } tsw_field;
 // clang-format on
 
+/* These lie far above what any release writes, and bound what a damaged log can cost. */
 enum {
     TSW_MAX_PREAMBLE_BYTES = 1 << 20,
     TSW_MAX_RECORD_ID = 4095,
@@ -64,23 +66,23 @@ typedef struct {
     tsw_width width;
     uint32_t bytes;
     tsw_field field; /* TSW_FIELD_COUNT if it is not used */
-} tsw_step;
+} tsw_field_layout;
 
 typedef struct {
     tsw_record_type type;
     uint32_t fixed_bytes; /* with the id; 0 if the length varies */
     bool has_unknown_field;
-    TSW_VEC(tsw_step) steps;
+    TSW_VEC(tsw_field_layout) fields;
     /* A field is the masked eight bytes at its offset. Offsets count from the id of a fixed record;
      * a varying one is first unpacked into an array by field, where a string is its address. */
     uint32_t offset[TSW_FIELD_COUNT];
     uint64_t mask[TSW_FIELD_COUNT]; /* 0 if the record lacks the field */
     bool is_string[TSW_FIELD_COUNT];
-} tsw_plan;
+} tsw_record_layout;
 
 /* A zeroed one is empty. */
 typedef struct {
-    tsw_plan **by_id; /* NULL where an id is not declared */
+    tsw_record_layout **by_id; /* NULL where an id is not declared */
     size_t ids;
     bool declares[TSW_RECORD_COUNT];
     bool tasks_lack_task_id; /* before 18.02, a task names only its variant */
@@ -92,9 +94,14 @@ tsw_status tsw_preamble_compile(tsw_preamble *preamble, const char *text, size_t
 void tsw_preamble_release(tsw_preamble *preamble);
 
 typedef struct {
-    const tsw_plan *plan;
+    const tsw_record_layout *layout;
     const char *data; /* eight bytes can be read at any field */
 } tsw_record;
+
+/* Keeps the first `bytes` bytes of a little-endian value. */
+static inline uint64_t tsw_byte_mask(size_t bytes) {
+    return bytes >= sizeof(uint64_t) ? UINT64_MAX : (UINT64_C(1) << 8 * bytes) - 1;
+}
 
 static inline uint64_t tsw_load(const char *data) {
     uint64_t value;
@@ -104,18 +111,22 @@ static inline uint64_t tsw_load(const char *data) {
 
 /* 0 if the record lacks the field. A string's value is 0 too: its mask is empty. */
 static inline uint64_t tsw_record_get(tsw_record record, tsw_field field) {
-    return tsw_load(record.data + record.plan->offset[field]) & record.plan->mask[field];
+    return tsw_load(record.data + record.layout->offset[field]) & record.layout->mask[field];
+}
+
+static inline int64_t tsw_record_time(tsw_record record, tsw_field field, int64_t if_absent_ns) {
+    return record.layout->mask[field] ? (int64_t)tsw_record_get(record, field) : if_absent_ns;
 }
 
 static inline const char *tsw_record_string(tsw_record record, tsw_field field) {
     const char *text = "";
-    if (record.plan->is_string[field])
-        memcpy(&text, record.data + record.plan->offset[field], sizeof text);
+    if (record.layout->is_string[field])
+        memcpy(&text, record.data + record.layout->offset[field], sizeof text);
     return text;
 }
 
 #define TSW_GET(record, name) tsw_record_get(record, TSW_F_##name)
-#define TSW_HAS(record, name) ((record).plan->mask[TSW_F_##name] != 0)
+#define TSW_HAS(record, name) ((record).layout->mask[TSW_F_##name] != 0)
 /* Index and field spaces carry a type in their top byte in some records only. */
 #define TSW_SPACE_ID(record, name) (TSW_GET(record, name) & ((UINT64_C(1) << 56) - 1))
 

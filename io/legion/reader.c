@@ -44,7 +44,7 @@ static tsw_status read_binary(tsw_decoder *decoder) {
     tsw_source_report report;
     TSW_TRY(tsw_source_stream(decoder->job, decoder->input, tsw_threads() > 1, tsw_decoder_take,
                               decoder, &report));
-    if (decoder->intake.unwanted && decoder->shards->count == 0)
+    if (decoder->loader.unwanted && decoder->shards->count == 0)
         return TSW_OK;
     TSW_TRY(tsw_decoder_end(decoder, report.cut || report.corrupt, report.members == 0));
     if (decoder->stopped && decoder->records == 0)
@@ -88,8 +88,8 @@ static tsw_status read_input(void *context, size_t turn) {
     TSW_TRY(is_binary(head.data, head.size) ? read_binary(&decoder)
                                             : read_text(&decoder, &all->text_logs[index]));
     for (size_t s = 0; s < shards->count; s++)
-        TSW_TRY(tsw_tally_report(all->link.job, &shards->items[s].faults, input->name,
-                                 !shards->items[s].from_text));
+        TSW_TRY(tsw_fault_counts_report(all->link.job, &shards->items[s].faults, input->name,
+                                        !shards->items[s].from_text));
     return TSW_OK;
 }
 
@@ -118,9 +118,9 @@ static tsw_status take_share(reading *all, const tsw_input *inputs, size_t count
     return tsw_job_phase(all->link.job, "read", total);
 }
 
-/* With several ranks these run in order, as the visitors need. */
+/* With several ranks these run in order, as the exchange needs. */
 static tsw_status (*const link_steps[])(tsw_link *link) = {
-    tsw_link_kinds, tsw_link_operations, tsw_link_allocations, tsw_link_visitors, tsw_link_events};
+    tsw_link_kinds, tsw_link_operations, tsw_link_allocations, tsw_link_exchange, tsw_link_events};
 
 static tsw_status take_link_step(void *link, size_t index) {
     return link_steps[index](link);
@@ -134,7 +134,7 @@ static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
     for (size_t i = 0; i < all.count; i++)
         TSW_TRY(tsw_shards_move(&link->shards, &all.shards_of_input[i]));
     TSW_TRY(tsw_job_phase(job, "link", 0));
-    TSW_TRY(tsw_names_settle(&link->names, job));
+    TSW_TRY(tsw_names_merge(&link->names, job));
     TSW_TRY(tsw_link_nodes(link));
     TSW_TRY(tsw_link_tracks(link));
     TSW_TRY(tsw_job_overlap(job, TSW_COUNT(link_steps), take_link_step, link));

@@ -1,45 +1,44 @@
 /* Records of copies, fills, partitions and instances. */
-#include "io/legion/intake.h"
+#include "io/legion/loader.h"
 
-/* Until it is joined, a move's `track` is its place and its `fields` its partition operation. */
-static tsw_status read_move(tsw_intake *intake, tsw_record record) {
-    const tsw_record_type type = record.plan->type;
-    tsw_move move = {.bytes = tsw_max((int64_t)TSW_GET(record, size), 0),
-                     .fields = (int32_t)(TSW_GET(record, part_op) & INT32_MAX),
-                     .moves_data = type != TSW_R_PartitionInfo};
-    tsw_read_work(record, &move.work);
-    move.work.track = type == TSW_R_CopyInfo   ? TSW_ON_COPY
-                      : type == TSW_R_FillInfo ? TSW_ON_FILL
-                                               : TSW_ON_PARTITION;
-    if (!tsw_intake_check_times(intake, &move.work))
+static tsw_status read_transfer(tsw_loader *loader, tsw_record record) {
+    static const uint8_t places[TSW_RECORD_COUNT] = {[TSW_R_CopyInfo] = TSW_ON_COPY,
+                                                     [TSW_R_FillInfo] = TSW_ON_FILL,
+                                                     [TSW_R_PartitionInfo] = TSW_ON_PARTITION};
+    tsw_raw_transfer transfer = {.bytes = tsw_max((int64_t)TSW_GET(record, size), 0),
+                                 .partition_op = (uint32_t)TSW_GET(record, part_op),
+                                 .place = places[record.layout->type]};
+    tsw_read_work(record, &transfer.work);
+    if (!tsw_loader_check_times(loader, &transfer.work))
         return TSW_OK;
-    /* Up to 22.09 a move names its own memories. */
+    /* Up to 22.09 a transfer names its own memories. */
     if (TSW_HAS(record, dst))
-        TSW_TRY(
-            TSW_PUSH(&intake->details, (tsw_move_detail){.source = TSW_GET(record, src),
-                                                         .target = TSW_GET(record, dst),
-                                                         .move = (int64_t)intake->shard.moves.count,
-                                                         .has_memories = true}));
-    return TSW_PUSH(&intake->shard.moves, move);
+        TSW_TRY(TSW_PUSH(&loader->details,
+                         (tsw_transfer_detail){.source = TSW_GET(record, src),
+                                               .target = TSW_GET(record, dst),
+                                               .transfer = (int64_t)loader->shard.transfers.count,
+                                               .has_memories = true}));
+    return TSW_PUSH(&loader->shard.transfers, transfer);
 }
-TSW_HANDLER(read_move)
+TSW_HANDLER(read_transfer)
 
-static tsw_status read_detail(tsw_intake *intake, tsw_record record) {
-    const tsw_shard *shard = &intake->shard;
-    tsw_move_detail detail = {TSW_GET(record, fevent),
-                              TSW_GET(record, src),
-                              TSW_GET(record, dst),
-                              TSW_GET(record, src_inst),
-                              TSW_GET(record, dst_inst),
-                              -1,
-                              TSW_HAS(record, num_fields) ? (uint16_t)TSW_GET(record, num_fields)
-                                                          : 1,
-                              TSW_GET(record, indirect) != 0,
-                              TSW_HAS(record, dst)};
-    if (shard->moves.count &&
-        shard->moves.items[shard->moves.count - 1].work.fevent == detail.fevent)
-        detail.move = (int64_t)shard->moves.count - 1;
-    return TSW_PUSH(&intake->details, detail);
+static tsw_status read_detail(tsw_loader *loader, tsw_record record) {
+    const tsw_shard *shard = &loader->shard;
+    tsw_transfer_detail detail = {.fevent = TSW_GET(record, fevent),
+                                  .source = TSW_GET(record, src),
+                                  .target = TSW_GET(record, dst),
+                                  .source_instance = TSW_GET(record, src_inst),
+                                  .target_instance = TSW_GET(record, dst_inst),
+                                  .transfer = -1,
+                                  .fields = 1, /* from 22.12 there is one record for each field */
+                                  .indirect = TSW_GET(record, indirect) != 0,
+                                  .has_memories = TSW_HAS(record, dst)};
+    if (TSW_HAS(record, num_fields))
+        detail.fields = (uint16_t)TSW_GET(record, num_fields);
+    if (shard->transfers.count &&
+        shard->transfers.items[shard->transfers.count - 1].work.fevent == detail.fevent)
+        detail.transfer = (int64_t)shard->transfers.count - 1;
+    return TSW_PUSH(&loader->details, detail);
 }
 TSW_HANDLER(read_detail)
 
@@ -47,21 +46,22 @@ TSW_HANDLER(read_detail)
 static uint64_t instance_key(tsw_record record) {
     if (TSW_HAS(record, inst_uid))
         return TSW_GET(record, inst_uid);
-    return TSW_HAS(record, fevent) ? TSW_GET(record, fevent)
-                                   : tsw_mix(TSW_GET(record, inst_id), TSW_GET(record, op_id), 1);
+    if (TSW_HAS(record, fevent))
+        return TSW_GET(record, fevent);
+    return tsw_mix(TSW_GET(record, inst_id), TSW_GET(record, op_id), 1);
 }
 
-static tsw_status read_instance(tsw_intake *intake, tsw_record record) {
-    tsw_shard *shard = &intake->shard;
+static tsw_status read_instance(tsw_loader *loader, tsw_record record) {
+    tsw_shard *shard = &loader->shard;
     const uint64_t key = instance_key(record);
     const bool by_event = TSW_HAS(record, inst_uid) || TSW_HAS(record, fevent);
-    int64_t at = key ? tsw_map_get(&intake->instance_of_key, key) : -1;
+    int64_t at = key ? tsw_map_get(&loader->instance_of_key, key) : -1;
     /* A second life under one key is another instance, unless it is the very same. */
-    const bool ends = record.plan->type == TSW_R_InstTimelineInfo;
+    const bool ends = record.layout->type == TSW_R_InstTimelineInfo;
     if (at >= 0 && ends && shard->instances.items[at].destroyed) {
         if (by_event ||
             shard->instances.items[at].destroy_ns == (int64_t)TSW_GET(record, destroy)) {
-            tsw_intake_fault(intake, TSW_FAULT_duplicate_record);
+            tsw_loader_fault(loader, TSW_FAULT_duplicate_record);
             return TSW_OK;
         }
         const tsw_raw_instance again = shard->instances.items[at];
@@ -73,7 +73,7 @@ static tsw_status read_instance(tsw_intake *intake, tsw_record record) {
                          (tsw_raw_instance){key, by_event ? key : TSW_GET(record, inst_id),
                                             TSW_GET(record, op_id)}));
     }
-    TSW_TRY(tsw_map_set(&intake->instance_of_key, key, at));
+    TSW_TRY(tsw_map_set(&loader->instance_of_key, key, at));
     tsw_raw_instance *instance = &shard->instances.items[at];
     instance->creator |= TSW_GET(record, creator);
     if (TSW_HAS(record, mem_id)) {
@@ -84,9 +84,9 @@ static tsw_status read_instance(tsw_intake *intake, tsw_record record) {
         return TSW_OK;
     tsw_work life;
     tsw_read_work(record, &life);
-    life.start_ns = life.ready_ns = TSW_HAS(record, ready) ? life.ready_ns : life.create_ns;
+    life.start_ns = life.ready_ns = tsw_record_time(record, TSW_F_ready, life.create_ns);
     life.stop_ns = ends ? (int64_t)TSW_GET(record, destroy) : life.start_ns;
-    if (!tsw_intake_check_times(intake, &life))
+    if (!tsw_loader_check_times(loader, &life))
         life = (tsw_work){0};
     instance->create_ns = life.create_ns;
     instance->ready_ns = life.start_ns;
@@ -96,59 +96,64 @@ static tsw_status read_instance(tsw_intake *intake, tsw_record record) {
 }
 TSW_HANDLER(read_instance)
 
-static tsw_status read_instance_part(tsw_intake *intake, tsw_record record) {
-    const bool field = record.plan->type == TSW_R_PhysicalInstLayoutDesc;
-    const tsw_instance_part part = {
-        instance_key(record), field ? TSW_SPACE_ID(record, fspace_id) : TSW_GET(record, tree_id),
-        field ? TSW_GET(record, field_id) : TSW_SPACE_ID(record, ispace_id), field};
-    return TSW_PUSH(&intake->shard.instance_parts, part);
+static tsw_status read_instance_region(tsw_loader *loader, tsw_record record) {
+    return TSW_PUSH(&loader->shard.instance_parts,
+                    (tsw_instance_part){instance_key(record), TSW_GET(record, tree_id),
+                                        TSW_SPACE_ID(record, ispace_id), .is_field = false});
 }
-TSW_HANDLER(read_instance_part)
+TSW_HANDLER(read_instance_region)
 
-tsw_handler tsw_data_handler(tsw_record_type type) {
-    if (type >= TSW_R_CopyInfo && type <= TSW_R_PartitionInfo)
-        return read_move_run;
-    if (type == TSW_R_CopyInstInfo || type == TSW_R_FillInstInfo)
-        return read_detail_run;
-    if (type >= TSW_R_InstCreateInfo && type <= TSW_R_InstTimelineInfo)
-        return read_instance_run;
-    return type == TSW_R_PhysicalInstRegionDesc || type == TSW_R_PhysicalInstLayoutDesc
-               ? read_instance_part_run
-               : NULL;
+static tsw_status read_instance_field(tsw_loader *loader, tsw_record record) {
+    return TSW_PUSH(&loader->shard.instance_parts,
+                    (tsw_instance_part){instance_key(record), TSW_SPACE_ID(record, fspace_id),
+                                        TSW_GET(record, field_id), .is_field = true});
 }
+TSW_HANDLER(read_instance_field)
 
-static void name_issuers(tsw_intake *intake, tsw_raw_events *events) {
-    const uint8_t *kinds = events->kinds.items;
-    const uint8_t *end = kinds ? kinds + events->kinds.count : NULL;
-    for (const uint8_t *at = kinds;
-         kinds && (at = memchr(at, TSW_EVENT_INSTANCE_READY, (size_t)(end - at))); at++) {
-        tsw_raw_event *row = &events->rows.items[at - kinds];
-        const int64_t instance = tsw_map_get(&intake->instance_of_key, row->issuer);
-        row->issuer = instance < 0 ? 0 : intake->shard.instances.items[instance].creator;
+const tsw_handler tsw_data_handlers[TSW_RECORD_COUNT] = {
+    [TSW_R_CopyInfo] = read_transfer_run,
+    [TSW_R_FillInfo] = read_transfer_run,
+    [TSW_R_PartitionInfo] = read_transfer_run,
+    [TSW_R_CopyInstInfo] = read_detail_run,
+    [TSW_R_FillInstInfo] = read_detail_run,
+    [TSW_R_InstCreateInfo] = read_instance_run,
+    [TSW_R_InstUsageInfo] = read_instance_run,
+    [TSW_R_InstTimelineInfo] = read_instance_run,
+    [TSW_R_PhysicalInstRegionDesc] = read_instance_region_run,
+    [TSW_R_PhysicalInstLayoutDesc] = read_instance_field_run};
+
+static void set_issuers(tsw_loader *loader) {
+    tsw_shard *shard = &loader->shard;
+    for (size_t i = 0; i < loader->instance_events.count; i++) {
+        const tsw_instance_event ready = loader->instance_events.items[i];
+        tsw_raw_events *events = ready.foreign ? &shard->foreign_events : &shard->own_events;
+        const int64_t instance = tsw_map_get(&loader->instance_of_key, ready.instance_key);
+        if (instance >= 0)
+            events->rows.items[ready.row].issuer = shard->instances.items[instance].creator;
     }
 }
 
-tsw_status tsw_intake_join_instances(tsw_intake *intake) {
-    tsw_shard *shard = &intake->shard;
-    name_issuers(intake, &shard->own_events);
-    name_issuers(intake, &shard->foreign_events);
+tsw_status tsw_loader_join_instances(tsw_loader *loader) {
+    tsw_shard *shard = &loader->shard;
+    set_issuers(loader);
     size_t kept = 0;
     for (size_t i = 0; i < shard->instances.count; i++) {
         tsw_raw_instance instance = shard->instances.items[i];
         if (!instance.memory) {
-            tsw_intake_fault(intake, TSW_FAULT_zero_id);
+            tsw_loader_fault(loader, TSW_FAULT_zero_id);
             continue;
         }
         const tsw_track_key track = {instance.memory, 0, tsw_resource_node(instance.memory),
                                      TSW_ON_MEMORY};
-        TSW_TRY(tsw_intake_track(intake, track, &instance.track));
+        TSW_TRY(tsw_loader_track(loader, track, &instance.track));
+        /* With an event graph, an instance's unique event fires when it is deleted. */
         if (instance.key && instance.key == instance.instance &&
-            intake->preamble->declares[TSW_R_EventMergerInfo])
-            TSW_TRY(tsw_intake_event(
-                intake, TSW_EVENT_DELETION,
+            loader->preamble->declares[TSW_R_EventMergerInfo])
+            TSW_TRY(tsw_loader_event(
+                loader, TSW_EVENT_DELETION,
                 (tsw_raw_event){instance.key, .performed_ns = instance.destroy_ns}));
         if (!instance.destroyed)
-            tsw_intake_fault(intake, TSW_FAULT_undestroyed_instance);
+            tsw_loader_fault(loader, TSW_FAULT_undestroyed_instance);
         shard->instances.items[kept++] = instance;
     }
     shard->instances.count = kept;

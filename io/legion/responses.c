@@ -1,7 +1,7 @@
 /* A profiler task logs no launch of its own. It is launched along with the work or instance that it
  * reports on, and is ready when there is something to report. That matters to the critical path,
  * because a mapper that makes an instance waits for the report of its allocation. */
-#include "io/legion/intake.h"
+#include "io/legion/loader.h"
 
 static void launch_with(tsw_work *task, uint64_t creator, int64_t create_ns, int64_t ready_ns) {
     task->creator = creator;
@@ -9,17 +9,17 @@ static void launch_with(tsw_work *task, uint64_t creator, int64_t create_ns, int
     task->spawn_ns = task->create_ns = tsw_min(create_ns, task->ready_ns);
 }
 
-static const tsw_work *work_or_move(const tsw_shard *shard, size_t index) {
+static const tsw_work *work_or_transfer(const tsw_shard *shard, size_t index) {
     return index < shard->work.count ? &shard->work.items[index]
-                                     : &shard->moves.items[index - shard->work.count].work;
+                                     : &shard->transfers.items[index - shard->work.count].work;
 }
 
-tsw_status tsw_intake_join_responses(tsw_intake *intake) {
-    const tsw_shard *shard = &intake->shard;
+tsw_status tsw_loader_join_responses(tsw_loader *loader) {
+    const tsw_shard *shard = &loader->shard;
     TSW_SCOPED(tsw_map) response_to = {0};
-    for (size_t i = 0; i < intake->responses.count; i++) {
-        const tsw_response response = intake->responses.items[i];
-        const int64_t row = tsw_map_get(&intake->instance_of_key, response.subject);
+    for (size_t i = 0; i < loader->responses.count; i++) {
+        const tsw_response response = loader->responses.items[i];
+        const int64_t row = tsw_map_get(&loader->instance_of_key, response.subject);
         if (row < 0) {
             TSW_TRY(tsw_map_set(&response_to, response.subject, (int64_t)response.row));
             continue;
@@ -31,8 +31,8 @@ tsw_status tsw_intake_join_responses(tsw_intake *intake) {
     }
     /* Backwards, so that of a task and its kernel, which share an event, the task has the last
      * word. */
-    for (size_t i = response_to.count ? shard->work.count + shard->moves.count : 0; i-- > 0;) {
-        const tsw_work *subject = work_or_move(shard, i);
+    for (size_t i = response_to.count ? shard->work.count + shard->transfers.count : 0; i-- > 0;) {
+        const tsw_work *subject = work_or_transfer(shard, i);
         const int64_t row = subject->fevent ? tsw_map_get(&response_to, subject->fevent) : -1;
         if (row < 0 || &shard->work.items[row] == subject)
             continue;

@@ -1,3 +1,4 @@
+/* Moving and releasing shards. */
 #include "io/legion/shard.h"
 
 void tsw_raw_events_release(tsw_raw_events *events) {
@@ -8,7 +9,7 @@ void tsw_raw_events_release(tsw_raw_events *events) {
 
 void tsw_shard_release(tsw_shard *shard) {
     void *arrays[] = {shard->tracks.items,    shard->kinds.items,
-                      shard->work.items,      shard->moves.items,
+                      shard->work.items,      shard->transfers.items,
                       shard->waits.items,     shard->operations.items,
                       shard->instances.items, shard->instance_parts.items,
                       shard->delays.items,    shard->track_row,

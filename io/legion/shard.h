@@ -26,7 +26,8 @@ typedef struct {
     uint64_t source;
     uint16_t node;
     uint8_t place;
-    uint32_t rows, waits; /* what the shard has on it */
+    uint32_t rows, waits;         /* how many the shard has on it */
+    uint32_t next_row, next_wait; /* for linking: where they go among those of all shards */
 } tsw_track_key;
 
 /* The record that a kind of work comes from, which says what its ids a and b are. */
@@ -44,11 +45,11 @@ typedef enum {
     TSW_WORK_MAPPER_CALL,     /* kind */
     TSW_WORK_RUNTIME_CALL,    /* kind */
     TSW_WORK_APPLICATION_CALL /* provenance */
-} tsw_work_sort;
+} tsw_work_type;
 
 typedef struct {
     uint64_t a, b;
-    tsw_work_sort sort;
+    tsw_work_type type;
 } tsw_kind_key;
 
 enum { TSW_FLAG_CALL = 128 }; /* beside the model's flags, while linking */
@@ -64,16 +65,17 @@ typedef struct {
     uint32_t kind : 24, flags : 8;
 } tsw_work;
 
-enum { TSW_MAX_KINDS = 1 << 24 };
+enum { TSW_MAX_KINDS = 1 << 24 }; /* what tsw_work.kind holds */
 
-/* A copy, fill or partition on one channel. */
+/* A copy, fill or partition on one channel. It gets its track and kind when the log ends. */
 typedef struct {
     tsw_work work;
     int64_t bytes;
     uint64_t source_instance, target_instance;
     int32_t fields;
-    bool moves_data;
-} tsw_move;
+    uint32_t partition_op;
+    uint8_t place; /* by its record: TSW_ON_COPY, TSW_ON_FILL or TSW_ON_PARTITION */
+} tsw_raw_transfer;
 
 /* Its owner is known by its place and times, which survive sorting and sending. */
 typedef struct {
@@ -97,9 +99,10 @@ typedef struct {
 
 typedef struct {
     uint64_t op_id, parent_id, owner_id;
-    uint64_t provenance; /* an id, or text if has_text */
+    uint64_t provenance_id;   /* from 24.06 */
+    tsw_text provenance_text; /* up to 24.03 */
     uint32_t kind, task;
-    bool has_kind, has_task, has_text;
+    bool has_kind, has_task;
 } tsw_raw_operation;
 
 typedef struct {
@@ -117,7 +120,7 @@ typedef struct {
 } tsw_instance_part;
 
 typedef struct {
-    const tsw_input *input; /* NULL for a visitor from another rank */
+    const tsw_input *input; /* NULL for rows received from another rank */
     int32_t node;           /* -1 until a record tells */
     int32_t node_count;
     tsw_text host;
@@ -126,12 +129,12 @@ typedef struct {
     int64_t records;
     bool damaged;
     bool from_text;
-    tsw_tally faults;
+    tsw_fault_counts faults;
 
     TSW_VEC(tsw_track_key) tracks;
     TSW_VEC(tsw_kind_key) kinds;
     TSW_VEC(tsw_work) work; /* on processors */
-    TSW_VEC(tsw_move) moves;
+    TSW_VEC(tsw_raw_transfer) transfers;
     TSW_VEC(tsw_raw_wait) waits;
     tsw_raw_events own_events, foreign_events; /* by the node that owns them */
     TSW_VEC(tsw_raw_operation) operations;
@@ -139,8 +142,8 @@ typedef struct {
     TSW_VEC(tsw_instance_part) instance_parts;
     TSW_VEC(tsw_skew_bound) delays; /* of the messages from each other node */
 
-    /* For linking: where each key is in the trace, or -1. A visitor's rows hold the trace's kinds
-     * already, and it has no kind_row. */
+    /* For linking: where each key is in the trace, or -1. Received rows hold the trace's kinds
+     * already, so their shard has no kind_row. */
     int32_t *track_row, *kind_row;
 } tsw_shard;
 

@@ -156,7 +156,7 @@ const tsw_line_layout tsw_line_layouts[] = {
     SPY("Slice Slice", PART, "slice subslice"),
     SPY("Slice Point", PART, "slice point *:"),
     SPY("Index Point", PART, "launch point *:"),
-    SPY("Point Point", ALIAS, "task twin"),
+    SPY("Point Point", ALIAS, "task alias"),
     SPY("Future Creation", PRODUCES, "operation k:future *:"),
     SPY("Future Usage", CONSUMES, "operation k:future"),
     SPY("Phase Barrier Arrive", ARRIVES, "operation x:barrier"),

@@ -6,7 +6,10 @@
 
 #include <string.h>
 
-enum { CHUNK_BYTES = 2 << 20, MAX_NODE = 0xffff };
+enum {
+    CHUNK_BYTES = 2 << 20, /* a few milliseconds of parsing: one task */
+    MAX_NODE = 0xffff      /* Realm's ids have 16 bits for it */
+};
 
 static const char profiler_tag[] = "}{legion_prof}: ";
 static const char spy_tag[] = "}{legion_spy}: ";
@@ -22,7 +25,7 @@ static const tsw_fault_kind unknown_line = {
 typedef struct {
     int64_t count;
     int64_t first_offset;
-} tally;
+} line_count;
 
 typedef struct {
     TSW_VEC(tsw_transcript) transcripts;
@@ -31,7 +34,7 @@ typedef struct {
     bool used[TSW_MAX_LAYOUTS];
     bool damaged;
     int64_t records;
-    tally malformed, unknown;
+    line_count malformed, unknown;
 } chunk;
 
 typedef struct {
@@ -62,7 +65,7 @@ bool tsw_text_log_recognise(const char *head, size_t size) {
     return find_tag(head, size, profiler_tag) || find_tag(head, size, spy_tag);
 }
 
-static void tally_add(tally *sum, tally more) {
+static void count_lines(line_count *sum, line_count more) {
     if (sum->count == 0)
         sum->first_offset = more.first_offset;
     sum->count += more.count;
@@ -119,11 +122,11 @@ static tsw_status take_profiler_line(chunk *part, tsw_line_parser *parser, const
     const tsw_line_result result = tsw_line_parse(parser, tag + strlen(profiler_tag), end);
     /* A keyword that another line's prefix broke into is not merely unknown. */
     if (result == TSW_LINE_UNKNOWN && !find_tag(tag + 1, (size_t)(end - tag - 1), "}{")) {
-        tally_add(&part->unknown, (tally){1, offset});
+        count_lines(&part->unknown, (line_count){1, offset});
         return TSW_OK;
     }
     if (result != TSW_LINE_PARSED || node < 0) {
-        tally_add(&part->malformed, (tally){1, offset});
+        count_lines(&part->malformed, (line_count){1, offset});
         part->damaged = true;
         return TSW_OK;
     }
@@ -136,7 +139,7 @@ static void take_spy_line(chunk *part, tsw_line_parser *parser, const char *tag,
                           int64_t offset) {
     const tsw_line_result result = tsw_line_parse(parser, tag + strlen(spy_tag), end);
     if (result == TSW_LINE_MALFORMED)
-        tally_add(&part->malformed, (tally){1, offset});
+        count_lines(&part->malformed, (line_count){1, offset});
     if (result != TSW_LINE_PARSED || tsw_line_layouts[parser->layout].verb == TSW_SPY_NOTHING)
         return;
     const tsw_spy_fact fact = {tsw_line_layouts[parser->layout].verb, parser->values[0],
@@ -204,7 +207,7 @@ static void write_preamble(const reading *work, tsw_bytes *preamble) {
 }
 
 /* Moves the chunks' transcripts to the log, by node, with a preamble before each node's first. */
-static tsw_status hand_over_transcripts(reading *work, tsw_text_log *log) {
+static tsw_status collect_transcripts(reading *work, tsw_text_log *log) {
     TSW_SCOPED(tsw_bytes) preamble = {0};
     write_preamble(work, &preamble);
     TSW_TRY(tsw_bytes_status(&preamble));
@@ -231,7 +234,7 @@ static tsw_status hand_over_transcripts(reading *work, tsw_text_log *log) {
     return TSW_OK;
 }
 
-static tsw_status hand_over_facts(reading *work, tsw_text_log *log) {
+static tsw_status collect_facts(reading *work, tsw_text_log *log) {
     for (size_t i = 0; i < work->chunk_count; i++) {
         tsw_bytes *facts = &work->chunks[i].facts;
         if (facts->size == 0)
@@ -247,11 +250,11 @@ static tsw_status hand_over_facts(reading *work, tsw_text_log *log) {
 
 static tsw_status account(tsw_job *job, const tsw_input *input, const tsw_contents *contents,
                           const reading *work, tsw_text_log *log) {
-    tally malformed = {0}, unknown = {0};
+    line_count malformed = {0}, unknown = {0};
     int64_t records = 0;
     for (size_t i = 0; i < work->chunk_count; i++) {
-        tally_add(&malformed, work->chunks[i].malformed);
-        tally_add(&unknown, work->chunks[i].unknown);
+        count_lines(&malformed, work->chunks[i].malformed);
+        count_lines(&unknown, work->chunks[i].unknown);
         records += work->chunks[i].records;
         log->damaged |= work->chunks[i].damaged;
     }
@@ -281,8 +284,8 @@ tsw_status tsw_text_log_read(tsw_job *job, const tsw_input *input, tsw_text_log 
         find_format(&work);
     }
     TSW_TRY(tsw_contents_parse(&contents, work.chunk_count, read_chunk, &work));
-    TSW_TRY(hand_over_transcripts(&work, log));
-    TSW_TRY(hand_over_facts(&work, log));
+    TSW_TRY(collect_transcripts(&work, log));
+    TSW_TRY(collect_facts(&work, log));
     return account(job, input, &contents, &work, log);
 }
 

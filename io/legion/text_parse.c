@@ -48,7 +48,7 @@ static const char *scan_hex(const char *at, uint64_t *value) {
     return count ? at + count : NULL;
 }
 
-static bool is_event(uint64_t id) {
+static bool is_realm_id(uint64_t id) {
     return id >> 60 != 0;
 }
 
@@ -78,7 +78,7 @@ static const char *take_event_pair(tsw_line_parser *parser, const char *at, cons
     while (at < end) {
         const char *stop = word_end(at, end);
         uint64_t id = 0;
-        if (scan_hex(at, &id) != stop || !is_event(id))
+        if (scan_hex(at, &id) != stop || !is_realm_id(id))
             id = 0;
         if (id) {
             pair[0] = before;
@@ -132,7 +132,7 @@ static bool match(tsw_line_parser *parser, size_t layout, const char *at, const 
             at = scan_hex(at, value);
             parser->value_count++;
             if (*value &&
-                ((*shape == 'e' && !is_event(*value)) || (*shape == 'm' && !is_memory(*value))))
+                ((*shape == 'e' && !is_realm_id(*value)) || (*shape == 'm' && !is_memory(*value))))
                 return false;
         } else {
             at = take_rare_field(parser, *shape, at, end);
@@ -150,6 +150,7 @@ static bool match(tsw_line_parser *parser, size_t layout, const char *at, const 
     return at == end;
 }
 
+/* A hash of the length and three letters: keywords share their first words, but few share these. */
 static size_t keyword_slot(const char *keyword, size_t bytes) {
     const unsigned char *letters = (const unsigned char *)keyword;
     const size_t mixed = bytes * 89 + (size_t)letters[bytes / 2] * 37 +

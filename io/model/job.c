@@ -1,3 +1,4 @@
+/* The phases, progress and faults of a job. */
 #include "io/model/job.h"
 
 #include "kernels/base/numbers.h"

@@ -1,3 +1,4 @@
+/* Appending to a growing buffer. */
 #include "kernels/base/bytes.h"
 
 #include "kernels/base/memory.h"

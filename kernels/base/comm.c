@@ -1,3 +1,4 @@
+/* The collectives, built on a transport's two primitives. */
 #include "kernels/base/comm.h"
 
 #include "kernels/base/memory.h"

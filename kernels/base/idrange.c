@@ -1,3 +1,4 @@
+/* Finds the highest member of each family in parallel, then lays the families end to end. */
 #include "kernels/base/idrange.h"
 
 #include "kernels/base/memory.h"
@@ -7,9 +8,9 @@
 
 enum {
     STRIPES = 1 << TSW_ID_STRIPE_BITS,
-    OWN_ENTRIES = 8192,
-    GENERATION_BITS = 20,
-    FALLBACK_BITS = 3
+    OWN_ENTRIES = 8192,   /* of a range's own directory, which must stay in the L2 cache */
+    GENERATION_BITS = 20, /* of a Realm event */
+    FALLBACK_BITS = 3     /* wastes at most seven places for each id, whatever the ids */
 };
 enum { MOST_PLACES_PER_ID = 32 }; /* a place costs two bits */
 
@@ -34,7 +35,7 @@ static tsw_status resize(tsw_id_stripe *stripe, size_t capacity) {
     return TSW_OK;
 }
 
-static tsw_status enter(building *work, tsw_id_family seen) {
+static tsw_status merge_family(building *work, tsw_id_family seen) {
     const uint64_t hash = tsw_family_hash(seen.family);
     tsw_id_stripe *stripe = &work->range->stripes[hash % STRIPES];
     pthread_mutex_lock(&work->locks[hash % STRIPES]);
@@ -51,17 +52,17 @@ static tsw_status enter(building *work, tsw_id_family seen) {
     return status;
 }
 
-static tsw_status hand_in(building *work, tsw_id_family *own) {
+static tsw_status merge_families(building *work, tsw_id_family *own) {
     for (size_t i = 0; i < OWN_ENTRIES; i++) {
         if (own[i].length)
-            TSW_TRY(enter(work, own[i]));
+            TSW_TRY(merge_family(work, own[i]));
         own[i] = (tsw_id_family){0};
     }
     return TSW_OK;
 }
 
 /* A range keeps a directory of its own, so that it takes a lock for each family, not each id. */
-static tsw_status survey_range(void *context, size_t begin, size_t end) {
+static tsw_status measure_range(void *context, size_t begin, size_t end) {
     building *work = context;
     const int bits = work->range->member_bits;
     const uint64_t *ids = work->ids;
@@ -81,12 +82,13 @@ static tsw_status survey_range(void *context, size_t begin, size_t end) {
         }
         *held = (tsw_id_family){family, .length = length};
         if (++count % (OWN_ENTRIES / 2) == 0)
-            TSW_TRY(hand_in(work, families));
+            TSW_TRY(merge_families(work, families));
     }
-    return hand_in(work, families);
+    return merge_families(work, families);
 }
 
-static tsw_status survey(tsw_idrange *range, const tsw_id_list *lists, size_t count, int bits) {
+static tsw_status measure_families(tsw_idrange *range, const tsw_id_list *lists, size_t count,
+                                   int bits) {
     tsw_idrange_release(range);
     range->member_bits = bits;
     building work = {range};
@@ -94,21 +96,20 @@ static tsw_status survey(tsw_idrange *range, const tsw_id_list *lists, size_t co
         TSW_TRY(resize(&range->stripes[s], 8));
     for (size_t i = 0; i < count; i++) {
         work.ids = lists[i].ids;
-        TSW_TRY(tsw_parallel_ranges(lists[i].count, (size_t)4 * TSW_GRAIN, survey_range, &work));
+        TSW_TRY(tsw_parallel_ranges(lists[i].count, (size_t)4 * TSW_GRAIN, measure_range, &work));
     }
-    /* From here on, a stripe's `slots` is where its own begin. */
+
     range->slots = 1;
     for (size_t s = 0; s < STRIPES; s++) {
-        const size_t own = range->stripes[s].slots;
-        range->stripes[s].slots = range->slots;
-        range->slots += own;
+        range->stripes[s].first_slot = range->slots;
+        range->slots += range->stripes[s].slots;
     }
     return TSW_OK;
 }
 
 static tsw_status place_families(void *context, size_t index) {
     const tsw_id_stripe *stripe = &((const tsw_idrange *)context)->stripes[index];
-    size_t next = stripe->slots;
+    size_t next = stripe->first_slot;
     for (size_t i = 0; i <= stripe->mask; next += stripe->families[i++].length)
         stripe->families[i].first = (uint32_t)next;
     return TSW_OK;
@@ -154,9 +155,9 @@ tsw_status tsw_idrange_build(tsw_idrange *range, const tsw_id_list *lists, size_
     size_t ids = 0;
     for (size_t i = 0; i < count; i++)
         ids += lists[i].count;
-    TSW_TRY(survey(range, lists, count, GENERATION_BITS));
+    TSW_TRY(measure_families(range, lists, count, GENERATION_BITS));
     if (range->slots > MOST_PLACES_PER_ID * ids + 4096 || range->slots > UINT32_MAX)
-        TSW_TRY(survey(range, lists, count, FALLBACK_BITS));
+        TSW_TRY(measure_families(range, lists, count, FALLBACK_BITS));
     TSW_TRY(tsw_parallel_for(STRIPES, place_families, range));
     const bool sparse = range->slots > ids + ids / 2 && range->slots <= UINT32_MAX;
     return sparse ? close_gaps(range, lists, count) : TSW_OK;

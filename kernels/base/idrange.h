@@ -18,11 +18,12 @@ typedef struct {
     uint32_t first, length; /* length 0: free */
 } tsw_id_family;
 
-enum { TSW_ID_STRIPE_BITS = 6 };
+enum { TSW_ID_STRIPE_BITS = 6 }; /* the directory is built under one lock for each stripe */
 
 typedef struct {
     tsw_id_family *families;
-    size_t mask, count, slots;
+    size_t mask, count;
+    size_t slots, first_slot; /* of its families together */
 } tsw_id_stripe;
 
 /* Of 32 places in the stretches: which are used, and how many before them are. */

@@ -1,3 +1,4 @@
+/* Growing a set, which is an open-addressed table that is at most half full. */
 #include "kernels/base/idset.h"
 
 #include "kernels/base/memory.h"

@@ -1,3 +1,4 @@
+/* An open-addressed table with linear probing, at most half full. */
 #include "kernels/base/map.h"
 
 #include "kernels/base/memory.h"
@@ -74,7 +75,7 @@ void tsw_map_release(tsw_map *map) {
     *map = (tsw_map){0};
 }
 
-tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key) {
+tsw_status tsw_number_uncached(tsw_numbering *numbering, size_t slot, uint64_t key) {
     int64_t number;
     TSW_TRY(tsw_map_number(&numbering->map, key, &number));
     numbering->recent[slot].key = key;

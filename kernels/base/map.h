@@ -38,12 +38,12 @@ typedef struct {
 } tsw_numbering;
 
 void tsw_numbering_release(tsw_numbering *numbering);
-tsw_status tsw_number_slowly(tsw_numbering *numbering, size_t slot, uint64_t key);
+tsw_status tsw_number_uncached(tsw_numbering *numbering, size_t slot, uint64_t key);
 
 static inline tsw_status tsw_number(tsw_numbering *numbering, uint64_t key, uint32_t *number) {
     const size_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 56;
     if (numbering->recent[slot].key != key || !numbering->recent[slot].number_plus_one)
-        TSW_TRY(tsw_number_slowly(numbering, slot, key));
+        TSW_TRY(tsw_number_uncached(numbering, slot, key));
     *number = numbering->recent[slot].number_plus_one - 1;
     return TSW_OK;
 }

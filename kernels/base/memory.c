@@ -1,3 +1,5 @@
+/* Small blocks come from malloc, middle ones are packed into huge pages, and large ones are mapped.
+ */
 #include "kernels/base/memory.h"
 
 #include "kernels/base/pages.h"
@@ -20,7 +22,7 @@ enum { CACHE_LINE = 64, SMALLEST_PAGE = 4096 };
 #define PAGES_FROM ((size_t)16 << 10)
 #endif
 
-#define MAX_BLOCK ((size_t)1 << 46)
+#define MAX_BLOCK ((size_t)1 << 46) /* half of the address space, so that sums cannot wrap */
 
 /* Lies just before the caller's bytes. */
 typedef struct {
@@ -79,7 +81,7 @@ static bool charge(size_t bytes) {
     return true;
 }
 
-static void *stamp(char *base, header head) {
+static void *put_header(char *base, header head) {
     if (!base)
         return NULL;
     header *data = (header *)(base + head.lead);
@@ -91,15 +93,16 @@ static void *stamp(char *base, header head) {
 static void *obtain(size_t size, bool zeroed, bool growing) {
     header head = {size, NULL, sizeof head, FROM_MALLOC};
     if (size < PAGES_FROM)
-        return stamp(zeroed ? calloc(1, head.lead + size) : malloc(head.lead + size), head);
-    /* Columns that are walked together must not all start in the same cache set. */
+        return put_header(zeroed ? calloc(1, head.lead + size) : malloc(head.lead + size), head);
+    /* Columns that are walked together must not all start in the same cache set. A page has 64
+     * lines, and steps of 7 modulo the prime 61 visit nearly all of them. */
     static atomic_uint turn;
     head.lead = CACHE_LINE * (1 + turn++ * 7 % 61);
     char *base = NULL;
     if (head.lead + size <= (growing ? TSW_GROWS_IN_PLACE : TSW_MAX_PACKED_BYTES))
         base = tsw_pages_pack(head.lead + size, zeroed, &head.region);
     head.origin = base ? PACKED : MAPPED;
-    return stamp(base ? base : tsw_pages_map(head.lead + size), head);
+    return put_header(base ? base : tsw_pages_map(head.lead + size), head);
 }
 
 static void give_back(void *block) {
@@ -119,12 +122,12 @@ static void *resize(void *block, size_t size) {
     const size_t old = head.size;
     head.size = size;
     if (head.origin == MAPPED)
-        return stamp(tsw_pages_remap(base, head.lead + old, head.lead + size), head);
+        return put_header(tsw_pages_remap(base, head.lead + old, head.lead + size), head);
     if (head.origin == FROM_MALLOC && size < PAGES_FROM)
-        return stamp(realloc(base, head.lead + size), head);
+        return put_header(realloc(base, head.lead + size), head);
     if (head.origin == PACKED &&
         tsw_pages_repack(head.region, base, head.lead + old, head.lead + size))
-        return stamp(base, head);
+        return put_header(base, head);
     void *moved = obtain(size, false, true);
     if (moved) {
         memcpy(moved, block, old);
@@ -191,14 +194,17 @@ static tsw_status set_capacity(void *pointer_to_items, size_t *capacity, size_t 
     return TSW_OK;
 }
 
+size_t tsw_grown_capacity(size_t capacity, size_t needed, size_t item_bytes) {
+    /* Spare room counts against the limit, and a large array grows without being copied. */
+    enum { LEAST_ITEMS = 8, LARGE_BYTES = 8 << 20 };
+    size_t grown = capacity + LEAST_ITEMS;
+    grown += capacity * item_bytes >= LARGE_BYTES ? capacity / 4 : capacity;
+    return grown > needed ? grown : needed;
+}
+
 tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, size_t item_bytes) {
-    const bool large = *capacity * item_bytes >= (size_t)16 * TSW_HUGE_PAGE;
-    const size_t usual = *capacity + (large ? *capacity / 4 : *capacity);
-    return set_capacity(pointer_to_items, capacity,
-                        usual >= needed ? usual
-                        : needed < 8    ? 8
-                                        : needed,
-                        item_bytes);
+    const size_t grown = tsw_grown_capacity(*capacity, needed, item_bytes);
+    return set_capacity(pointer_to_items, capacity, grown, item_bytes);
 }
 
 tsw_status tsw_shrink(void *pointer_to_items, size_t *capacity, size_t count, size_t item_bytes) {

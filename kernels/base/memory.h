@@ -40,6 +40,8 @@ void tsw_free_indirect(void *pointer_to_block);
 /* An array of more bytes than this is never copied again. */
 enum { TSW_GROWS_IN_PLACE = 4 << 20 };
 
+/* The next capacity of an array that must hold `needed` items. */
+size_t tsw_grown_capacity(size_t capacity, size_t needed, size_t item_bytes);
 tsw_status tsw_grow(void *pointer_to_items, size_t *capacity, size_t needed, size_t item_bytes);
 
 /* Makes room for `extra` more items. */

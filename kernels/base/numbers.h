@@ -28,7 +28,9 @@ static inline int64_t tsw_add(int64_t a, int64_t b) {
 }
 
 static inline int64_t tsw_narrow(tsw_wide value) {
-    return value > INT64_MAX ? INT64_MAX : value < INT64_MIN ? INT64_MIN : (int64_t)value;
+    if (value > INT64_MAX)
+        return INT64_MAX;
+    return value < INT64_MIN ? INT64_MIN : (int64_t)value;
 }
 
 /* -1, 0 or 1, for comparison functions. */

@@ -1,3 +1,5 @@
+/* A region is a mapping with a bitmap of the units in use; a block takes the first run that fits.
+ */
 #include "kernels/base/pages.h"
 
 #include <pthread.h>

@@ -1,3 +1,4 @@
+/* Threads take the indices of a loop from one counter, so uneven tasks balance themselves. */
 #include "kernels/base/parallel.h"
 
 #include <pthread.h>
@@ -65,7 +66,7 @@ static tsw_status run_one(const loop *work, size_t index) {
 
 /* Indices are handed out in order, so all those below a failure still run: the lowest one to fail
  * is the same for any number of threads. */
-static void take_part(loop *work, bool shared) {
+static void run_indices(loop *work, bool shared) {
     tsw_budget *const outer_budget = tsw_budget_bind(work->budget);
     const bool outer_region = in_region;
     in_region = outer_region || shared;
@@ -87,22 +88,22 @@ static void take_part(loop *work, bool shared) {
     tsw_budget_bind(outer_budget);
 }
 
-static void share_with_team(loop *work, size_t helpers) {
-    for (size_t i = 0; i < helpers; i++) {
+static void share_with_team(loop *work, size_t tasks) {
+    for (size_t i = 0; i < tasks; i++) {
 #pragma omp task default(none) firstprivate(work)
-        take_part(work, true);
+        run_indices(work, true);
     }
-    take_part(work, true);
+    run_indices(work, true);
 #pragma omp taskwait
 }
 
 static void open_region(loop *work, int threads) {
     const int64_t start = tsw_now_ns();
     if (threads == 1) {
-        take_part(work, true);
+        run_indices(work, true);
     } else {
 #pragma omp parallel num_threads(threads) default(none) firstprivate(work)
-        take_part(work, true);
+        run_indices(work, true);
     }
     work->budget->parallel_ns += tsw_now_ns() - start;
 }
@@ -114,7 +115,7 @@ tsw_status tsw_parallel_for(size_t count, tsw_task task, void *context) {
     const size_t threads = (size_t)tsw_threads();
     loops_begun += count > 1;
     if (count <= 1 || !bound || (in_region && threads == 1))
-        take_part(&work, false);
+        run_indices(&work, false);
     else if (in_region)
         share_with_team(&work, (count < threads ? count : threads) - 1);
     else

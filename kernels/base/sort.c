@@ -1,3 +1,5 @@
+/* A radix sort for keys, and a merge sort for comparisons. Logs are made of long sorted stretches,
+ * so both look for order before they move anything. */
 #include "kernels/base/sort.h"
 
 #include "kernels/base/memory.h"
@@ -7,10 +9,10 @@
 #include <string.h>
 
 enum {
-    SMALL = 32,
-    MAX_DIGIT_BITS = 11,
-    FEW_RUNS = 8,
-    SHARED_FROM = 1 << 16,
+    SMALL = 32,            /* up to here, insertion beats counting */
+    MAX_DIGIT_BITS = 11,   /* the counters and the ends of the buckets stay in the L1 cache */
+    FEW_RUNS = 8,          /* three merging passes, about the cost of one radix pass */
+    SHARED_FROM = 1 << 16, /* about a millisecond of work: worth sharing among threads */
     BUCKETS_PER_TASK = 32
 };
 
@@ -120,9 +122,9 @@ static tsw_status sort_range(pairs data, pairs spare, size_t count) {
     bucket_list list = {data, spare, next};
     if (shift == 0)
         return TSW_OK;
-    return count < SHARED_FROM
-               ? sort_buckets(&list, 0, buckets)
-               : tsw_parallel_ranges(buckets, BUCKETS_PER_TASK, sort_buckets, &list);
+    if (count < SHARED_FROM)
+        return sort_buckets(&list, 0, buckets);
+    return tsw_parallel_ranges(buckets, BUCKETS_PER_TASK, sort_buckets, &list);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -171,10 +173,12 @@ tsw_status tsw_sort_order(uint32_t *order, size_t count, tsw_compare_rows compar
             if (compare(context, order[right - 1], order[right]) <= 0)
                 continue;
             memcpy(spare, order + begin, width * sizeof *order);
-            while (left < width)
-                order[out++] = right < end && compare(context, spare[left], order[right]) > 0
-                                   ? order[right++]
-                                   : spare[left++];
+            while (left < width) {
+                if (right < end && compare(context, spare[left], order[right]) > 0)
+                    order[out++] = order[right++];
+                else
+                    order[out++] = spare[left++];
+            }
         }
     }
     return TSW_OK;

@@ -1,4 +1,5 @@
-/* Stable sorts and searches. Each call is serial; run many side by side. */
+/* Stable sorts and searches. Run many side by side; only a long tsw_sort_pairs uses threads itself.
+ */
 #ifndef TSW_KERNELS_BASE_SORT_H
 #define TSW_KERNELS_BASE_SORT_H
 

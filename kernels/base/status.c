@@ -1,3 +1,4 @@
+/* The message of each thread. */
 #include "kernels/base/status.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+/* The pool is cut into stripes by hash, each with its own lock, so that threads seldom meet. */
 #include "kernels/base/strings.h"
 
 #include "kernels/base/bytes.h"
@@ -7,7 +8,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <utf8proc.h>
 
+/* Ids lead to their text through pages that never move, so that reading takes no lock. */
 enum { STRIPES = 64, PAGE_IDS = 1 << 16, PAGES = 1 << 14, MAX_BLOCK_BYTES = 1 << 20 };
 
 typedef struct {
@@ -151,12 +154,13 @@ tsw_status tsw_intern(tsw_strings *strings, const char *data, size_t size, tsw_t
         return TSW_OK;
     TSW_SCOPED(tsw_bytes) repaired = {0};
     if (!tsw_utf8_valid(data, size)) {
-        for (size_t at = 0, length; at < size; at += length ? length : 1) {
-            length = tsw_utf8_length(data + at, size - at);
-            const unsigned char byte = (unsigned char)data[at];
-            const char escape[] = {'\\', 'x', "0123456789abcdef"[byte >> 4],
-                                   "0123456789abcdef"[byte & 15]};
-            tsw_bytes_append(&repaired, length ? data + at : escape, length ? length : 4);
+        for (size_t at = 0; at < size;) {
+            const size_t length = tsw_utf8_length(data + at, size - at);
+            if (length)
+                tsw_bytes_append(&repaired, data + at, length);
+            else
+                tsw_bytes_printf(&repaired, "\\x%02x", (unsigned char)data[at]);
+            at += length ? length : 1;
         }
         TSW_TRY(tsw_bytes_status(&repaired));
         data = repaired.data;
@@ -185,26 +189,15 @@ tsw_status tsw_intern_printf(tsw_strings *strings, tsw_text *id, const char *for
 }
 
 size_t tsw_utf8_length(const char *data, size_t size) {
-    const unsigned char *bytes = (const unsigned char *)data;
-    if (size == 0 || bytes[0] < 0x80)
-        return size && bytes[0];
-    const size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > size)
-        return 0;
-    uint32_t code = bytes[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fu);
-    }
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+    utf8proc_int32_t code;
+    const utf8proc_ssize_t length =
+        utf8proc_iterate((const utf8proc_uint8_t *)data, (utf8proc_ssize_t)size, &code);
+    return length > 0 && code != 0 ? (size_t)length : 0;
 }
 
 bool tsw_utf8_valid(const char *data, size_t size) {
     for (size_t at = 0, length; at < size; at += length) {
-        length = (signed char)data[at] > 0 ? 1 : tsw_utf8_length(data + at, size - at);
+        length = tsw_utf8_length(data + at, size - at);
         if (!length)
             return false;
     }

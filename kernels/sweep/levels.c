@@ -1,3 +1,4 @@
+/* The lowest levels are scanned; those above them are kept in a tournament tree. */
 #include "kernels/sweep/levels.h"
 
 #include "kernels/base/memory.h"

@@ -1,3 +1,4 @@
+/* Wide sums are kept in limbs of 32 bits, each in 64, so that carries can wait until the end. */
 #include "kernels/sweep/moments.h"
 
 #include "kernels/base/memory.h"

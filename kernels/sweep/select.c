@@ -1,3 +1,4 @@
+/* Sorting durations, and selecting from sorted runs by bisecting their values. */
 #include "kernels/sweep/select.h"
 
 #include "kernels/base/memory.h"
@@ -9,6 +10,7 @@
 
 /* Least significant digit first, counting each digit while the one before is being moved. */
 tsw_status tsw_sort_values(int64_t *values, int64_t *spare, size_t count) {
+    /* Below FEW, clearing the counters costs more than sorting; above MOST_BITS they leave L1. */
     enum { FEW = 48, MOST_BITS = 11 };
     if (count < FEW || count > UINT32_MAX)
         return tsw_sort_pairs(values, NULL, count);

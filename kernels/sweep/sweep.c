@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-enum { WINDOW = 1 << 14 };
+enum { WINDOW = 1 << 14 }; /* its intervals and its heap fit in the L2 cache */
 
 typedef struct {
     int64_t time;
@@ -184,8 +184,10 @@ static int64_t catch_up(cursor *c, int64_t time) {
             c->next_step < c->end_step ? c->sweep->step_time[c->next_step] : INT64_MAX;
         if (tsw_min(own, shared) > time)
             return tsw_min(own, shared);
-        take(c, own <= shared ? pop_stop(c)
-                              : (step){shared, (uint8_t)c->sweep->step_move[c->next_step++]});
+        if (own <= shared)
+            take(c, pop_stop(c));
+        else
+            take(c, (step){shared, (uint8_t)c->sweep->step_move[c->next_step++]});
     }
 }
 

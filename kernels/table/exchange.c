@@ -1,55 +1,56 @@
+/* Packs rows into one message for each rank, and unpacks those that arrive. */
 #include "kernels/table/exchange.h"
 
 #include "kernels/base/memory.h"
 
 #include <string.h>
 
-/* A parcel is a row count, then each column in turn; TEXT cells are NUL-terminated strings. With
+/* A message is a row count, then each column in turn; TEXT cells are NUL-terminated strings. With
  * `rows` NULL it holds the first `count` rows. */
-static void pack(tsw_bytes *parcel, const tsw_table *table, const tsw_strings *strings,
+static void pack(tsw_bytes *message, const tsw_table *table, const tsw_strings *strings,
                  const uint32_t *rows, size_t count) {
     if (count == 0)
         return;
-    tsw_bytes_append(parcel, &count, sizeof count);
+    tsw_bytes_append(message, &count, sizeof count);
     for (size_t c = 0; c < table->info->column_count; c++) {
         const size_t width = tsw_type_bytes(table->info->columns[c].type);
         const char *cells = tsw_table_column(table, c);
         if (table->info->columns[c].type == TSW_TYPE_TEXT) {
             for (size_t i = 0; i < count; i++) {
                 const char *text = tsw_table_text(table, strings, c, rows ? rows[i] : i);
-                tsw_bytes_append(parcel, text, strlen(text) + 1);
+                tsw_bytes_append(message, text, strlen(text) + 1);
             }
         } else if (rows) {
-            char *out = tsw_bytes_extend(parcel, count * width);
+            char *out = tsw_bytes_extend(message, count * width);
             for (size_t i = 0; out && i < count; i++)
                 memcpy(out + i * width, cells + rows[i] * width, width);
         } else {
-            tsw_bytes_append(parcel, cells, count * width);
+            tsw_bytes_append(message, cells, count * width);
         }
     }
 }
 
-static size_t rows_in(const tsw_bytes *parcel) {
+static size_t rows_in(const tsw_bytes *message) {
     size_t count = 0;
-    if (parcel->size)
-        memcpy(&count, parcel->data, sizeof count);
+    if (message->size)
+        memcpy(&count, message->data, sizeof count);
     return count;
 }
 
-static tsw_status unpack(tsw_table *table, tsw_strings *strings, const tsw_bytes *parcel) {
-    const size_t count = rows_in(parcel);
+static tsw_status unpack(tsw_table *table, tsw_strings *strings, const tsw_bytes *message) {
+    const size_t count = rows_in(message);
     size_t at = sizeof count;
     for (size_t c = 0; count && c < table->info->column_count; c++) {
         const size_t width = tsw_type_bytes(table->info->columns[c].type);
         void *cells = (char *)tsw_table_column(table, c) + table->rows * width;
         if (table->info->columns[c].type != TSW_TYPE_TEXT) {
-            memcpy(cells, parcel->data + at, count * width);
+            memcpy(cells, message->data + at, count * width);
             at += count * width;
             continue;
         }
         for (size_t i = 0; i < count; i++) {
-            const size_t length = strlen(parcel->data + at);
-            TSW_TRY(tsw_intern(strings, parcel->data + at, length, (tsw_text *)cells + i));
+            const size_t length = strlen(message->data + at);
+            TSW_TRY(tsw_intern(strings, message->data + at, length, (tsw_text *)cells + i));
             at += length + 1;
         }
     }
@@ -117,11 +118,11 @@ static tsw_status share_rows(tsw_table *table, tsw_strings *strings, tsw_comm *c
     *first = 0;
     if (comm->size <= 1)
         return TSW_OK;
-    TSW_SCOPED(tsw_bytes) parcel = {0};
+    TSW_SCOPED(tsw_bytes) message = {0};
     TSW_SCOPED(tsw_mail) mail = {0};
-    pack(&parcel, table, strings, NULL, table->rows);
+    pack(&message, table, strings, NULL, table->rows);
     tsw_table_release(table);
-    TSW_TRY(tsw_comm_allgather(comm, &parcel, &mail));
+    TSW_TRY(tsw_comm_allgather(comm, &message, &mail));
     for (int r = 0; r < comm->rank; r++)
         *first += rows_in(&mail.of[r]);
     return unpack_all(table, strings, &mail);

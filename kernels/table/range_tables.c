@@ -1,3 +1,4 @@
+/* Each range fills a table of its own, and these are then concatenated. */
 #include "kernels/table/range_tables.h"
 
 #include "kernels/base/memory.h"

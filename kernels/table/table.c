@@ -1,6 +1,8 @@
+/* Sizing, moving and reading the columns of any table, through its descriptor. */
 #include "kernels/table/table.h"
 
 #include "kernels/base/memory.h"
+#include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
 
 #include <string.h>
@@ -95,10 +97,8 @@ tsw_status tsw_table_reserve(tsw_table *table, size_t extra_rows) {
     const size_t needed = table->rows + extra_rows;
     if (needed <= table->capacity)
         return TSW_OK;
-    const size_t step = table->capacity < (1 << 20) ? table->capacity + 8 : table->capacity / 4;
-    const size_t usual =
-        table->capacity + step < TSW_MAX_ROWS ? table->capacity + step : TSW_MAX_ROWS;
-    return set_capacity(table, needed > usual ? needed : usual, false);
+    const size_t capacity = tsw_grown_capacity(table->capacity, needed, sizeof(int64_t));
+    return set_capacity(table, (size_t)tsw_min((int64_t)capacity, TSW_MAX_ROWS), false);
 }
 
 tsw_status tsw_table_resize(tsw_table *table, size_t rows) {
@@ -123,6 +123,7 @@ void tsw_table_release(tsw_table *table) {
         set_column(table, c, NULL);
     }
     table->rows = table->capacity = 0;
+    table->unknown_columns = 0;
 }
 
 void tsw_table_release_any(void *table) {

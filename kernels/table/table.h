@@ -72,7 +72,19 @@ typedef struct {
     const tsw_table_info *info;
     size_t rows;
     size_t capacity;
+    uint64_t
+        unknown_columns; /* a bit for each that the stored run lacked; all if it lacked the table */
 } tsw_table;
+
+/* A table or column that a stored run lacks, because an older release wrote it, is unknown, not
+ * empty or zero. Releasing the table, as a new analysis does first, makes it known. */
+static inline bool tsw_table_unknown(const tsw_table *table) {
+    return table->unknown_columns == UINT64_MAX && table->rows == 0;
+}
+
+static inline bool tsw_column_unknown(const tsw_table *table, size_t column) {
+    return table->unknown_columns != UINT64_MAX && (table->unknown_columns >> column & 1);
+}
 
 #define TSW_MAX_ROWS ((size_t)INT32_MAX) /* in one table of one process */
 

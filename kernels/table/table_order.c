@@ -43,9 +43,10 @@ static int compare_keys(const void *context, uint32_t a, uint32_t b) {
         const int64_t x = number_of(by->table, c, a), y = number_of(by->table, c, b);
         if (x == y)
             continue;
-        return is_text(info->columns[c].type) ? strcmp(tsw_table_text(by->table, by->strings, c, a),
-                                                       tsw_table_text(by->table, by->strings, c, b))
-                                              : TSW_ORDER(x, y);
+        if (!is_text(info->columns[c].type))
+            return TSW_ORDER(x, y);
+        return strcmp(tsw_table_text(by->table, by->strings, c, a),
+                      tsw_table_text(by->table, by->strings, c, b));
     }
     return 0;
 }
@@ -80,10 +81,12 @@ static tsw_status sort_group(const ordering *by, uint32_t *order, int64_t *keys,
     for (size_t begin = 0, end; begin < count; begin = end) {
         for (end = begin + 1; end < count && keys[end] == keys[begin];)
             end++;
-        const bool goes_on = text && (keys[begin] & 0xff);
-        if (end - begin > 1)
-            TSW_TRY(sort_group(by, order + begin, keys + begin, end - begin,
-                               goes_on ? column : column + 1, goes_on ? depth + 8 : 0));
+        if (end - begin == 1)
+            continue;
+        if (text && (keys[begin] & 0xff)) /* the text goes on past these eight bytes */
+            TSW_TRY(sort_group(by, order + begin, keys + begin, end - begin, column, depth + 8));
+        else
+            TSW_TRY(sort_group(by, order + begin, keys + begin, end - begin, column + 1, 0));
     }
     return TSW_OK;
 }
@@ -91,10 +94,10 @@ static tsw_status sort_group(const ordering *by, uint32_t *order, int64_t *keys,
 typedef struct {
     ordering by;
     atomic_bool unsorted, repeated;
-} survey;
+} order_check;
 
-static tsw_status survey_range(void *context, size_t begin, size_t end) {
-    survey *found = context;
+static tsw_status check_order(void *context, size_t begin, size_t end) {
+    order_check *found = context;
     for (size_t i = begin ? begin : 1; i < end && !found->unsorted; i++) {
         const int order = compare_keys(&found->by, (uint32_t)i - 1, (uint32_t)i);
         if (order > 0)
@@ -109,8 +112,8 @@ static tsw_status survey_range(void *context, size_t begin, size_t end) {
  * known that no two keys are equal. */
 static tsw_status sort_rows(tsw_table *table, const tsw_strings *strings, uint32_t **order,
                             bool *distinct) {
-    survey found = {{table, strings}};
-    TSW_TRY(tsw_parallel_ranges(table->rows, TSW_GRAIN, survey_range, &found));
+    order_check found = {{table, strings}};
+    TSW_TRY(tsw_parallel_ranges(table->rows, TSW_GRAIN, check_order, &found));
     *distinct = !found.repeated;
     if (!found.unsorted)
         return TSW_OK;
