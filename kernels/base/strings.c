@@ -148,6 +148,14 @@ static tsw_status find_or_add(tsw_strings *strings, stripe *part, uint32_t hash,
     return TSW_OK;
 }
 
+/* The length of the valid UTF-8 character at `data`, or 0. */
+static size_t utf8_length(const char *data, size_t size) {
+    utf8proc_int32_t code;
+    const utf8proc_ssize_t length =
+        utf8proc_iterate((const utf8proc_uint8_t *)data, (utf8proc_ssize_t)size, &code);
+    return length > 0 && code != 0 ? (size_t)length : 0;
+}
+
 tsw_status tsw_intern(tsw_strings *strings, const char *data, size_t size, tsw_text *id) {
     *id = 0;
     if (size == 0)
@@ -155,7 +163,7 @@ tsw_status tsw_intern(tsw_strings *strings, const char *data, size_t size, tsw_t
     TSW_SCOPED(tsw_bytes) repaired = {0};
     if (!tsw_utf8_valid(data, size)) {
         for (size_t at = 0; at < size;) {
-            const size_t length = tsw_utf8_length(data + at, size - at);
+            const size_t length = utf8_length(data + at, size - at);
             if (length)
                 tsw_bytes_append(&repaired, data + at, length);
             else
@@ -188,16 +196,9 @@ tsw_status tsw_intern_printf(tsw_strings *strings, tsw_text *id, const char *for
     return tsw_intern(strings, text.data, text.size, id);
 }
 
-size_t tsw_utf8_length(const char *data, size_t size) {
-    utf8proc_int32_t code;
-    const utf8proc_ssize_t length =
-        utf8proc_iterate((const utf8proc_uint8_t *)data, (utf8proc_ssize_t)size, &code);
-    return length > 0 && code != 0 ? (size_t)length : 0;
-}
-
 bool tsw_utf8_valid(const char *data, size_t size) {
     for (size_t at = 0, length; at < size; at += length) {
-        length = tsw_utf8_length(data + at, size - at);
+        length = utf8_length(data + at, size - at);
         if (!length)
             return false;
     }

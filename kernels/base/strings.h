@@ -25,7 +25,5 @@ const char *tsw_string(const tsw_strings *strings, tsw_text id);
 size_t tsw_strings_count(const tsw_strings *strings); /* ids are 0 .. count - 1 */
 
 bool tsw_utf8_valid(const char *data, size_t size);
-/* The length of the valid UTF-8 character at `data`, or 0. */
-size_t tsw_utf8_length(const char *data, size_t size);
 
 #endif
