@@ -142,7 +142,8 @@ typedef enum {
     TSW_CELL_LABEL   /* uint8_t indices into a fixed list of words; see tsw_run_cell_text */
 } tsw_cell_type;
 
-/* A view into a run. It lasts until that run is saved, reported, exported or freed. */
+/* A view into a run. It lasts until that run is freed; one of a "run/" table, only until the run is
+ * saved, reported or exported. */
 typedef struct {
     const char *name;
     const char *unit;

@@ -2,6 +2,7 @@
 #include "engine/api/handles.h"
 #include "engine/present/comparison/comparison.h"
 #include "engine/present/report/report.h"
+#include "engine/present/text/faults.h"
 #include "engine/present/text/render.h"
 #include "io/export/export.h"
 #include "io/file/output.h"
@@ -146,7 +147,7 @@ static tsw_status render_layout(const tsw_model *model, tsw_layout layout, bool 
     case TSW_LAYOUT_STATS:
         return (model->is_diff ? tsw_render_diff : tsw_render_run)(model, detail, out);
     case TSW_LAYOUT_WARNINGS:
-        return tsw_render_warnings(model, out);
+        return tsw_render_notes(model, verbose, out);
     case TSW_LAYOUT_JSON:
         return model->is_diff ? tsw_render_diff_json(model, out) : tsw_put_results_json(out, model);
     case TSW_LAYOUT_JUNIT:

@@ -5,12 +5,14 @@
 #include "engine/analysis/iterations/iterations.h"
 #include "engine/analysis/memory/memory.h"
 #include "engine/analysis/path/path.h"
+#include "engine/analysis/records/records.h"
 #include "engine/analysis/slice/slice.h"
 #include "engine/analysis/time/time.h"
 #include "engine/link/legion/legion.h"
 #include "engine/link/otf2/otf2.h"
 #include "engine/pipeline/allowance.h"
 #include "engine/pipeline/inputs.h"
+#include "io/otf2/otf2.h"
 #include "io/text/text.h"
 #include "kernels/table/exchange.h"
 
@@ -32,12 +34,14 @@ static const chain linking = {{{"event graph", tsw_find_event_causes},
                                {"wait states", tsw_find_wait_states}}};
 static const chain walking = {{{"critical path", tsw_find_critical_path}}};
 static const chain sweeping = {{{"sweep", tsw_trim},
+                                {NULL, tsw_otf2_trim},
                                 {NULL, tsw_measure_spans},
                                 {NULL, tsw_sweep_tracks},
                                 {"statistics", tsw_summarise_kinds}}};
 static const chain path_summaries = {
     {{"summaries", tsw_profile_critical_path}, {NULL, tsw_explain_queues}}};
 static const chain other_summaries = {{{NULL, tsw_summarise_launches},
+                                       {NULL, tsw_summarise_records},
                                        {NULL, tsw_summarise_regions},
                                        {NULL, tsw_summarise_heap},
                                        {NULL, tsw_find_outliers}}};
@@ -184,6 +188,7 @@ tsw_status tsw_pipeline_restrict(tsw_job *job) {
     for (size_t i = 0; (table = tsw_model_table(job->model, TSW_GROUP_RESULTS, i)); i++)
         if (table != &results->critical_path.table)
             tsw_table_release(table);
+    TSW_TRY(tsw_otf2_restore_side_tables(job));
     TSW_TRY(run_chain(job, &sweeping, true));
     TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
     TSW_TRY(run_chain(job, &conclusions, true));

@@ -68,6 +68,9 @@ tsw_table *tsw_model_find(const tsw_model *model, tsw_group group, const char *n
 
 /* Adds a row to /run/facts. */
 tsw_status tsw_model_fact(tsw_model *model, const char *key, const char *format, ...) TSW_PRINTF(3);
+/* The value of a row of /run/facts, or NULL. The fact "slice" says which part of which run it is.
+ */
+const char *tsw_model_fact_text(const tsw_model *model, const char *key);
 
 static inline const char *tsw_model_text(const tsw_model *model, tsw_text id) {
     return tsw_string(model->strings, id);
