@@ -38,8 +38,7 @@ static const chain sweeping = {{{"sweep", tsw_trim},
                                 {NULL, tsw_measure_spans},
                                 {NULL, tsw_sweep_tracks},
                                 {"statistics", tsw_summarise_kinds}}};
-static const chain path_summaries = {
-    {{"summaries", tsw_profile_critical_path}, {NULL, tsw_explain_queues}}};
+static const chain path_summaries = {{{"summaries", tsw_profile_critical_path}}};
 static const chain other_summaries = {{{NULL, tsw_summarise_launches},
                                        {NULL, tsw_summarise_records},
                                        {NULL, tsw_summarise_regions},

@@ -8,15 +8,19 @@
     L(TSW_MESSAGE, "message") L(TSW_MAPPER_CALL, "mapper_call")                                \
     L(TSW_RUNTIME_CALL, "runtime_call") L(TSW_APPLICATION_CALL, "application_call")            \
     L(TSW_PROF_TASK, "prof_task") L(TSW_COPY, "copy") L(TSW_FILL, "fill")                      \
-    L(TSW_PARTITION, "partition") L(TSW_REGION, "region") L(TSW_NO_CATEGORY, "none")
+    L(TSW_PARTITION, "partition") L(TSW_REGION, "region") L(TSW_NO_CATEGORY, "none")       \
+    L(TSW_COMPUTATION, "computation")
 
-/* Whose time it is. For OTF2, MPI and OpenMP runtime regions are meta. */
+/* Whose time it is. For OTF2, MPI and OpenMP runtime regions are meta. Measurement is the
+ * profiler's own time, and idle that of a thread with nothing to do: neither is the program's. */
 #define TSW_ROLES(L)                                                                           \
     L(TSW_ROLE_APPLICATION, "application") L(TSW_ROLE_META, "meta")                            \
-    L(TSW_ROLE_MAPPER, "mapper") L(TSW_ROLE_TRANSFER, "transfer")
+    L(TSW_ROLE_MAPPER, "mapper") L(TSW_ROLE_TRANSFER, "transfer")                              \
+    L(TSW_ROLE_MEASUREMENT, "measurement") L(TSW_ROLE_IDLE, "idle")
 
 #define TSW_TRACK_TYPES(L)                                                                     \
-    L(TSW_PROCESSOR, "processor") L(TSW_MEMORY, "memory") L(TSW_CHANNEL, "channel")
+    L(TSW_PROCESSOR, "processor") L(TSW_MEMORY, "memory") L(TSW_CHANNEL, "channel")            \
+    L(TSW_SENSOR, "sensor")
 
 /* Only "event" suspends its span, and so comes off running_ns. */
 #define TSW_WAIT_PATTERNS(L)                                                                   \
@@ -24,7 +28,10 @@
     L(TSW_WAIT_LATE_RECEIVER, "late_receiver") L(TSW_WAIT_COLLECTIVE, "collective")            \
     L(TSW_WAIT_EARLY_REDUCE, "early_reduce") L(TSW_WAIT_LATE_BROADCAST, "late_broadcast")      \
     L(TSW_WAIT_OMP_BARRIER, "omp_barrier") L(TSW_WAIT_LOCK, "lock")                            \
-    L(TSW_WAIT_THREAD, "thread")
+    L(TSW_WAIT_THREAD, "thread") L(TSW_WAIT_INIT, "mpi_init")                                  \
+    L(TSW_WAIT_FINALIZE, "mpi_finalize") L(TSW_WAIT_EARLY_SCAN, "early_scan")                  \
+    L(TSW_WAIT_HANDLE, "create_or_free") L(TSW_WAIT_ONE_SIDED, "one_sided")                    \
+    L(TSW_WAIT_OMP_TASK, "omp_task") L(TSW_WAIT_OMP_IDLE, "omp_idle") L(TSW_WAIT_GPU, "gpu")
 
 #define TSW_EVENT_KINDS(L)                                                                     \
     L(TSW_EVENT_MERGE, "merge") L(TSW_EVENT_TRIGGER, "trigger") L(TSW_EVENT_POISON, "poison")  \
@@ -42,7 +49,8 @@
 #define TSW_PATH_CAUSES(L)                                                                     \
     L(TSW_PATH_RUNNING, "running") L(TSW_PATH_COPYING, "copying") L(TSW_PATH_QUEUED, "queued") \
     L(TSW_PATH_MESSAGE, "message") L(TSW_PATH_RUNTIME, "runtime")                              \
-    L(TSW_PATH_UNEXPLAINED, "unexplained")
+    L(TSW_PATH_UNEXPLAINED, "unexplained") L(TSW_PATH_START_UP, "start_up")                    \
+    L(TSW_PATH_SHUTDOWN, "shutdown")
 
 /* A note is no damage. Repaired damage fails --strict. A loss also makes the run incomplete. */
 #define TSW_SEVERITIES(L) L(TSW_NOTE, "note") L(TSW_REPAIRED, "repaired") L(TSW_LOST, "lost")

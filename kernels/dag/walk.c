@@ -26,6 +26,27 @@ static size_t first_wait(const tsw_walk *walk, size_t root) {
     return tsw_lower_bound32(walk->root_of_wait, walk->edges.waits.rows, (int32_t)root);
 }
 
+typedef struct {
+    size_t begin, end;
+} wait_range;
+
+/* The waits under `root` that start at `ns` or earlier. */
+static wait_range waits_begun(const tsw_walk *walk, int32_t root, int64_t ns) {
+    const size_t first = first_wait(walk, (size_t)root);
+    if (first == walk->edges.waits.rows || walk->root_of_wait[first] != root)
+        return (wait_range){first, first};
+    const size_t count = first_wait(walk, (size_t)root + 1) - first;
+    return (wait_range){first,
+                        first + tsw_lower_bound(walk->edges.waits.start_ns + first, count, ns + 1)};
+}
+
+int64_t tsw_walk_wait_at(const tsw_walk *walk, int32_t span, int64_t ns) {
+    const wait_range begun = waits_begun(walk, root_of(&walk->edges, span), ns);
+    if (begun.end == begun.begin || walk->edges.waits.stop_ns[begun.end - 1] <= ns)
+        return -1;
+    return (int64_t)begun.end - 1;
+}
+
 static tsw_status find_roots(void *context, size_t begin, size_t end) {
     const tsw_walk *walk = context;
     for (size_t wait = begin; wait < end; wait++)
@@ -256,7 +277,7 @@ static edge last_holder(const step *s, size_t end_row, int64_t ns) {
 static tsw_status pass_queue(step *s, int32_t held, int64_t ready_ns) {
     tsw_walk_position *position = s->position;
     const int64_t now_ns = position->explained_ns;
-    if (s->edges->through_queues && s->edges->launches.rows && ready_ns < now_ns) {
+    if (s->edges->launches.rows && ready_ns < now_ns) {
         size_t end_row = (size_t)s->root;
         if (now_ns > s->edges->spans.start_ns[s->root])
             end_row = first_starting(s, (size_t)s->root, now_ns);
@@ -299,14 +320,8 @@ static tsw_status pass_wait(step *s, size_t wait) {
 }
 
 static tsw_status pass_waits(step *s) {
-    const tsw_walk *walk = s->walk;
-    const size_t first = first_wait(walk, (size_t)s->root);
-    if (first == s->edges->waits.rows || walk->root_of_wait[first] != s->root)
-        return TSW_OK;
-    const size_t count = first_wait(walk, (size_t)s->root + 1) - first;
-    const size_t begun =
-        tsw_lower_bound(s->edges->waits.start_ns + first, count, s->position->explained_ns + 1);
-    for (size_t wait = first + begun; wait-- > first && !s->has_left;)
+    const wait_range begun = waits_begun(s->walk, s->root, s->position->explained_ns);
+    for (size_t wait = begun.end; wait-- > begun.begin && !s->has_left;)
         TSW_TRY(pass_wait(s, wait));
     return TSW_OK;
 }

@@ -50,7 +50,6 @@ typedef struct {
     } waits;
     /* By kind: with no known creator, such work counts as launched by whatever waits for it. */
     const bool *launched_by_waiter;
-    bool through_queues;
     /* The cell values that mean something to the walk. */
     struct {
         uint8_t channel;                           /* a track's type */
@@ -111,6 +110,9 @@ typedef struct {
 
 tsw_status tsw_walk_init(tsw_walk *walk, const tsw_winning_edges *edges);
 void tsw_walk_release(tsw_walk *walk);
+
+/* The wait of this rank's `span` that covers the time `ns`, or -1. */
+int64_t tsw_walk_wait_at(const tsw_walk *walk, int32_t span, int64_t ns);
 
 /* The position at which a walk starts: `span` ended the work at acted_ns, and the time from there
  * to stop_ns passed for `reason`. */

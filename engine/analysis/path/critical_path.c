@@ -1,8 +1,8 @@
 /* Chooses where the critical path ends, has it walked, and fills /results/critical_path. */
 #include "engine/analysis/path/path.h"
+#include "engine/analysis/path/segments.h"
 #include "kernels/base/parallel.h"
 #include "kernels/dag/walk_ranks.h"
-#include "kernels/table/exchange.h"
 
 /* What the path would best end in: the run is over when the application is, and the runtime's work
  * after that is shutdown. An implicit task, such as a Python interpreter, outlasts the real work.
@@ -26,20 +26,18 @@ static void widen(work_bounds *bounds, work_bounds other) {
     bounds->first_start_ns = first_start_ns;
 }
 
-/* An outside thread is logged as one span as long as the run, which says nothing of its work. */
-static bool is_outside_thread(const tsw_trace *trace, size_t span) {
-    return trace->launches.rows && trace->launches.flags[span] & TSW_FLAG_OUTSIDE;
-}
-
 static preference preference_of(const tsw_trace *trace, size_t root) {
-    if (is_outside_thread(trace, root))
+    if (tsw_is_outside_thread(trace, root))
         return NO_WORK;
     if (trace->launches.rows && trace->launches.flags[root] & TSW_FLAG_IMPLICIT)
         return IMPLICIT_TASK;
     const int32_t kind = trace->spans.kind[root];
     const uint8_t role = trace->kinds.role[kind];
+    if (role == TSW_ROLE_IDLE)
+        return NO_WORK;
+    /* The program itself makes the calls that regions are, those to MPI too. */
     if (role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER ||
-        trace->kinds.category[kind] == TSW_REGION)
+        (role == TSW_ROLE_META && trace->kinds.category[kind] == TSW_REGION))
         return APPLICATION_WORK;
     return RUNTIME_WORK;
 }
@@ -108,84 +106,47 @@ static tsw_winning_edges winning_edges(const tsw_model *model, int64_t first_spa
                    TSW_FLAG_INFERRED_CREATOR}};
 }
 
-/* What precedes the first work is the runtime's start-up; the rest, the path failed to reach. */
-static tsw_status add_head(tsw_walk *walk, int64_t explained_ns, int64_t first_work_ns) {
-    const int64_t start_ns = walk->edges.start_ns;
-    const int64_t split_ns = tsw_clamp(first_work_ns, start_ns, explained_ns);
-    if (split_ns < explained_ns)
-        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_walk_segment){split_ns, explained_ns, -1, -1, -1,
-                                                             TSW_WALK_UNEXPLAINED}));
-    if (start_ns < split_ns)
-        TSW_TRY(TSW_PUSH(&walk->segments,
-                         (tsw_walk_segment){start_ns, split_ns, -1, -1, -1, TSW_WALK_LATENCY}));
-    return TSW_OK;
-}
-
-static tsw_path_cause cause_of_running(const tsw_kinds *kinds, int32_t kind) {
-    const uint8_t category = kinds->category[kind], role = kinds->role[kind];
-    if (role == TSW_ROLE_APPLICATION || category == TSW_REGION || category == TSW_PARTITION)
-        return TSW_PATH_RUNNING;
-    if (role == TSW_ROLE_TRANSFER)
-        return TSW_PATH_COPYING;
-    return TSW_PATH_RUNTIME;
-}
-
-typedef struct {
-    const tsw_trace *trace;
-    const tsw_walk *walk;
-    const tsw_critical_path *path;
-    size_t first_row;
-} storing;
-
-static tsw_status store_range(void *context, size_t begin, size_t end) {
-    static const uint8_t causes[] = {[TSW_WALK_QUEUED] = TSW_PATH_QUEUED,
-                                     [TSW_WALK_LATENCY] = TSW_PATH_RUNTIME,
-                                     [TSW_WALK_MESSAGE] = TSW_PATH_MESSAGE,
-                                     [TSW_WALK_UNEXPLAINED] = TSW_PATH_UNEXPLAINED};
-    const storing *work = context;
-    const tsw_critical_path path = *work->path;
-    const tsw_kinds *kinds = &work->trace->kinds;
-    for (size_t row = work->first_row + begin; row < work->first_row + end; row++) {
-        tsw_walk_segment segment = work->walk->segments.items[path.rows - 1 - row];
-        if (segment.reason == TSW_WALK_RUNNING &&
-            is_outside_thread(work->trace, (size_t)(segment.span - work->walk->edges.first_span))) {
-            segment.span = segment.kind = -1;
-            segment.reason = TSW_WALK_LATENCY;
-        }
-        path.start_ns[row] = segment.start_ns;
-        path.stop_ns[row] = segment.stop_ns;
-        path.node[row] = segment.node;
-        path.span[row] = segment.span;
-        path.inferred[row] = segment.inferred;
-        path.worked[row] = segment.reason == TSW_WALK_RUNNING;
-        path.cause[row] = causes[segment.reason];
-        path.category[row] = TSW_NO_CATEGORY;
-        if (segment.kind < 0)
+/* Collective. When the node's first span starts; INT64_MAX if it has none. */
+static tsw_status find_node_start(tsw_job *job, int32_t node, int64_t *start_ns) {
+    const tsw_trace *trace = &job->model->trace;
+    *start_ns = INT64_MAX;
+    for (size_t track = 0; track < trace->tracks.rows; track++) {
+        if (trace->tracks.node[track] != node)
             continue;
-        path.category[row] = kinds->category[segment.kind];
-        path.name[row] = kinds->name[segment.kind];
-        if (path.worked[row])
-            path.cause[row] = cause_of_running(kinds, segment.kind);
+        const tsw_rows rows = tsw_track_rows(trace->spans.track, trace->spans.rows, track);
+        if (rows.begin < rows.end)
+            *start_ns = tsw_min(*start_ns, trace->spans.start_ns[rows.begin]);
     }
+    return tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, start_ns, 1);
+}
+
+/* Accounts for the time before the walk's end. It is start-up until the run's first work, or until
+ * the node on which the path begins has started, if that is later. The path failed to reach the
+ * rest. */
+static tsw_status add_head(tsw_job *job, tsw_walk *walk, const tsw_walk_position *end,
+                           int64_t *start_up_ns) {
+    int64_t node_start_ns;
+    TSW_TRY(find_node_start(job, end->held_node, &node_start_ns));
+    if (node_start_ns <= end->explained_ns)
+        *start_up_ns = tsw_max(*start_up_ns, node_start_ns);
+    const int64_t start_ns = job->model->start_ns;
+    const int64_t split_ns = tsw_clamp(*start_up_ns, start_ns, end->explained_ns);
+    if (job->comm->rank != 0)
+        return TSW_OK;
+    if (split_ns < end->explained_ns)
+        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_walk_segment){split_ns, end->explained_ns, -1, -1,
+                                                             -1, TSW_WALK_UNEXPLAINED}));
+    if (start_ns < split_ns)
+        TSW_TRY(TSW_PUSH(&walk->segments, (tsw_walk_segment){start_ns, split_ns, -1, -1,
+                                                             end->held_node, TSW_WALK_LATENCY}));
     return TSW_OK;
 }
 
-static tsw_status store_path(tsw_job *job, tsw_walk *walk) {
-    /* A slab at a time, so that a long path is not held twice. */
-    enum { SLAB = 64 * TSW_GRAIN };
-    tsw_critical_path *path = &job->model->results.critical_path;
-    TSW_TRY(tsw_table_resize(&path->table, walk->segments.count));
-    while (walk->segments.count > 0) {
-        const size_t rows = (size_t)tsw_min(SLAB, (int64_t)walk->segments.count);
-        storing slab = {&job->model->trace, walk, path, path->rows - walk->segments.count};
-        TSW_TRY(tsw_parallel_ranges(rows, TSW_GRAIN, store_range, &slab));
-        walk->segments.count -= rows;
-        TSW_TRY(TSW_TRIM(&walk->segments));
-    }
-    if (job->comm->size == 1)
-        return TSW_OK;
-    TSW_TRY(tsw_table_gather(&path->table, job->model->strings, job->comm));
-    return tsw_table_sort(&path->table, job->model->strings);
+static bool is_whole(const tsw_nodes *nodes) {
+    for (size_t i = 0; i < nodes->rows; i++)
+        if (!nodes->complete[i])
+            return false;
+    return true;
 }
 
 tsw_status tsw_find_critical_path(tsw_job *job) {
@@ -196,8 +157,6 @@ tsw_status tsw_find_critical_path(tsw_job *job) {
     if (!starts || !launched_by_waiter)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_comm_offsets(job->comm, (int64_t)model->trace.spans.rows, starts));
-    int64_t launches = (int64_t)model->trace.launches.rows;
-    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &launches, 1));
     if (starts[job->comm->size] == 0)
         return TSW_OK;
     work_bounds work;
@@ -210,16 +169,14 @@ tsw_status tsw_find_critical_path(tsw_job *job) {
         winning_edges(model, starts[job->comm->rank], launched_by_waiter);
     TSW_SCOPED(tsw_walk) walk = {0};
     TSW_TRY(tsw_walk_init(&walk, &edges));
-    /* After the last work, a runtime that ended normally was shutting down. */
-    tsw_walk_reason tail = launches ? TSW_WALK_LATENCY : TSW_WALK_UNEXPLAINED;
-    for (size_t i = 0; i < model->trace.nodes.rows; i++)
-        if (!model->trace.nodes.complete[i])
-            tail = TSW_WALK_UNEXPLAINED;
     tsw_walk_position position =
-        tsw_walk_start(work.last_span, work.last_stop_ns, model->stop_ns, tail);
+        tsw_walk_start(work.last_span, work.last_stop_ns, model->stop_ns, TSW_WALK_UNEXPLAINED);
     TSW_TRY(tsw_walk_all_ranks(&walk, &position, job->comm, starts));
-    if (job->comm->rank == 0)
-        TSW_TRY(add_head(&walk, position.explained_ns,
-                         launches ? work.first_start_ns : model->start_ns));
-    return store_path(job, &walk);
+
+    /* A cut log does not say what came after its last work. */
+    tsw_run_phases phases = {work.first_start_ns, INT64_MAX};
+    if (work.last_span >= 0 && is_whole(&model->trace.nodes))
+        phases.shutdown_ns = work.last_stop_ns;
+    TSW_TRY(add_head(job, &walk, &position, &phases.start_up_ns));
+    return tsw_store_segments(job, &walk, starts, phases);
 }

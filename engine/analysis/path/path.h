@@ -6,9 +6,8 @@
 
 /* Walks back along creators and causes to fill /results/critical_path. */
 tsw_status tsw_find_critical_path(tsw_job *job);
-/* These two may run beside the other summaries, which must therefore not read their tables. */
+/* critical_profile, critical_lines and critical_queues. It may run beside the other summaries,
+ * which must therefore not read those. */
 tsw_status tsw_profile_critical_path(tsw_job *job);
-/* critical_queues: what ran while the work on the path was queued. */
-tsw_status tsw_explain_queues(tsw_job *job);
 
 #endif

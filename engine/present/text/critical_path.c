@@ -10,6 +10,13 @@
 
 #define LEAST_SHARE 0.0005 /* anything less would print as 0.0% */
 
+/* With these the rows fit a line of 100 characters. */
+enum { NAME_WIDTH = 52, LINE_WIDTH = 36, CALL_PATH_WIDTH = 72 };
+
+static size_t width_for(tsw_detail detail, size_t width) {
+    return detail == TSW_DETAIL_VERBOSE ? 0 : width;
+}
+
 static tsw_status put_causes(const tsw_model *model, tsw_bytes *out) {
     const tsw_critical_path *path = &model->results.critical_path;
     int64_t by_cause[UINT8_MAX + 1] = {0}, whole = 0;
@@ -24,102 +31,127 @@ static tsw_status put_causes(const tsw_model *model, tsw_bytes *out) {
     tsw_bytes_puts(out, "\nCritical path");
     for (size_t i = 0; i < TSW_COUNT(by_cause) && by_cause[order[i]] > 0; i++) {
         const double share = (double)by_cause[order[i]] / (double)tsw_max(whole, 1);
+        const char *cause =
+            order[i] == TSW_PATH_START_UP ? "start-up" : tsw_path_cause_labels[order[i]];
+        const int decimals = share < 0.01;
         if (share >= LEAST_SHARE)
-            tsw_bytes_printf(out, "%s %s %.*f%%", i ? "," : ":", tsw_path_cause_labels[order[i]],
-                             share < 0.01, 100 * share);
+            tsw_bytes_printf(out, "%s %s %.*f%%", i ? "," : ":", cause, decimals, 100 * share);
     }
     tsw_bytes_puts(out, "\n");
     return tsw_bytes_status(out);
 }
 
-/* A Legion run starts before its first task, and that time would pass for steady overhead. */
-static void put_start_up(const tsw_model *model, double whole, tsw_bytes *out) {
-    const tsw_critical_path *path = &model->results.critical_path;
-    if (model->format != TSW_FORMAT_LEGION || !path->rows || path->start_ns[0] > 0)
-        return;
-    double ns = 0;
-    for (size_t i = 0; i < path->rows && path->cause[i] == TSW_PATH_RUNTIME; i++)
-        ns = (double)path->stop_ns[i];
-    if (ns > 0.05 * whole)
-        tsw_bytes_printf(out, "  Of (runtime), %s is start-up, before any work ran\n",
-                         tsw_show_time(ns).text);
+static size_t rows_left_out(size_t rows, tsw_detail detail) {
+    return detail == TSW_DETAIL_SUMMARY ? 0 : rows - tsw_rows_shown(rows, detail);
 }
 
-static bool same_work(const tsw_critical_queues *queues, size_t a, size_t b) {
-    return queues->category[a] == queues->category[b] && queues->name[a] == queues->name[b];
-}
-
-/* A path that is mostly queued names no culprit by itself. */
-static tsw_status put_queues(const tsw_model *model, double whole, tsw_bytes *out) {
-    const tsw_critical_queues *queues = &model->results.critical_queues;
-    TSW_OWNED int64_t *sums = tsw_alloc(queues->rows, sizeof *sums); /* at a name's first row */
-    if (!sums)
-        return TSW_E_MEMORY;
-    double queued = 0;
-    for (size_t i = 0, first = 0; i < queues->rows; i++) {
-        first = same_work(queues, first, i) ? first : i;
-        if (queues->category[i] != TSW_NO_CATEGORY)
-            sums[first] = tsw_add(sums[first], queues->time_ns[i]);
-        queued += (double)queues->time_ns[i];
-    }
-    if (queued <= 0.1 * whole)
-        return TSW_OK;
-    TSW_OWNED uint32_t *order = tsw_rows_ranked(sums, queues->rows);
+static tsw_status put_names(const tsw_model *model, bool inferred, tsw_detail detail,
+                            tsw_bytes *out) {
+    const tsw_critical_profile *profile = &model->results.critical_profile;
+    TSW_OWNED uint32_t *order = tsw_rows_ranked(profile->time_ns, profile->rows);
     if (!order)
         return TSW_E_MEMORY;
-    /* Runtime names differ only at their ends, so fewer are shown rather than all of them cut. */
-    enum { ROOM = 82, SHARE_AND_COMMA = 7 };
-    size_t shown = 0;
-    for (size_t used = 0;
-         shown < 3 && shown < queues->rows && (double)sums[order[shown]] >= 0.05 * queued;
-         shown++) {
-        const char *name = tsw_model_text(model, queues->name[order[shown]]);
-        used += strlen(name) + SHARE_AND_COMMA;
-        if (shown && used > ROOM)
-            break;
-        tsw_bytes_puts(out, shown ? ", " : "  Queued behind: ");
-        tsw_put_shortened(out, name, ROOM - SHARE_AND_COMMA);
-        tsw_bytes_printf(out, " %.0f%%", 100 * (double)sums[order[shown]] / queued);
+    TSW_SCOPED(tsw_grid) grid = {"Time|Share|<Category|<Name"};
+    if (inferred)
+        grid.heads = "Time|Share|Inferred|<Category|<Name";
+    for (size_t i = 0; i < tsw_rows_shown(profile->rows, detail); i++) {
+        const tsw_critical_profile_row row = tsw_critical_profile_get(profile, order[i]);
+        tsw_grid_time(&grid, (double)row.time_ns);
+        tsw_grid_share(&grid, row.share);
+        if (inferred)
+            tsw_grid_time(&grid, (double)row.inferred_ns);
+        tsw_grid_text(&grid,
+                      row.category == TSW_NO_CATEGORY ? "-" : tsw_category_labels[row.category], 0);
+        tsw_grid_text(&grid, tsw_model_text(model, row.name), width_for(detail, NAME_WIDTH));
     }
-    tsw_bytes_puts(out, shown ? "\n" : "");
-    return TSW_OK;
+    return tsw_grid_put(&grid, rows_left_out(profile->rows, detail), out);
+}
+
+/* A call path that is too long loses its outer regions, which are the ones that say least. */
+static void put_call_path(tsw_grid *grid, const char *path, size_t width) {
+    const char *inner = path;
+    for (const char *slash; width && strlen(inner) > width - 4 && (slash = strchr(inner, '/'));)
+        inner = slash + 1;
+    TSW_SCOPED(tsw_bytes) text = {0};
+    tsw_bytes_printf(&text, "%s%s", inner == path ? "" : ".../", inner);
+    grid->cells.failed |= text.failed;
+    tsw_grid_text(grid, text.failed ? "" : text.data, width);
+}
+
+static tsw_status put_lines(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
+    const tsw_critical_lines *lines = &model->results.critical_lines;
+    const bool call_paths = model->format == TSW_FORMAT_OTF2;
+    TSW_OWNED uint32_t *order = tsw_rows_ranked(lines->time_ns, lines->rows);
+    if (!order)
+        return TSW_E_MEMORY;
+    TSW_SCOPED(tsw_grid) grid = {call_paths ? "Time|Share|<Call path" : "Time|Share|<Line|<Work"};
+    for (size_t i = 0; i < tsw_rows_shown(lines->rows, detail); i++) {
+        const tsw_critical_lines_row row = tsw_critical_lines_get(lines, order[i]);
+        const char *line = tsw_model_text(model, row.line);
+        tsw_grid_time(&grid, (double)row.time_ns);
+        tsw_grid_share(&grid, row.share);
+        if (call_paths) {
+            put_call_path(&grid, line, width_for(detail, CALL_PATH_WIDTH));
+            continue;
+        }
+        tsw_grid_text(&grid, row.line == row.name ? "-" : line, width_for(detail, LINE_WIDTH));
+        tsw_grid_text(&grid, tsw_model_text(model, row.name), width_for(detail, LINE_WIDTH));
+    }
+    return tsw_grid_put(&grid, rows_left_out(lines->rows, detail), out);
+}
+
+/* Says how much of the path was work waiting for a processor, and what mostly held the processor:
+ * more processors would shorten that part. */
+static void put_queues(const tsw_model *model, double whole_ns, tsw_bytes *out) {
+    const tsw_critical_queues *queues = &model->results.critical_queues;
+    double queued_ns = 0, name_ns = 0, most_ns = 0;
+    tsw_text most = 0;
+    for (size_t i = 0; i < queues->rows; i++) {
+        if (i > 0 && queues->name[i] != queues->name[i - 1])
+            name_ns = 0;
+        name_ns += (double)queues->time_ns[i];
+        queued_ns += (double)queues->time_ns[i];
+        if (queues->name[i] && name_ns > most_ns) {
+            most_ns = name_ns;
+            most = queues->name[i];
+        }
+    }
+    if (queued_ns <= 0 || queued_ns < 0.005 * whole_ns) /* it would print as 0% */
+        return;
+    tsw_bytes_printf(out, "  Queued for a processor: %s (%.0f%% of the path)",
+                     tsw_show_time(queued_ns).text, 100 * queued_ns / whole_ns);
+    if (most) {
+        tsw_bytes_printf(out, ", %.0f%% of it behind ", 100 * most_ns / queued_ns);
+        tsw_put_shortened(out, tsw_model_text(model, most), 28);
+    }
+    tsw_bytes_puts(out, "\n");
 }
 
 tsw_status tsw_render_path(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     const tsw_critical_profile *profile = &model->results.critical_profile;
     if (!profile->rows)
         return TSW_OK;
-    TSW_TRY(put_causes(model, out));
-    TSW_OWNED uint32_t *order = tsw_rows_ranked(profile->time_ns, profile->rows);
-    if (!order)
-        return TSW_E_MEMORY;
-    double whole = 0, inferred = 0;
+    double whole_ns = 0, inferred_ns = 0;
     for (size_t i = 0; i < profile->rows; i++) {
-        whole += (double)profile->time_ns[i];
-        inferred += (double)profile->inferred_ns[i];
+        whole_ns += (double)profile->time_ns[i];
+        inferred_ns += (double)profile->inferred_ns[i];
     }
-    const bool guessed = whole > 0 && inferred / whole >= LEAST_SHARE;
-    TSW_SCOPED(tsw_grid)
-    grid = {guessed ? "Time|Share|Inferred|<Category|<Name" : "Time|Share|<Category|<Name"};
-    const size_t shown = tsw_rows_shown(profile->rows, detail);
-    for (size_t i = 0; i < shown; i++) {
-        const tsw_critical_profile_row row = tsw_critical_profile_get(profile, order[i]);
-        tsw_grid_time(&grid, (double)row.time_ns);
-        tsw_grid_share(&grid, row.share);
-        if (guessed)
-            tsw_grid_time(&grid, (double)row.inferred_ns);
-        tsw_grid_text(&grid,
-                      row.category == TSW_NO_CATEGORY ? "-" : tsw_category_labels[row.category], 0);
-        tsw_grid_text(&grid, tsw_model_text(model, row.name),
-                      detail == TSW_DETAIL_VERBOSE ? 0 : 52);
-    }
-    TSW_TRY(tsw_grid_put(&grid, detail == TSW_DETAIL_SUMMARY ? 0 : profile->rows - shown, out));
-    TSW_TRY(put_queues(model, whole, out));
-    put_start_up(model, whole, out);
-    if (guessed)
+    const bool inferred = whole_ns > 0 && inferred_ns / whole_ns >= LEAST_SHARE;
+    const bool has_lines = model->results.critical_lines.rows > 0;
+    TSW_TRY(put_causes(model, out));
+    if (!has_lines || detail != TSW_DETAIL_SUMMARY)
+        TSW_TRY(put_names(model, inferred, detail, out));
+    if (has_lines && detail == TSW_DETAIL_SUMMARY)
+        TSW_TRY(put_lines(model, detail, out));
+    put_queues(model, whole_ns, out);
+    if (inferred)
         tsw_bytes_printf(out,
                          "  %.1f%% of the path is inferred: the log does not state those "
                          "dependences\n",
-                         100 * inferred / whole);
+                         100 * inferred_ns / whole_ns);
+    if (has_lines && detail != TSW_DETAIL_SUMMARY) {
+        tsw_bytes_puts(out, "\nCritical path, by place in the program\n");
+        TSW_TRY(put_lines(model, detail, out));
+    }
     return tsw_bytes_status(out);
 }
