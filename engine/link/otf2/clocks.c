@@ -252,6 +252,7 @@ static tsw_status shift(tsw_matching *m) {
         trace->otf2_extents.start_ns[i] += m->offset_ns[trace->otf2_extents.node[i]];
         trace->otf2_extents.stop_ns[i] += m->offset_ns[trace->otf2_extents.node[i]];
     }
+    tsw_otf2_shift_side_tables(trace);
     TSW_TRY(tsw_parallel_ranges(trace->spans.rows, TSW_GRAIN, shift_spans, m));
     return tsw_otf2_bound_run(m->job);
 }
