@@ -14,10 +14,11 @@
 
 enum {
     VARINT_BYTES = 10, /* 64 bits at 7 a byte */
-    /* Each text of a column gets an equal share of its budget, within these bounds. */
-    TEXT_BUDGET_BYTES = 4 << 20,
-    SHORTEST_TEXT_BYTES = 24,
-    LONGEST_TEXT_BYTES = 4096
+    /* Each text of a column gets an equal share of its budget of characters, within these bounds.
+     */
+    TEXT_BUDGET = 4 << 20,
+    SHORTEST_TEXT = 24,
+    LONGEST_TEXT = 4096
 };
 
 /* The page computes in doubles, where a running sum of differences is exact only below this. */
@@ -90,11 +91,9 @@ static void put_words(const packing *work, const char *words, tsw_bytes *out) {
     }
 }
 
-/* The text and a NUL; cut between two characters if it is longer than `limit` bytes. */
+/* The text and a NUL; cut if it has more than `limit` characters. */
 static void put_text(tsw_bytes *out, const char *text, size_t limit) {
-    size_t size = strnlen(text, limit);
-    while (size > 0 && (text[size] & 0xC0) == 0x80)
-        size--;
+    size_t size = (size_t)(tsw_text_skip(text, limit) - text);
     tsw_bytes_append(out, text, size);
     if (text[size])
         tsw_bytes_puts(out, "\u2026");
@@ -120,8 +119,7 @@ static tsw_status put_dictionary(const packing *work, size_t column, int64_t *va
         values[i] = *place - 1;
     }
     int64_t count = (int64_t)first_rows.count;
-    int64_t limit =
-        tsw_clamp(TEXT_BUDGET_BYTES / tsw_max(count, 1), SHORTEST_TEXT_BYTES, LONGEST_TEXT_BYTES);
+    int64_t limit = tsw_clamp(TEXT_BUDGET / tsw_max(count, 1), SHORTEST_TEXT, LONGEST_TEXT);
     put_integers(out, &count, 1, false);
     for (size_t i = 0; i < first_rows.count; i++)
         put_text(out, tsw_table_text(table, work->strings, column, first_rows.items[i]),
