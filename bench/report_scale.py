@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
-from browser import CHROMIUM, Browser
+from browser_chromium import CHROMIUM, Chromium
 
 REPEATS = 5
 
@@ -57,7 +57,7 @@ def show(label: str, samples: list[float], unit: str) -> None:
     print(f"{label:<46} {figures}, of {len(samples)}")
 
 
-def measure_page(browser: Browser, page: Path) -> None:
+def measure_page(browser: Chromium, page: Path) -> None:
     browser.call("Page.addScriptToEvaluateOnNewDocument", source=WATCH_FOR_PICTURE)
     for tab in ("overview", "timeline"):
         first, loaded = [], []
@@ -83,7 +83,7 @@ def main() -> None:
             command = [program, "report", *arguments, "-f", "-o", str(page)]
             show(f"write from {source}", [seconds(*command) for _ in range(REPEATS)], "s")
         print(f"{'size':<46} {page.stat().st_size / 1e6:.2f} MB")
-        browser = Browser(1920, 1080)
+        browser = Chromium(1920, 1080)
         try:
             measure_page(browser, page)
         finally:

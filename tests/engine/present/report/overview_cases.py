@@ -1,0 +1,101 @@
+"""The overview of each sort of report. test_report_*.py run these in a browser."""
+
+import gzip
+import json
+import shutil
+
+from harness import rows
+from report_case import CHAIN, HOSTILE, PageCase
+
+
+class Overview(PageCase):
+    def test_overview_leads_and_its_tables_sort(self):
+        expected = json.loads((CHAIN / "expected.json").read_text())
+        self.chain(tab="overview")
+        self.assertIn(f"{expected['records']:,} records", self.text(".tile"))
+        first_row = self.each(f"{self.card('Critical path')} tbody tr:first-child td")
+        solving_s = expected["critical_tasks_ns"]["solve_step"] / 1e9
+        self.assertEqual(first_row[:3], ["solve_step", "task", f"{solving_s:.2f} s"])
+
+        work = self.card("Top work")
+        self.assertEqual(self.each(f"{work} td.main button")[:2], ["background", "solve_step"])
+        self.each(f"{work} th:nth-child(3) button", "e.click()")
+        counts = [int(count) for count in self.each(f"{work} td:nth-child(3)")]
+        self.assertEqual(counts, sorted(counts, reverse=True))
+        self.assertGreater(counts[0], 24)
+
+        self.each(f"{self.card('Critical path')} tr:first-child td button", "e.click()")
+        self.assertEqual(self.each("main:not([hidden])", "e.id"), ["timeline"])
+        self.assertRegex(self.text("#matches"), "^10 matches, 1.14 s")
+
+    def test_results_only_has_the_overview_alone(self):
+        self.show(self.report(self.analyze(CHAIN, "--results-only")), tab="timeline", to="x")
+        self.assertEqual(self.each("nav button"), ["Overview", "Tables"])
+        self.assertIn("--results-only", self.text("#overview:not([hidden]) .banner"))
+        self.assertIn("solve_step", self.text(self.card("Critical path")))
+        self.each("#tables details", "e.open = true")
+        self.browser.until("!document.querySelector('#tables details:not(:has(table))')")
+
+    def test_damage_is_announced(self):
+        cut = self.dir / "prof_0.gz"
+        cut.write_bytes((CHAIN / "prof_0.gz").read_bytes()[:-3000])
+        run = self.analyze(cut)
+        page = self.report(run)
+        self.show(page)
+        self.assertIn("incomplete", self.text("#overview .banner.bad"))
+        kinds = [fault["kind"] for fault in rows(run, "results/faults")]
+        self.assertEqual(self.each(f"{self.card('Faults')} td:first-child"), kinds[:10])
+
+        page.write_bytes(page.read_bytes()[:-600])
+        self.assertEqual(self.browser.open(page), "failed")
+        self.assertIn("cut short", self.text("#failure"))
+
+    def test_massif_flame_graph_of_any_snapshot(self):
+        lines = ["desc: (none)", "cmd: app", "time_unit: i"]
+        for number, (size, name) in enumerate([(1024, "early"), (4096, HOSTILE)]):
+            lines += [f"snapshot={number}", f"time={number + 1}000", f"mem_heap_B={size}"]
+            lines += ["mem_heap_extra_B=0", "mem_stacks_B=0", "heap_tree=detailed"]
+            lines += [f"n1: {size} (heap allocation functions)", f" n0: {size} 0x1: {name} (a.c:7)"]
+        log = self.dir / "massif.out.1"
+        log.write_text("\n".join(lines) + "\n")
+        self.show(self.report(log))
+
+        def hovered():
+            self.browser.settle()
+            box = self.each(
+                f"{self.card('Flame graph')} canvas", "e.getBoundingClientRect().toJSON()"
+            )
+            self.browser.hover(box[0]["left"] + 100, box[0]["top"] + 28)
+            return self.text("#tooltip b"), self.facts("#tooltip")["In all"]
+
+        self.assertEqual(hovered(), (HOSTILE, "4.00 KiB (100.0%)"))
+        choose_first = "(e.selectedIndex = 0, e.dispatchEvent(new Event('change')))"
+        self.each(f"{self.card('Flame graph')} select", choose_first)
+        self.assertEqual(self.view(), {"snapshot": "0"})
+        self.assertEqual(hovered(), ("early", "1.00 KiB (100.0%)"))
+
+    def test_a_comparison_leads_with_its_cause(self):
+        base, slow = (self.generate("--steps", 20, "--scale", f"flux={by}") for by in (1, 1.5))
+        self.tsw("compare", base, slow, "-o", "diff.h5")
+        self.show(self.report("diff.h5"))
+        (comparison,) = rows(self.dir / "diff.h5", "results/comparison")
+        self.assertEqual(self.text(".verdict.bad"), comparison["headline"])
+        self.assertEqual(self.each(f"{self.card('CPU utilisation')} li"), ["baseline", "candidate"])
+        waterfall = f"{self.card('From baseline to candidate')} canvas"
+        box = self.each(waterfall, "e.getBoundingClientRect().toJSON()")[0]
+        self.browser.hover(box["left"] + 300, box["top"] + 39)
+        self.assertEqual(self.text("#tooltip b"), "flux")
+
+    def test_hostile_names_stay_text(self):
+        log = gzip.decompress((CHAIN / "prof_0.gz").read_bytes())
+        renamed = self.dir / "<img src=x>.log"
+        renamed.write_bytes(log.replace(b"solve_step\0", HOSTILE.encode() + b"\0"))
+        run = self.analyze(renamed, "--label", f"note={HOSTILE}")
+        named = shutil.copy(run, self.dir / "<!--<script>.h5")
+        self.show(self.report(named), tab="timeline", search="onerror")
+        self.browser.press("/", "Enter")
+        self.assertEqual(self.text("#panel .item h2"), HOSTILE)
+        self.assertIn(HOSTILE, self.each("#overview td.main"))
+        self.assertIn(HOSTILE, self.each("#overview dd"))
+        self.assertIn("<!--<script>.h5", self.text("#title"))
+        self.assertEqual(self.each("img"), [])

@@ -1,0 +1,179 @@
+"""The timeline. test_report_*.py run these in a browser."""
+
+import shlex
+import unittest
+from urllib.parse import urlencode
+
+from harness import DATA, attributes, built_with, rows
+from report_case import CHAIN, GUTTER, PageCase, microseconds, page_index, page_numbers
+
+
+class Timeline(PageCase):
+    def test_zoom_and_pan_are_kept_in_the_url(self):
+        run = attributes(self.chain())
+        length = run["stop_ns"] - run["start_ns"]
+        self.browser.press("w", "w")
+        start, stop = self.times()
+        self.assertAlmostEqual(stop - start, length / 1.5**2, delta=2)
+        self.browser.press("ArrowRight")
+        self.assertAlmostEqual(self.times()[0], start + (stop - start) / 8, delta=2)
+
+        box = self.canvas_box()
+        plot, x, y = box["width"] - GUTTER, GUTTER + 300, box["top"] + 200
+        start, stop = self.times()
+        self.browser.drag((x, y), (x + 50, y))
+        self.assertAlmostEqual(self.times()[0], start - (stop - start) * 50 / plot, delta=2)
+
+        start, stop = self.times()
+        self.browser.zoom_wheel((x, y), -100)
+        self.browser.settle()
+        near, far = self.times()
+        self.assertLess(far - near, (stop - start) * 0.8)
+        under_pointer = start + (stop - start) * 300 / plot
+        self.assertAlmostEqual(near + (far - near) * 300 / plot, under_pointer, delta=2)
+
+        picture = self.each("#canvas", "e.toDataURL()")
+        self.show(self.dir / "report2.html", **self.view())
+        self.assertTrue(self.each("#canvas", "e.toDataURL()") == picture)
+        self.browser.press("0")
+        self.assertEqual(self.view(), {"tab": "timeline"})
+
+    def test_search(self):
+        self.chain()
+        self.browser.press("/")
+        for query, status in {
+            "SOLVE_s": "10 matches",
+            "back*nd": "24 matches",
+            "/^(setup|solve_step)$/": "11 matches",
+            '"solve"': "0 matches",
+            "/(/": "not a valid",
+        }.items():
+            self.each("#search", "e.select()")
+            self.browser.press(*query)
+            self.assertRegex(self.text("#matches"), f"^{status}", query)
+
+    def test_an_item_is_drawn_at_its_time_and_can_be_selected(self):
+        run = self.chain(search='"solve_step"', path="off")
+        self.browser.press("/", "Enter", "Enter", "Escape")
+        facts = self.facts("#panel .item")
+        colour = self.each("#panel h2 .swatch", "e.style.background")[0]
+        relations = self.relations()
+        self.assertEqual(relations["Last dependence"], ["solve_step"])
+        self.assertIn("solve_step", relations["Needed by"])
+        self.assertEqual(relations["Parent"], ["main"])
+        self.assertIn("Initiated", relations)
+
+        launches, spans = rows(run, "trace/launches"), rows(run, "trace/spans")
+        starts = [microseconds(span["start_ns"]) for span in spans]
+        span, launch = (table[starts.index(facts["Start"])] for table in (spans, launches))
+        self.assertEqual(facts["Operation"].split()[0], str(launch["op_id"]))
+        for label, time in (("Create", launch), ("Ready", launch), ("Stop", span)):
+            self.assertEqual(facts[label], microseconds(time[f"{label.lower()}_ns"]))
+
+        self.browser.press("Escape", "0")
+        self.assertEqual(self.text("#panel"), "")
+        box, whole = self.canvas_box(), attributes(run)
+        middle = (span["start_ns"] + span["stop_ns"]) / 2 - whole["start_ns"]
+        x = GUTTER + int(middle / (whole["stop_ns"] - whole["start_ns"]) * (box["width"] - GUTTER))
+        y = box["top"] + 1 + min(y for at, y in self.pixels(colour, below=50) if at == x)
+        self.browser.hover(x, y)
+        self.assertEqual(self.facts("#tooltip"), facts)
+        self.browser.click(x, y)
+        self.assertEqual(self.facts("#panel .item"), facts)
+
+        self.each("#collapse-all", "e.click()")
+        self.browser.settle()
+        self.assertEqual(self.pixels(colour, below=50), [])
+
+    def test_the_critical_path_is_drawn_and_walked(self):
+        path = rows(self.chain(), "results/critical_path")
+        red = "209 48 63"
+        drawn = {x for x, _ in self.pixels(red)}
+        self.assertGreater(len(drawn), 0.8 * (self.canvas_box()["width"] - GUTTER))
+        self.browser.press("c")
+        self.assertEqual(self.pixels(red), [])
+
+        for keys, step in (("n", 0), ("nnnn", 4), ("p", 3)):
+            self.browser.press(*keys)
+            self.assertIn(f"step {step + 1} of {len(path)}", self.text("#panel .step h2"))
+            facts = self.facts("#panel .step")
+            self.assertEqual(facts["From"], microseconds(path[step]["start_ns"]))
+            self.assertEqual(facts["State"], path[step]["cause"])
+
+    def test_a_stretch_agrees_with_an_analysis_trimmed_to_it(self):
+        run = self.chain()
+        y = self.canvas_box()["top"] + 200
+        self.browser.drag((GUTTER + 130, y), (GUTTER + 400, y), shift=True)
+        view = self.view()
+        start, stop = (int(view[end]) / 1000 for end in ("stretchFrom", "stretchTo"))
+        trimmed = self.analyze(CHAIN, "--start-trim", start, "--stop-trim", stop)
+        self.assertLess(len(rows(trimmed, "trace/spans")), len(rows(run, "trace/spans")))
+
+        facts = self.facts("#panel .stretch")
+        for kind in ("CPU", "Utility"):
+            uses = [
+                p["utilization"] for p in rows(trimmed, "results/processors") if p["kind"] == kind
+            ]
+            self.assertEqual(facts[kind], f"{100 * sum(uses) / len(uses):.1f}%")
+        kinds = [
+            kind for kind in rows(trimmed, "results/kinds") if kind["name"] != "External Thread"
+        ]
+        top = sorted(kinds, key=lambda kind: -kind["running_ns"])[:2]
+        self.assertEqual([kind["running_ns"] > 1e9 for kind in top], [True, False])
+        expected = [
+            f"{top[0]['name']}{top[0]['running_ns'] / 1e9:.2f} s",
+            f"{top[1]['name']}{top[1]['running_ns'] / 1e6:.0f} ms",
+        ]
+        self.assertEqual(self.each("#panel .stretch .entry")[:2], expected)
+
+    @unittest.skipUnless(built_with("otf2"), "built without libotf2")
+    def test_an_mpi_wait_leads_to_its_late_partner(self):
+        run = self.analyze(DATA / "otf2" / "ring-late-sender")
+        whole = attributes(run)
+        self.show(self.report(run), search="MPI_Recv")
+        waits = [w for w in rows(run, "results/wait_states") if w["pattern"] == "late_sender"]
+        cells = ["MPI_Recv", "late sender", str(sum(wait["count"] for wait in waits))]
+        self.assertEqual(self.each(f"{self.card('Wait states')} tr:nth-child(2) td")[:3], cells)
+        self.assertEqual(len(self.each(f"{self.card('Traffic')} canvas")), 1)
+        self.assertEqual(len(self.each(f"{self.card('Call tree')} canvas")), 1)
+
+        self.each("nav button:nth-child(2)", "e.click()")
+        self.browser.settle()
+        self.browser.press("/")
+        for _ in range(8):
+            self.browser.press("Enter")
+            if "Waited for" in self.relations():
+                break
+        self.assertEqual(self.relations()["Waited for"], ["MPI_Send"])
+
+        stretch = {"stretchFrom": whole["start_ns"], "stretchTo": whole["stop_ns"]}
+        self.browser.value(f"location.hash = '{urlencode({'tab': 'timeline', **stretch})}'")
+        self.browser.until("document.querySelector('#panel .stretch') !== null")
+        computing = [row["application_ns"] for row in rows(run, "results/processors")]
+        share = sum(computing) / len(computing) / (whole["stop_ns"] - whole["start_ns"])
+        self.assertEqual(self.facts("#panel .stretch")["CPU computing"], f"{share:.1%}")
+
+    def test_a_merged_run_says_so_and_its_command_shows_a_slice_in_full(self):
+        run = self.analyze(self.generate("--nodes", 2, "--records", 60000))
+        self.show(self.report(run, "--max-items", 2000), tab="timeline", search="/./")
+        total = len(rows(run, "trace/spans")) + len(rows(run, "trace/allocations"))
+        self.assertRegex(self.text("#matches"), f"^about {total:,} matches")
+        self.assertIn("too large to draw in full", self.text("#merged"))
+        command = self.browser.until("document.querySelector('#merged code')?.textContent")
+        self.tsw(*shlex.split(command)[1:])
+        timeline = page_index(self.dir / "slice.html")["timeline"]
+        self.assertEqual(timeline["scales"], [0])
+        self.assertTrue(200 < timeline["pieces"] <= 2000, timeline)
+
+    def test_too_many_rows_are_cut_and_named(self):
+        logs = self.generate("--nodes", 40, "--steps", 2)
+        page = self.report(logs, "--max-items", 1000)
+        index = page_index(page)
+        nodes = page_numbers(page, "timeline_rows", "node")
+        self.assertLessEqual(len(nodes), 200)
+        self.assertEqual(nodes.count(nodes[-1]), nodes.count(nodes[-1] - 1))
+        self.assertLessEqual(index["tables"]["details"]["rows"], 1000)
+        self.show(page, tab="timeline")
+        self.browser.press("n", "n", "0", "p")
+        self.assertRegex(self.text("#merged"), "merged into .* rows are left out")
+        self.assertIn("Nodes40", self.text(".tile"))
