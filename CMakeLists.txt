@@ -27,23 +27,13 @@ option(TSW_BUILD_TESTS "Build the tests and the benchmarks' tools" ${top_level})
 option(TSW_WERROR "Treat warnings as errors" OFF)
 set(TSW_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
-find_package(PkgConfig REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
-pkg_check_modules(TSW_LIBRARIES REQUIRED IMPORTED_TARGET libisal libxxhash inih jansson libutf8proc)
-
 # What every target of ours compiles and links with.
 add_library(tsw_common INTERFACE)
 target_include_directories(tsw_common INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-target_include_directories(tsw_common SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
 target_compile_definitions(tsw_common INTERFACE _GNU_SOURCE TSW_VERSION="${PROJECT_VERSION}")
 # Fused multiply-add would make results differ between machines.
 target_compile_options(tsw_common INTERFACE -Wall -Wextra -Wshadow -Wstrict-prototypes
   -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${TSW_WERROR}>:-Werror>)
-target_link_libraries(tsw_common INTERFACE OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB
-  ${HDF5_C_LIBRARIES} PkgConfig::TSW_LIBRARIES m)
 if(TSW_SANITIZE)
   target_compile_options(tsw_common INTERFACE -fsanitize=${TSW_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(tsw_common INTERFACE -fsanitize=${TSW_SANITIZE})
@@ -64,16 +54,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "-O")
   target_compile_options(tsw_common INTERFACE -O2) # a parent project chose nothing
 endif()
 
-if(TSW_WITH_OTF2)
-  find_path(OTF2_INCLUDE_DIR otf2/otf2.h)
-  find_library(OTF2_LIBRARY NAMES otf2 open-trace-format2)
-  if(OTF2_INCLUDE_DIR AND OTF2_LIBRARY)
-    set(TSW_HAVE_OTF2 ON)
-    target_compile_definitions(tsw_common INTERFACE TSW_HAVE_OTF2)
-    target_include_directories(tsw_common SYSTEM INTERFACE ${OTF2_INCLUDE_DIR})
-    target_link_libraries(tsw_common INTERFACE ${OTF2_LIBRARY})
-  endif()
-endif()
+include(configs/cmake/libraries.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   kernels/*.c io/*.c engine/*.c)
@@ -96,16 +77,10 @@ if(top_level)
   include(configs/packaging/cpack.cmake)
 endif()
 
-foreach(part TSW_HAVE_OTF2 MPI_C_FOUND)
-  set(with_${part} no)
-  if(${part})
-    set(with_${part} yes)
-  endif()
-endforeach()
-message(STATUS "tracesweep: HDF5 ${HDF5_VERSION}; OTF2: ${with_TSW_HAVE_OTF2}; "
-  "MPI: ${with_MPI_C_FOUND}")
-
 if(TSW_BUILD_TESTS)
+  # The generators write gzip with zlib, and the tests check our streams against it.
+  find_package(ZLIB REQUIRED)
+  link_libraries(ZLIB::ZLIB)
   file(GLOB bench_parts CONFIGURE_DEPENDS bench/*.cmake)
   foreach(part ${bench_parts})
     include(${part})

@@ -14,5 +14,7 @@ dependencies:
   - pkg-config
   - hdf5 * nompi*
   - isa-l
+  - jansson
+  - libutf8proc
   - xxhash
   - zlib

@@ -29,7 +29,7 @@ foreach(program ${programs})
 endforeach()
 
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/tracesweep USE_SOURCE_PERMISSIONS
-  PATTERN packaging EXCLUDE)
+  PATTERN packaging EXCLUDE PATTERN cmake EXCLUDE)
 set(manual_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/tracesweep)
 install(DIRECTORY docs DESTINATION ${manual_dir} PATTERN tracesweep.1 EXCLUDE)
 install(FILES LICENSE README.md DESTINATION ${manual_dir} OPTIONAL)

@@ -7,7 +7,7 @@
 #
 # Name the logs' folder, not a glob: they do not exist yet. With afterany the analysis also runs when
 # the job fails or meets its time limit, which is when a profile is wanted most. A killed Legion job
-# leaves timings only if it ran with -lg:prof_footprint.
+# leaves timings only if it ran with -lg:prof_footprint 1.
 #
 # Options for sbatch go in ANALYSIS_SBATCH, as in ANALYSIS_SBATCH="--mem=200G --partition=short".
 
@@ -16,6 +16,9 @@ job=${1:?name the id of the profiled job}
 shift
 read -ra options <<<"${ANALYSIS_SBATCH:-}"
 
-# Where there are several clusters, --parsable prints "ID;CLUSTER".
+# Where there are several clusters, --parsable prints "ID;CLUSTER". A dependency only holds within one.
+if [[ $job == *";"* ]]; then
+    options+=("--clusters=${job#*;}")
+fi
 exec sbatch --parsable --dependency="afterany:${job%%;*}" ${options[@]+"${options[@]}"} \
     "$(dirname -- "$0")/one-node.sbatch" "$@"

@@ -1,6 +1,3 @@
-if(TSW_WITH_MPI)
-  find_package(MPI COMPONENTS C)
-endif()
 if(TSW_WITH_MPI AND MPI_C_FOUND)
   add_library(tsw_mpi OBJECT ${CMAKE_CURRENT_LIST_DIR}/transport.c)
   target_link_libraries(tsw_mpi PUBLIC tsw_common MPI::MPI_C)

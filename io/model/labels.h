@@ -19,8 +19,7 @@
     L(TSW_ROLE_MEASUREMENT, "measurement") L(TSW_ROLE_IDLE, "idle")
 
 #define TSW_TRACK_TYPES(L)                                                                     \
-    L(TSW_PROCESSOR, "processor") L(TSW_MEMORY, "memory") L(TSW_CHANNEL, "channel")            \
-    L(TSW_SENSOR, "sensor")
+    L(TSW_PROCESSOR, "processor") L(TSW_MEMORY, "memory") L(TSW_CHANNEL, "channel")
 
 /* Only "event" suspends its span, and so comes off running_ns. */
 #define TSW_WAIT_PATTERNS(L)                                                                   \

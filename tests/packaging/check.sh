@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Shows that the main job works however tracesweep is built or obtained. Each check but `deb`
 # compiles the whole project, so CI runs only `deb` and `fetch`.
-#   tests/packaging/check.sh [deb|fetch|no-otf2|no-mpi|no-isal|clang|conda]...
-# `deb` packs $TSW_BUILD (default: build). `conda` uses the environment in $TSW_CONDA, or makes one
-# with micromamba.
+#   tests/packaging/check.sh [deb|fetch|no-otf2|no-mpi|clang|conda|in-conda]...
+# `deb` packs $TSW_BUILD (default: build). The last two use the environment in $TSW_CONDA, or make
+# one with micromamba.
 set -Eeuo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$(realpath "${TSW_BUILD:-$root/build}")
@@ -59,7 +59,7 @@ check_fetch() {
     git clone -q "$root" origin
     git -C origin checkout -q -B main
     quietly cmake -S "$root/docs/examples" -B fetch -G Ninja -DCMAKE_C_FLAGS=-O0 \
-        -DTRACESWEEP_GIT="file://$scratch/origin" -DTSW_WERROR=ON -DTSW_WITH_{OTF2,MPI,ISAL,INIH}=OFF
+        -DTRACESWEEP_GIT="file://$scratch/origin" -DTSW_WERROR=ON -DTSW_WITH_{OTF2,MPI}=OFF
     quietly cmake --build fetch -j "$(nproc)"
     fetch/hot_spots logs | grep solve_step
     local built=fetch/_deps/tracesweep-build
@@ -78,29 +78,35 @@ check_no-mpi() {
     test ! -e no-mpi/tracesweep-mpi
 }
 
-check_no-isal() {
-    variant no-isal -DTSW_WITH_ISAL=OFF
-    [[ $(ldd no-isal/tracesweep) != *libisal* ]]
-}
-
 check_clang() {
     variant clang -DCMAKE_C_COMPILER=clang
 }
 
+make_conda_environment() {
+    prefix=${TSW_CONDA:-$scratch/environment}
+    [[ -d $prefix ]] || quietly micromamba create -y -p "$prefix" \
+        -f "$root/configs/packaging/environment.yml" libiconv
+}
+
+# The README's command, typed where a conda environment with its own iconv happens to be active.
+check_in-conda() {
+    make_conda_environment
+    PATH=$prefix/bin:$PATH CONDA_PREFIX=$prefix TSW_BUILD=$scratch/in-conda quietly \
+        "$root/bootstrap" demo -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O0
+    main_job in-conda/tracesweep
+}
+
 check_conda() {
-    local prefix=${TSW_CONDA:-$scratch/environment}
-    [[ -d $prefix ]] ||
-        quietly micromamba create -y -p "$prefix" -f "$root/configs/packaging/environment.yml"
+    make_conda_environment
     quietly micromamba run -p "$prefix" cmake -S "$root" -B conda -G Ninja -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS=-O0 -DCMAKE_PREFIX_PATH="$prefix" -DTSW_WERROR=ON
-    grep 'tracesweep: HDF5' log
     quietly micromamba run -p "$prefix" cmake --build conda -j "$(nproc)" \
         --target tracesweep libtracesweep
     ldd conda/tracesweep | grep "$prefix/lib/libhdf5"
     main_job conda/tracesweep
 }
 
-(($#)) || set -- deb fetch no-otf2 no-mpi no-isal clang conda
+(($#)) || set -- deb fetch no-otf2 no-mpi clang conda in-conda
 for name in "$@"; do
     echo "-- $name"
     "check_$name"

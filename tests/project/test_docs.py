@@ -67,7 +67,10 @@ class Pages(Case):
                 needs = []
 
 
+# The Python package's own tests run its page, since that needs the package installed.
 for each in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+    if each.name == "python.md":
+        continue
     name = re.sub(r"\W", "_", each.stem)
     setattr(Pages, f"test_{name}", lambda self, page=each: self.run_page(page))
 

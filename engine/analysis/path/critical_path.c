@@ -33,7 +33,7 @@ static preference preference_of(const tsw_trace *trace, size_t root) {
         return IMPLICIT_TASK;
     const int32_t kind = trace->spans.kind[root];
     const uint8_t role = trace->kinds.role[kind];
-    if (role == TSW_ROLE_IDLE)
+    if (role == TSW_ROLE_IDLE || role == TSW_ROLE_MEASUREMENT)
         return NO_WORK;
     /* The program itself makes the calls that regions are, those to MPI too. */
     if (role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER ||

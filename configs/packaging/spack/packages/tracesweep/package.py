@@ -19,23 +19,22 @@ class Tracesweep(CMakePackage):
 
     variant("mpi", default=True, description="Build tracesweep-mpi")
     variant("otf2", default=True, description="Read and write OTF2")
-    variant("isal", default=True, description="Inflate and deflate with ISA-L")
 
     depends_on("c", type="build")
     depends_on("cmake@3.18:", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("hdf5@1.10.3:")
-    depends_on("libinih")
+    depends_on("jansson")
+    depends_on("libisal")
+    depends_on("utf8proc")
     depends_on("xxhash@0.8:")
-    depends_on("zlib-api")
-    depends_on("libisal", when="+isal")
     depends_on("mpi", when="+mpi")
     depends_on("otf2@3:", when="+otf2")
 
-    def cmake_args(self) -> list[str]:
+    # In quotes, since Spack runs on Python 3.6, where list[str] is an error.
+    def cmake_args(self) -> "list[str]":
         return [
             self.define("TSW_BUILD_TESTS", False),
-            self.define_from_variant("TSW_WITH_ISAL", "isal"),
             self.define_from_variant("TSW_WITH_MPI", "mpi"),
             self.define_from_variant("TSW_WITH_OTF2", "otf2"),
         ]
