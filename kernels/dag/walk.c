@@ -272,11 +272,27 @@ static edge last_holder(const step *s, size_t end_row, int64_t ns) {
     return best;
 }
 
+/* The work that holds a track has mostly queued for it too. To count all those queues would count
+ * nearly the whole path, where more processors would gain far less. So one queue counts at a time,
+ * and the next only from before the last input of the work that stood in it. */
+static void enter_queue(const step *s, int64_t ready_ns, int64_t input_ns) {
+    tsw_walk_position *position = s->position;
+    if (position->queue_track >= 0 && position->explained_ns > position->queue_input_ns)
+        return;
+    position->queue_track = s->track;
+    position->queue_since_ns = ready_ns;
+    position->queue_input_ns = tsw_min(input_ns, ready_ns);
+}
+
+/* When the row's last input came; `otherwise_ns` if that is not known. */
+static int64_t input_time(const tsw_cause_columns *causes, size_t row, int64_t otherwise_ns) {
+    return causes->span[row] >= 0 ? causes->ns[row] : otherwise_ns;
+}
+
 /* `held` was ready from ready_ns, and got its track at the time that the walk has reached. If other
  * work held the track meanwhile, that work's end is the input that came last. */
-static tsw_status pass_queue(step *s, int32_t held, int64_t ready_ns) {
-    tsw_walk_position *position = s->position;
-    const int64_t now_ns = position->explained_ns;
+static tsw_status pass_queue(step *s, int32_t held, int64_t ready_ns, int64_t input_ns) {
+    const int64_t now_ns = s->position->explained_ns;
     if (s->edges->launches.rows && ready_ns < now_ns) {
         size_t end_row = (size_t)s->root;
         if (now_ns > s->edges->spans.start_ns[s->root])
@@ -284,9 +300,7 @@ static tsw_status pass_queue(step *s, int32_t held, int64_t ready_ns) {
         edge holder = last_holder(s, end_row, now_ns);
         holder.held = held;
         if (holder.acted_ns > ready_ns && try_to_follow(s, holder)) {
-            if (position->queue_track < 0 || ready_ns < position->queue_since_ns)
-                position->queue_since_ns = ready_ns;
-            position->queue_track = s->track;
+            enter_queue(s, ready_ns, input_ns);
             return TSW_OK;
         }
     }
@@ -298,15 +312,16 @@ static tsw_status pass_wait(step *s, size_t wait) {
     const tsw_winning_edges *edges = s->edges;
     const int32_t span = edges->waits.span[wait];
     const int64_t start_ns = edges->waits.start_ns[wait], stop_ns = edges->waits.stop_ns[wait];
+    const int64_t ready_ns = edges->waits.ready_ns[wait];
     const bool suspends = edges->waits.pattern[wait] == edges->labels.suspending;
     /* A wait of no length says what let its span begin: a thread, a task or a kernel. */
     const bool begins = !suspends && start_ns == stop_ns;
     if (start_ns == s->position->explained_ns && !begins)
         return TSW_OK;
     /* The path may come in while the wait lasts: a call has sent before it blocked. */
-    const bool has_ended = edges->waits.ready_ns[wait] <= s->position->explained_ns;
+    const bool has_ended = ready_ns <= s->position->explained_ns;
     TSW_TRY(explain_running(s, span, stop_ns));
-    TSW_TRY(pass_queue(s, span, edges->waits.ready_ns[wait]));
+    TSW_TRY(pass_queue(s, span, ready_ns, input_time(&edges->waits.cause, wait, ready_ns)));
     if (s->has_left)
         return TSW_OK;
     if (has_ended && (begins || edges->waits.cause.ns[wait] > start_ns) &&
@@ -330,7 +345,9 @@ static tsw_status pass_waits(step *s) {
 static tsw_status pass_launch(step *s) {
     const tsw_winning_edges *edges = s->edges;
     const int32_t root = s->root;
-    TSW_TRY(pass_queue(s, root, edges->launches.ready_ns[root]));
+    const int64_t ready_ns = edges->launches.ready_ns[root];
+    TSW_TRY(
+        pass_queue(s, root, ready_ns, input_time(&edges->launches.cause, (size_t)root, ready_ns)));
     if (s->has_left || follow_cause(s, root, &edges->launches.cause, (size_t)root))
         return TSW_OK;
     const int64_t create_ns = edges->launches.create_ns[root];
@@ -404,9 +421,9 @@ static tsw_status take_step(tsw_walk *walk, tsw_walk_position *position) {
     const tsw_winning_edges *edges = &walk->edges;
     const int32_t root = root_of(edges, (int32_t)(position->span - edges->first_span));
     step s = {walk, edges, position, root, edges->spans.track[root]};
-    if (position->queue_track != s.track || position->queue_since_ns >= position->explained_ns) {
+    if (position->queue_track != s.track || position->queue_input_ns >= position->explained_ns) {
         position->queue_track = -1;
-        position->queue_since_ns = 0;
+        position->queue_since_ns = position->queue_input_ns = 0;
     }
     const tsw_walk_position arrival = *position;
     const size_t first_segment = walk->segments.count;

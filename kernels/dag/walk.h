@@ -93,6 +93,7 @@ typedef struct {
     uint8_t standstills;    /* steps taken since explained_ns last moved */
     int32_t queue_track;    /* the track whose queue the walk is in, or -1 */
     int64_t queue_since_ns; /* when the work that waits in it became ready */
+    int64_t queue_input_ns; /* when that work's last input came */
 } tsw_walk_position;
 
 /* A zeroed one is safe to release. */
