@@ -21,7 +21,8 @@ static tsw_status add_file(tsw_input_list *list, const char *path, const struct 
     tsw_bytes_puts(&copy, path);
     TSW_TRY(tsw_bytes_status(&copy));
     list->files.items[list->files.count++] =
-        (tsw_candidate){copy.data, about->st_size, about->st_dev, about->st_ino, in_folder};
+        (tsw_candidate){copy.data,     about->st_size, about->st_dev,
+                        about->st_ino, in_folder,      !S_ISREG(about->st_mode)};
     return TSW_OK;
 }
 
@@ -33,14 +34,16 @@ static tsw_status add_folder(tsw_input_list *list, const char *path) {
     tsw_status status = TSW_OK;
     // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own stream
     for (const struct dirent *entry; status == TSW_OK && (entry = readdir(folder));) {
-        struct stat about;
         inner.size = 0;
         tsw_bytes_printf(&inner, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",
                          entry->d_name);
         status = tsw_bytes_status(&inner);
-        if (status == TSW_OK && entry->d_name[0] != '.' && stat(inner.data, &about) == 0 &&
-            S_ISREG(about.st_mode))
-            status = add_file(list, inner.data, &about, true);
+        if (status != TSW_OK || entry->d_name[0] == '.')
+            continue;
+        struct stat about;
+        if (stat(inner.data, &about) != 0) /* a dangling link, which will prove unreadable */
+            about = (struct stat){.st_mode = S_IFREG};
+        status = add_file(list, inner.data, &about, true);
     }
     closedir(folder);
     return status;

@@ -8,7 +8,8 @@ typedef struct {
     char *path;
     int64_t bytes;
     uint64_t device, inode;
-    bool in_folder; /* found by listing one, so it need not be a log */
+    bool in_folder;  /* found by listing one, so it need not be a log */
+    bool is_special; /* a folder, pipe or device within that folder, which is never opened */
 } tsw_candidate;
 
 /* A zeroed one is empty. */

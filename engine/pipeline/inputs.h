@@ -2,8 +2,7 @@
 #ifndef TSW_ENGINE_PIPELINE_INPUTS_H
 #define TSW_ENGINE_PIPELINE_INPUTS_H
 
-#include "engine/pipeline/input_list.h"
-#include "io/file/reader.h"
+#include "engine/pipeline/input_content.h"
 
 /* A zeroed one is empty. */
 typedef struct {
@@ -16,8 +15,5 @@ typedef struct {
 tsw_status tsw_inputs_find(tsw_job *job, const char *const *paths, size_t count,
                            tsw_inputs *inputs);
 void tsw_inputs_release(tsw_inputs *inputs);
-
-/* Why a Legion log is so often empty, and what to do. */
-extern const char tsw_empty_log_advice[];
 
 #endif

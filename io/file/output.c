@@ -86,6 +86,21 @@ static tsw_status create_temporary(tsw_output *output) {
     return output->unnamed ? TSW_OK : name_temporary(output);
 }
 
+/* A replacement is no more open to others than the old file was, from its first byte on. */
+static tsw_status inherit_permissions(const tsw_output *output) {
+    struct stat old;
+    if (stat(output->path, &old) != 0)
+        return TSW_OK;
+    mode_t mode = old.st_mode & ACCESSPERMS;
+    /* Only a member may give a file to a group. Another group gets no more than everyone. */
+    if (fchown(output->fd, (uid_t)-1, old.st_gid) != 0)
+        mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+    /* Some file systems, such as FAT, have no permissions to keep. */
+    if (fchmod(output->fd, mode) != 0 && errno != EPERM && errno != ENOTSUP)
+        return cannot_write(output->path);
+    return TSW_OK;
+}
+
 tsw_status tsw_output_open(tsw_output *output, const char *path, bool force) {
     TSW_TRY(tsw_output_check(path, force));
     const bool stream = is_stream(path);
@@ -105,7 +120,9 @@ tsw_status tsw_output_open(tsw_output *output, const char *path, bool force) {
     else
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
     output->open = output->fd >= 0;
-    return output->open ? TSW_OK : cannot_write(path);
+    if (!output->open)
+        return cannot_write(path);
+    return stream ? TSW_OK : inherit_permissions(output);
 }
 
 tsw_status tsw_output_drain(tsw_output *output, tsw_bytes *bytes) {
@@ -132,7 +149,18 @@ static tsw_status put_in_place(const tsw_output *output) {
     return rename(output->temporary, output->path) == 0 ? TSW_OK : cannot_write(output->path);
 }
 
+/* A rename can reach the disk before the data does, and a power cut would then take both the old
+ * file and the new. Where there is no old one, nothing is at stake that the logs cannot give again,
+ * so the user need not wait for the disk. */
+static tsw_status sync_if_replacing(const tsw_output *output) {
+    const bool is_file = output->unnamed || output->temporary;
+    if (!is_file || access(output->path, F_OK) != 0)
+        return TSW_OK;
+    return fsync(output->fd) == 0 || errno == EINVAL ? TSW_OK : cannot_write(output->path);
+}
+
 tsw_status tsw_output_commit(tsw_output *output) {
+    TSW_TRY(sync_if_replacing(output));
     TSW_TRY(tsw_check_cancel());
     if (output->unnamed)
         TSW_TRY(name_temporary(output));

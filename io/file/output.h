@@ -1,6 +1,7 @@
 /* An output that appears whole or not at all. It is written under a temporary name beside its
  * place, and renamed by commit. Releasing it uncommitted removes it, and leaves any old one as it
- * was. A zeroed one is safe to release: hold it in a TSW_SCOPED(tsw_output). */
+ * was. A file that replaces another takes its permissions, and is synced first. A zeroed one is
+ * safe to release: hold it in a TSW_SCOPED(tsw_output). */
 #ifndef TSW_IO_FILE_OUTPUT_H
 #define TSW_IO_FILE_OUTPUT_H
 

@@ -4,6 +4,7 @@
 
 #include "io/file/file.h"
 #include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 
 #include <string.h>
@@ -238,6 +239,22 @@ tsw_status tsw_source_peek(const char *path, size_t limit, tsw_bytes *head) {
     TSW_TRY(tsw_file_read(&file, room, limit, &got));
     head->size -= limit - got;
     room[got] = '\0';
+    return TSW_OK;
+}
+
+tsw_status tsw_source_starts_with(const char *path, const char *other, bool *starts) {
+    TSW_SCOPED(tsw_file) whole = {0}, start = {0};
+    TSW_TRY(tsw_file_open(&whole, path));
+    TSW_TRY(tsw_file_open(&start, other));
+    TSW_OWNED char *blocks = tsw_alloc(2, GZIP_BLOCK);
+    if (!blocks)
+        return TSW_E_MEMORY;
+    for (*starts = true; *starts && !start.ended;) {
+        size_t wanted, got;
+        TSW_TRY(tsw_file_read(&start, blocks, GZIP_BLOCK, &wanted));
+        TSW_TRY(tsw_file_read(&whole, blocks + GZIP_BLOCK, wanted, &got));
+        *starts = got == wanted && memcmp(blocks, blocks + GZIP_BLOCK, got) == 0;
+    }
     return TSW_OK;
 }
 

@@ -54,6 +54,9 @@ void tsw_contents_release(tsw_contents *contents);
 /* Up to `limit` bytes from the start of the content. */
 tsw_status tsw_source_peek(const char *path, size_t limit, tsw_bytes *head);
 
+/* Whether the content of `path` starts with all the content of `other`. */
+tsw_status tsw_source_starts_with(const char *path, const char *other, bool *starts);
+
 /* Enters the file in /run/inputs, and its gzip damage in the faults. */
 tsw_status tsw_source_account(tsw_job *job, const tsw_input *input, const tsw_source_report *report,
                               int64_t records);

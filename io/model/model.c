@@ -82,6 +82,14 @@ tsw_status tsw_model_fact(tsw_model *model, const char *key, const char *format,
     return tsw_facts_push(&model->run.facts, row);
 }
 
+const char *tsw_model_fact_text(const tsw_model *model, const char *key) {
+    const tsw_facts *facts = &model->run.facts;
+    for (size_t i = 0; i < facts->rows; i++)
+        if (strcmp(tsw_model_text(model, facts->key[i]), key) == 0)
+            return tsw_model_text(model, facts->value[i]);
+    return NULL;
+}
+
 tsw_rows tsw_track_rows(const int32_t *track_column, size_t rows, size_t track) {
     const int32_t key = (int32_t)track;
     return (tsw_rows){tsw_lower_bound32(track_column, rows, key),

@@ -9,32 +9,87 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A debug build is no damage, but it makes every figure misleading. */
-static bool warrants_warning(const tsw_model *model, size_t row) {
+/* Healthy logs have these notes: what they describe was corrected, or changes no figure. */
+static const char *const routine_notes[] = {"clock_skew",
+                                            "clock_skew_kept",
+                                            "received_before_sent",
+                                            "unlogged_event",
+                                            "memory_without_capacity",
+                                            "undestroyed_instance",
+                                            "duplicate_definition",
+                                            "location_event_count_wrong",
+                                            "event_outside_clock_range"};
+
+/* The rows of one kind, which are adjacent since the table is sorted. */
+typedef struct {
+    const char *name;
+    size_t first, end;
+    int64_t count;
+    int64_t effect_ns;
+    bool is_warning;
+} fault_group;
+
+static fault_group group_at(const tsw_model *model, size_t first) {
     const tsw_faults *faults = &model->results.faults;
-    return faults->severity[row] != TSW_NOTE ||
-           strcmp(tsw_model_text(model, faults->kind[row]), "debug_build") == 0;
+    fault_group group = {tsw_model_text(model, faults->kind[first]), first, first};
+    for (; group.end < faults->rows && faults->kind[group.end] == faults->kind[first];
+         group.end++) {
+        group.count = tsw_add(group.count, faults->count[group.end]);
+    }
+    /* A debug build is no damage, but it makes every figure misleading. */
+    group.is_warning =
+        faults->severity[first] != TSW_NOTE || strcmp(group.name, "debug_build") == 0;
+    return group;
 }
 
-/* The rows of one kind are adjacent, since the table is sorted. */
-static void put_warning(const tsw_model *model, size_t first, size_t end, tsw_bytes *out) {
+static bool bears_on_answer(const tsw_model *model, const fault_group *group) {
+    enum { SMALLEST_SHARE = 100 }; /* under 1% of the run, no conclusion changes */
+    for (size_t i = 0; i < TSW_COUNT(routine_notes) && !group->is_warning; i++)
+        if (strcmp(group->name, routine_notes[i]) == 0)
+            return group->effect_ns > (model->stop_ns - model->start_ns) / SMALLEST_SHARE;
+    return true;
+}
+
+/* Names a few inputs; of many, only the first. */
+static void put_inputs(const tsw_model *model, const fault_group *group, tsw_bytes *out) {
+    enum { MOST_NAMED = 4 };
     const tsw_faults *faults = &model->results.faults;
-    int64_t count = 0;
-    for (size_t i = first; i < end; i++)
-        count = tsw_add(count, faults->count[i]);
-    tsw_bytes_puts(out, warrants_warning(model, first) ? "warning: " : "note: ");
-    tsw_put_terminal(out, tsw_model_text(model, faults->kind[first]), 0);
-    tsw_bytes_printf(out, " (%s", tsw_show_count(count).text);
-    if (end - first > 1)
-        tsw_bytes_printf(out, " in %s inputs, first", tsw_show_count((int64_t)(end - first)).text);
-    if (faults->input[first]) {
-        tsw_bytes_puts(out, " in ");
-        tsw_put_terminal(out, tsw_model_text(model, faults->input[first]), 0);
+    size_t named = group->end - group->first;
+    if (named > MOST_NAMED || (named > 1 && faults->first_offset[group->first] >= 0)) {
+        tsw_bytes_printf(out, " in %s inputs, first", tsw_show_count((int64_t)named).text);
+        named = 1;
     }
-    if (faults->first_offset[first] >= 0)
-        tsw_bytes_printf(out, " at byte %" PRId64, faults->first_offset[first]);
+    const char *separator = " in ";
+    for (size_t row = group->first; row < group->first + named; row++) {
+        if (!faults->input[row])
+            continue;
+        tsw_bytes_puts(out, separator);
+        tsw_put_terminal(out, tsw_model_text(model, faults->input[row]), 0);
+        separator = ", ";
+    }
+    if (faults->first_offset[group->first] >= 0)
+        tsw_bytes_printf(out, " at byte %" PRId64, faults->first_offset[group->first]);
+}
+
+static void put_group(const tsw_model *model, const fault_group *group, tsw_bytes *out) {
+    tsw_bytes_puts(out, group->is_warning ? "warning: " : "note: ");
+    tsw_put_terminal(out, group->name, 0);
+    tsw_bytes_printf(out, " (%s", tsw_show_count(group->count).text);
+    put_inputs(model, group, out);
+    if (group->effect_ns > 0)
+        tsw_bytes_printf(out, ", up to %s", tsw_show_time((double)group->effect_ns).text);
     tsw_bytes_puts(out, "): ");
-    tsw_put_terminal(out, tsw_model_text(model, faults->description[first]), 0);
+    tsw_put_terminal(out, tsw_model_text(model, model->results.faults.description[group->first]),
+                     0);
+    tsw_bytes_puts(out, "\n");
+}
+
+static void put_fact(const tsw_model *model, const char *key, const char *label, tsw_bytes *out) {
+    const char *text = tsw_model_fact_text(model, key);
+    if (!text)
+        return;
+    tsw_bytes_printf(out, "note: %s", label);
+    tsw_put_terminal(out, text, 0);
     tsw_bytes_puts(out, "\n");
 }
 
@@ -43,15 +98,15 @@ tsw_status tsw_render_warnings(const tsw_model *model, tsw_bytes *out) {
 }
 
 tsw_status tsw_render_notes(const tsw_model *model, bool verbose, tsw_bytes *out) {
-    (void)verbose;
-    const tsw_faults *faults = &model->results.faults;
+    if (verbose)
+        put_fact(model, "ignored_files", "these are no logs, and were ignored: ", out);
     /* Notes first, so that the warnings are what stays on the screen. */
     for (int warnings = 0; warnings <= 1; warnings++) {
-        for (size_t first = 0, end = 0; first < faults->rows; first = end) {
-            while (end < faults->rows && faults->kind[end] == faults->kind[first])
-                end++;
-            if (warrants_warning(model, first) == warnings)
-                put_warning(model, first, end, out);
+        for (size_t row = 0; row < model->results.faults.rows;) {
+            const fault_group group = group_at(model, row);
+            if (group.is_warning == warnings && (verbose || bears_on_answer(model, &group)))
+                put_group(model, &group, out);
+            row = group.end;
         }
     }
     return tsw_bytes_status(out);

@@ -1,6 +1,7 @@
 /* Preloaded by test_signals.py, so that things go wrong at a known moment and not by the clock.
  *   INTERFERE_PATH, INTERFERE_SIGNAL: raises the signal when a path holding that text is opened
- *   INTERFERE_SHRINK: empties that file as soon as it is mapped */
+ *   INTERFERE_SHRINK: empties that file as soon as it is mapped
+ *   INTERFERE_SYNC: fsync fails, as when the disk cannot take the data */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -41,4 +42,11 @@ EXPORTED void *mmap(void *address, size_t size, int protection, int flags, int f
         named.st_ino == opened.st_ino && truncate(path, 0) != 0)
         abort();
     return mapped;
+}
+
+EXPORTED int fsync(int fd) {
+    if (!getenv("INTERFERE_SYNC"))
+        return fdatasync(fd);
+    errno = EIO;
+    return -1;
 }

@@ -1,2 +1,0 @@
-/* Moved. */
-#include "io/text/values.h"
