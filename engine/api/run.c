@@ -44,8 +44,7 @@ static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
                         settings->keep_clocks ? "no-clock-correction" : "call-threshold");
     const bool restricts = settings->has_start_trim || settings->has_stop_trim ||
                            settings->node_range_count || settings->alloc_fn_count;
-    settings->results_only &= !restricts;
-    TSW_TRY(tsw_store_read(&call->job, path));
+    TSW_TRY(restricts ? tsw_store_read_slice(&call->job, path) : tsw_store_read(&call->job, path));
     add_source(run, path);
     if (settings->strict)
         TSW_TRY(refuse_damage(&run->model, path));

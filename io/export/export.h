@@ -11,7 +11,8 @@ tsw_status tsw_export_json(tsw_job *job, const char *path);
 /* The Trace Event format, as JSON. */
 tsw_status tsw_export_perfetto(tsw_job *job, const char *path);
 
-/* Appends the table as a JSON array with one object per row. U64 cells are decimal strings. */
+/* Appends the table as a JSON array with one object per row. U64 cells are decimal strings. An
+ * unknown table or cell is null. */
 void tsw_put_table_json(tsw_bytes *out, const tsw_model *model, const tsw_table *table);
 /* Appends the root attributes and all of /results and /run as one JSON object. */
 tsw_status tsw_put_results_json(tsw_bytes *out, const tsw_model *model);

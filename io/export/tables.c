@@ -27,7 +27,9 @@ static void put_cell(const tsw_stream *stream, const tsw_table *table, size_t co
                      bool json) {
     tsw_bytes *out = stream->text;
     const tsw_type type = table->info->columns[column].type;
-    if (type == TSW_TYPE_TEXT || type == TSW_TYPE_ENUM) {
+    if (tsw_column_unknown(table, column)) {
+        tsw_bytes_puts(out, json ? "null" : "");
+    } else if (type == TSW_TYPE_TEXT || type == TSW_TYPE_ENUM) {
         const char *text = tsw_table_text(table, stream->model->strings, column, row);
         (json ? tsw_put_json : put_csv_text)(out, text);
     } else if (type == TSW_TYPE_F64) {
@@ -62,6 +64,10 @@ static tsw_status produce_csv(const tsw_stream *stream, const void *context) {
 
 static tsw_status put_rows_json(const tsw_stream *stream, const tsw_table *table) {
     tsw_bytes *out = stream->text;
+    if (tsw_table_unknown(table)) {
+        tsw_bytes_puts(out, "null");
+        return tsw_bytes_status(out);
+    }
     tsw_bytes_puts(out, "[");
     for (size_t row = 0; row < table->rows; row++) {
         tsw_bytes_puts(out, row ? ",\n" : "\n");
@@ -86,6 +92,11 @@ static tsw_status put_results_json(const tsw_stream *stream) {
                      TSW_FORMAT_VERSION, tsw_format_labels[model->format], model->is_diff,
                      model->complete, (long long)model->records, (long long)model->start_ns,
                      (long long)model->stop_ns);
+    const char *slice = tsw_model_fact_text(model, "slice");
+    if (slice) {
+        tsw_bytes_puts(stream->text, ",\"slice\":");
+        tsw_put_json(stream->text, slice);
+    }
     for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++) {
         if (group == TSW_GROUP_TRACE)
             continue;
@@ -135,8 +146,14 @@ static tsw_status find_table(const tsw_model *model, const char *name, const tsw
         const size_t length = strlen(tsw_group_names[group]);
         const bool prefixed = !strncmp(path, tsw_group_names[group], length) && path[length] == '/';
         *table = tsw_model_find(model, group, prefixed ? path + length + 1 : path);
-        if (*table)
-            return group == TSW_GROUP_TRACE ? tsw_export_need_trace(model) : TSW_OK;
+        if (!*table)
+            continue;
+        if (tsw_table_unknown(*table))
+            return TSW_FAIL(TSW_E_INPUT,
+                            "%s/%s is unknown, since an older release stored this run; analyse its "
+                            "logs again",
+                            tsw_group_names[group], (*table)->info->name);
+        return group == TSW_GROUP_TRACE ? tsw_export_need_trace(model) : TSW_OK;
     }
     return no_such_table(model, name);
 }

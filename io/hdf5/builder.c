@@ -5,17 +5,21 @@
 
 #include <errno.h>
 
-/* The outcome of some calls to libhdf5, and of the writes that they caused. */
-static tsw_status outcome(const tsw_builder *builder, bool worked) {
-    const tsw_h5_file *file = &builder->file;
-    if (file->error == ESPIPE)
+static tsw_status cannot_write(const tsw_h5_file *file, int error) {
+    if (error == ESPIPE)
         return TSW_FAIL(TSW_E_USAGE,
                         "%s: HDF5 cannot go to a pipe or a terminal; name a file with -o",
                         file->path);
+    return TSW_FAIL(TSW_E_IO,
+                    "%s: cannot write: %s; free some space, or choose another place with -o",
+                    file->path, strerror(error));
+}
+
+/* The outcome of some calls to libhdf5, and of the writes that they caused. */
+static tsw_status outcome(const tsw_builder *builder, bool worked) {
+    const tsw_h5_file *file = &builder->file;
     if (file->error)
-        return TSW_FAIL(TSW_E_IO,
-                        "%s: cannot write: %s; free some space, or choose another place with -o",
-                        file->path, strerror(file->error));
+        return cannot_write(file, file->error);
     if (!worked)
         return TSW_FAIL(TSW_E_IO, "%s: cannot write: %s", file->path, tsw_h5_why().text);
     return TSW_OK;
@@ -139,6 +143,13 @@ static bool create_group(const tsw_builder *builder, hid_t parent, const char *n
     return built->id >= 0;
 }
 
+static bool create_top_group(tsw_builder *builder, tsw_group group) {
+    const tsw_bytes *empty = &builder->plan->empty_tables[group];
+    tsw_built *built = &builder->groups[group];
+    return create_group(builder, builder->file.id, tsw_group_names[group], built) &&
+           put_text(builder, built, TSW_EMPTY_TABLES, empty->size ? empty->data : "");
+}
+
 static bool create_table(tsw_builder *builder, const tsw_planned *column, tsw_built *table) {
     const tsw_table_info *info = column->table->info;
     return create_group(builder, builder->groups[column->group].id, info->name, table) &&
@@ -154,6 +165,7 @@ tsw_status tsw_builder_start(tsw_builder *builder, const tsw_plan *plan, const c
         return TSW_E_MEMORY;
 
     TSW_H5_LOCK;
+    const int64_t start_ns = tsw_now_ns();
     builder->text_type = tsw_h5_text_type(H5T_VARIABLE);
     builder->scalar = H5Screate(H5S_SCALAR);
     builder->group_creation = H5Pcreate(H5P_GROUP_CREATE);
@@ -163,31 +175,49 @@ tsw_status tsw_builder_start(tsw_builder *builder, const tsw_plan *plan, const c
                                  tsw_h5_file_create(&builder->file, creation)));
     for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++)
         if (group != TSW_GROUP_TRACE || plan->with_trace)
-            TSW_TRY(outcome(builder, create_group(builder, builder->file.id, tsw_group_names[group],
-                                                  &builder->groups[group])));
+            TSW_TRY(outcome(builder, create_top_group(builder, group)));
     for (size_t i = 0; i < plan->columns.count; i++) {
         const tsw_planned *column = &plan->columns.items[i];
-        tsw_built *table = &builder->tables[i - column->index];
-        TSW_TRY(outcome(builder, column->index > 0 || create_table(builder, column, table)));
+        tsw_built *table = &builder->tables[column->table_start];
+        TSW_TRY(outcome(builder, i > column->table_start || create_table(builder, column, table)));
         TSW_TRY(create_column(builder, column, table->id, &builder->columns[i]));
     }
+    builder->locked_ns = tsw_now_ns() - start_ns;
     return TSW_OK;
+}
+
+static bool write_compact(const tsw_planned *column, hid_t dataset, const void *cells) {
+    TSW_SCOPED(tsw_h5) type = column_type(column);
+    return H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, cells) >= 0 &&
+           H5Dclose(dataset) >= 0;
+}
+
+/* The part of storing that needs the lock. Sets *offset if the caller is to write the bytes. */
+static tsw_status enter_piece(tsw_builder *builder, tsw_piece piece, const void *data, size_t size,
+                              uint64_t digest, int64_t *offset) {
+    const tsw_planned *column = &builder->plan->columns.items[piece.column];
+    tsw_built *built = &builder->columns[piece.column];
+    const hsize_t first_row = piece.chunk * column->chunk_rows;
+    TSW_H5_LOCK;
+    const int64_t start_ns = tsw_now_ns();
+    built->digest += digest;
+    builder->file.deferred = (tsw_h5_deferred){data, size, -1};
+    const bool worked =
+        column->form == TSW_FORM_COMPACT
+            ? write_compact(column, built->id, data)
+            : H5Dwrite_chunk(built->id, H5P_DEFAULT, 0, &first_row, size, data) >= 0;
+    *offset = builder->file.deferred.offset;
+    builder->file.deferred.data = NULL;
+    builder->locked_ns += tsw_now_ns() - start_ns;
+    return outcome(builder, worked);
 }
 
 tsw_status tsw_builder_put(tsw_builder *builder, tsw_piece piece, const void *data, size_t size,
                            uint64_t digest) {
-    const tsw_planned *column = &builder->plan->columns.items[piece.column];
-    tsw_built *built = &builder->columns[piece.column];
-    built->digest += digest;
-    TSW_H5_LOCK;
-    if (column->form == TSW_FORM_COMPACT) {
-        TSW_SCOPED(tsw_h5) type = column_type(column);
-        return outcome(builder,
-                       H5Dwrite(built->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0 &&
-                           H5Dclose(built->id) >= 0);
-    }
-    const hsize_t first_row = piece.chunk * column->chunk_rows;
-    return outcome(builder, H5Dwrite_chunk(built->id, H5P_DEFAULT, 0, &first_row, size, data) >= 0);
+    int64_t offset;
+    TSW_TRY(enter_piece(builder, piece, data, size, digest, &offset));
+    const int error = offset < 0 ? 0 : tsw_h5_write_at(builder->file.fd, offset, data, size);
+    return error ? cannot_write(&builder->file, error) : TSW_OK;
 }
 
 /* Counts a group's members, stores its digest, and adds that to its parent's. */
@@ -218,10 +248,10 @@ tsw_status tsw_builder_finish(tsw_builder *builder) {
     for (size_t i = 0; worked && i < builder->plan->columns.count; i++) {
         const tsw_planned *column = &builder->plan->columns.items[i];
         const tsw_table_info *info = column->table->info;
-        tsw_built *table = &builder->tables[i - column->index];
+        tsw_built *table = &builder->tables[column->table_start];
         table->digest +=
             tsw_digest_text(tsw_planned_info(column)->name, builder->columns[i].digest);
-        if (column->index + 1 == info->column_count)
+        if (i + 1 == builder->plan->columns.count || column[1].table != column->table)
             worked = finish_group(builder, table, info->name, &builder->groups[column->group]);
     }
     tsw_built root = {.id = builder->file.id};

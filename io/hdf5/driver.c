@@ -49,12 +49,6 @@ static haddr_t get_size(const H5FD_t *self, H5FD_mem_t type) {
     return ((const handle *)self)->file->bytes;
 }
 
-/* After a read or write that moved no bytes. */
-static void note_error(tsw_h5_file *file, ssize_t result) {
-    if (!file->error)
-        file->error = result < 0 ? errno : EIO;
-}
-
 /* Bytes past the end read as zero, as libhdf5 expects. */
 static bool read_fully(tsw_h5_file *file, uint64_t offset, size_t size, char *out) {
     while (size > 0 && offset < file->bytes) {
@@ -62,7 +56,7 @@ static bool read_fully(tsw_h5_file *file, uint64_t offset, size_t size, char *ou
         if (got < 0 && errno == EINTR)
             continue;
         if (got <= 0) {
-            note_error(file, got);
+            file->error = got < 0 ? errno : EIO;
             return false;
         }
         out += got;
@@ -113,18 +107,28 @@ static herr_t read_bytes(H5FD_t *self, H5FD_mem_t type, hid_t transfer, haddr_t 
     return is_heap && !heap_is_sound(file, offset, out) ? -1 : 0;
 }
 
+int tsw_h5_write_at(int fd, int64_t offset, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t put =
+            pwrite(fd, (const char *)data + done, size - done, offset + (off_t)done);
+        if (put > 0)
+            done += (size_t)put;
+        else if (put == 0)
+            return EIO;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
 static herr_t write_bytes(H5FD_t *self, H5FD_mem_t type, hid_t transfer, haddr_t offset,
                           size_t size, const void *data) {
     (void)type, (void)transfer;
     tsw_h5_file *file = ((handle *)self)->file;
-    for (size_t done = 0; done < size && !file->error;) {
-        const ssize_t put =
-            pwrite(file->fd, (const char *)data + done, size - done, (off_t)(offset + done));
-        if (put > 0)
-            done += (size_t)put;
-        else if (put == 0 || errno != EINTR)
-            note_error(file, put);
-    }
+    if (data == file->deferred.data && size == file->deferred.size)
+        file->deferred.offset = (int64_t)offset;
+    else if (!file->error)
+        file->error = tsw_h5_write_at(file->fd, (int64_t)offset, data, size);
     if (!file->error && offset + size > file->bytes)
         file->bytes = offset + size;
     return 0;

@@ -17,6 +17,9 @@ enum { TSW_BLOCK_ROWS = 1 << 15 };
 #define TSW_DIGEST "xxh3"           /* on each table and top group */
 #define TSW_ROOT_DIGEST "root_xxh3" /* on /run, since it varies with /run */
 #define TSW_MEMBERS "members"       /* tells a removed member from one that was added later */
+/* On each top group: the tables that are left out for having no rows. Any other that it lacks is
+ * unknown. The names are separated by spaces. */
+#define TSW_EMPTY_TABLES "empty_tables"
 
 #define TSW_DAMAGE_ADVICE "it was damaged or edited, so analyse the logs again"
 

@@ -29,6 +29,17 @@ hid_t tsw_h5_number_type(tsw_type type);
 /* A new UTF-8 string type of this many bytes, or H5T_VARIABLE. */
 tsw_h5 tsw_h5_text_type(size_t width);
 
+/* Bytes that the driver does not write when libhdf5 asks it to. It only notes their place, so that
+ * their thread can write them after it has let go of the lock. */
+typedef struct {
+    const void *data;
+    size_t size;
+    int64_t offset;
+} tsw_h5_deferred;
+
+/* Returns 0 or an errno. It needs no lock. */
+int tsw_h5_write_at(int fd, int64_t offset, const void *data, size_t size);
+
 /* An open file. It takes no file locks. A failed write is only noted in `error`, because libhdf5
  * cannot close a file that it could not flush, and then crashes when the process exits. It must not
  * move while it is open. A zeroed one is safe to release; the descriptor stays the caller's. */
@@ -38,6 +49,7 @@ typedef struct {
     int error; /* errno of the first failure */
     uint64_t bytes;
     bool check_heaps; /* set while reading text of variable length */
+    tsw_h5_deferred deferred;
     tsw_h5 driver;
     tsw_h5 id;
 } tsw_h5_file;

@@ -105,15 +105,23 @@ static bool is_expected(const tsw_model *model, const tsw_table *table) {
     return run && model->format != TSW_FORMAT_MASSIF;
 }
 
+static tsw_status leave_out(tsw_plan *plan, tsw_group group, const tsw_table *table) {
+    tsw_bytes *names = &plan->empty_tables[group];
+    tsw_bytes_printf(names, "%s%s", names->size ? " " : "", table->info->name);
+    return tsw_bytes_status(names);
+}
+
 static tsw_status plan_table(tsw_plan *plan, tsw_job *job, tsw_group group, tsw_table *table) {
     const bool spelled = group != TSW_GROUP_TRACE || table == &plan->dictionary.table;
-    tsw_planned column = {.group = group, .table = table};
+    tsw_planned column = {.group = group, .table = table, .table_start = plan->columns.count};
+    if (tsw_table_unknown(table))
+        return TSW_OK;
     if (spelled) { /* only rank 0 has these rows, and only it needs their number */
         if (table->info->scope == TSW_SPLIT)
             TSW_TRY(tsw_table_gather(table, job->model->strings, job->comm));
         column.rows = column.own_rows = own_rows(table, job->comm);
         if (column.rows == 0 && group == TSW_GROUP_RESULTS && !is_expected(job->model, table))
-            return TSW_OK;
+            return leave_out(plan, group, table);
     } else {
         TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
         if (!starts)
@@ -123,9 +131,11 @@ static tsw_status plan_table(tsw_plan *plan, tsw_job *job, tsw_group group, tsw_
         column.first_row = (size_t)starts[job->comm->rank];
         column.rows = (size_t)starts[job->comm->size];
         if (column.rows == 0)
-            return TSW_OK;
+            return leave_out(plan, group, table);
     }
     for (column.index = 0; column.index < table->info->column_count; column.index++) {
+        if (tsw_column_unknown(table, column.index))
+            continue;
         column.type = tsw_stored_type(tsw_planned_info(&column)->type, spelled);
         if (column.type == TSW_TYPE_TEXT)
             TSW_TRY(choose_text_form(plan, &column));
@@ -264,6 +274,8 @@ tsw_status tsw_plan_make(tsw_plan *plan, tsw_job *job) {
 void tsw_plan_release(tsw_plan *plan) {
     for (size_t i = 0; i < plan->columns.count; i++)
         tsw_bytes_release(&plan->columns.items[i].received);
+    for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++)
+        tsw_bytes_release(&plan->empty_tables[group]);
     tsw_free(plan->columns.items);
     tsw_free(plan->pieces.items);
     tsw_free(plan->row_of_text);

@@ -17,7 +17,8 @@ typedef enum {
 typedef struct {
     tsw_group group;
     const tsw_table *table;
-    size_t index; /* of the column in its table */
+    size_t index;       /* of the column in its table */
+    size_t table_start; /* where the table's first column is in the plan */
 
     tsw_type type; /* in the file: a number type, or TEXT for the text itself */
     tsw_form form;
@@ -42,6 +43,7 @@ typedef struct {
     bool with_trace;
     TSW_VEC(tsw_planned) columns; /* table by table; /trace is first, and alike on all ranks */
     TSW_VEC(tsw_piece) pieces;    /* this rank's */
+    tsw_bytes empty_tables[TSW_GROUP_COUNT]; /* for the attribute TSW_EMPTY_TABLES */
     tsw_dictionary dictionary;
     int32_t *row_of_text; /* in the dictionary, by id */
 } tsw_plan;

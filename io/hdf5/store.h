@@ -13,8 +13,14 @@ bool tsw_store_recognise(const char *path);
 tsw_status tsw_store_write(tsw_job *job, const char *path);
 
 /* Fills job->model, which is empty; /trace is not loaded under results_only. The file is not
- * trusted: a model that loads keeps every promise of io/model/trace_core.h. */
+ * trusted: a model that loads keeps every promise of io/model/trace_core.h. What the file is too
+ * old to have is marked unknown (tsw_table_unknown, tsw_column_unknown), and is not written again.
+ */
 tsw_status tsw_store_read(tsw_job *job, const char *path);
+/* The same, with only about those rows of the trace and the critical path that the settings' nodes
+ * and trims leave; tsw_pipeline_restrict must follow. It loads /trace even under results_only, but
+ * then without Legion's events. */
+tsw_status tsw_store_read_slice(tsw_job *job, const char *path);
 
 /* Checks every table against its digest. */
 tsw_status tsw_store_verify(tsw_job *job, const char *path);

@@ -1,5 +1,6 @@
-/* A write goes in rounds. In each, every rank's threads pack a bounded number of its chunks, while
- * one thread of rank 0 first stores the chunks of the round before. */
+/* Every thread packs chunks and writes them itself; it holds libhdf5's lock only to learn where a
+ * chunk goes. Under MPI only rank 0 has the file, so the write goes in rounds: in each, the other
+ * ranks pack a bounded number of chunks, which rank 0's threads store in the next. */
 #include "io/file/deflate.h"
 #include "io/file/output.h"
 #include "io/hdf5/builder.h"
@@ -8,11 +9,7 @@
 #include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
 
-enum {
-    CHUNKS_PER_THREAD = 24,  /* in a round: enough to hide the wait at its end */
-    FIRST_EXTRA_CHUNKS = 64, /* to be packed while the file's structure is built */
-    CHUNKS_PER_ROUND = 512   /* over all ranks, or one for each: bounds what rank 0 holds */
-};
+enum { CHUNKS_PER_ROUND = 512 }; /* over all ranks, or one for each: bounds what rank 0 holds */
 
 /* Comes before each piece in a mailbox. */
 typedef struct {
@@ -25,8 +22,7 @@ typedef struct {
     tsw_bytes cells;
     tsw_bytes planes;
     tsw_bytes scratch;
-    tsw_bytes packed; /* in this round */
-    tsw_bytes ready;  /* to be stored, on rank 0 */
+    tsw_bytes packed; /* not yet stored or sent */
 } worker;
 
 typedef struct {
@@ -38,9 +34,9 @@ typedef struct {
     worker *workers;
     size_t worker_count;
     tsw_mail mail;
-    atomic_size_t next_piece;
+    atomic_bool has_structure; /* the datasets exist, so pieces can be stored */
+    atomic_size_t next_mailbox, next_piece;
     size_t round_end;
-    int64_t storing_ns; /* within the rounds */
 } writer;
 
 static void writer_release(writer *w) {
@@ -49,7 +45,6 @@ static void writer_release(writer *w) {
         tsw_bytes_release(&w->workers[i].scratch);
         tsw_bytes_release(&w->workers[i].cells);
         tsw_bytes_release(&w->workers[i].packed);
-        tsw_bytes_release(&w->workers[i].ready);
     }
     tsw_free(w->workers);
     tsw_mail_release(&w->mail);
@@ -106,42 +101,37 @@ static tsw_status store_pieces(tsw_builder *builder, tsw_bytes *box) {
     return TSW_OK;
 }
 
-static tsw_status store_ready(writer *w) {
-    if (!w->builder.plan)
-        TSW_TRY(tsw_builder_start(&w->builder, &w->plan, w->path, w->output.fd));
-    for (size_t i = 0; i < w->worker_count; i++)
-        TSW_TRY(store_pieces(&w->builder, &w->workers[i].ready));
-    for (int rank = 0; rank < w->mail.count; rank++)
-        TSW_TRY(store_pieces(&w->builder, &w->mail.of[rank]));
-    return TSW_OK;
-}
-
 static tsw_status work(void *context, size_t index) {
     writer *w = context;
-    if (index == 0 && w->job->comm->rank == 0) {
-        const int64_t start_ns = tsw_now_ns();
-        TSW_TRY(store_ready(w));
-        w->storing_ns += tsw_now_ns() - start_ns;
+    worker *self = &w->workers[index];
+    const bool stores = w->job->comm->rank == 0;
+    /* Meanwhile the other threads pack, and keep what they have packed. */
+    if (stores && index == 0 && !w->has_structure) {
+        TSW_TRY(tsw_builder_start(&w->builder, &w->plan, w->path, w->output.fd));
+        w->has_structure = true;
     }
-    for (size_t next; (next = atomic_fetch_add(&w->next_piece, 1)) < w->round_end;)
-        TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[next], &w->workers[index]));
-    return TSW_OK;
+    for (size_t rank; (rank = w->next_mailbox++) < (size_t)w->mail.count;)
+        TSW_TRY(store_pieces(&w->builder, &w->mail.of[rank]));
+    for (;;) {
+        if (w->has_structure)
+            TSW_TRY(store_pieces(&w->builder, &self->packed));
+        const size_t next = w->next_piece++;
+        if (next >= w->round_end)
+            return TSW_OK;
+        TSW_TRY(tsw_check_cancel());
+        TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[next], self));
+    }
 }
 
-/* Brings the round's pieces to where store_ready finds them. */
-static tsw_status deliver(writer *w) {
+static tsw_status send_to_root(writer *w) {
     tsw_comm *comm = w->job->comm;
     tsw_mail_release(&w->mail);
     TSW_TRY(tsw_mail_init(&w->mail, comm));
-    for (worker *self = w->workers; self < w->workers + w->worker_count; self++) {
-        const tsw_bytes packed = self->packed;
-        if (comm->rank == 0) {
-            self->packed = self->ready;
-            self->ready = packed;
-        } else if (packed.size > 0) {
-            tsw_bytes_append(&w->mail.of[0], packed.data, packed.size);
-            self->packed.size = 0;
-        }
+    for (size_t i = 0; comm->rank > 0 && i < w->worker_count; i++) {
+        tsw_bytes *packed = &w->workers[i].packed;
+        if (packed->size > 0)
+            tsw_bytes_append(&w->mail.of[0], packed->data, packed->size);
+        packed->size = 0;
     }
     TSW_TRY(tsw_bytes_status(&w->mail.of[0]));
     return tsw_comm_exchange(comm, &w->mail);
@@ -161,7 +151,7 @@ static tsw_status store_phases(writer *w) {
     if (w->job->phase) {
         const tsw_phases_row times = tsw_job_phase_times(w->job);
         phases->wall_ns[phases->rows - 1] = times.wall_ns;
-        phases->serial_ns[phases->rows - 1] = times.serial_ns + w->storing_ns;
+        phases->serial_ns[phases->rows - 1] = times.serial_ns + w->builder.locked_ns;
         phases->longest_task_ns[phases->rows - 1] = times.longest_task_ns;
     }
     for (size_t i = pieces_before_phases(w); i < w->plan.pieces.count; i++)
@@ -169,28 +159,28 @@ static tsw_status store_phases(writer *w) {
     return store_pieces(&w->builder, &w->workers->packed);
 }
 
+static tsw_status run_round(writer *w, size_t end) {
+    w->next_mailbox = 0;
+    w->next_piece = w->round_end;
+    w->round_end = end;
+    return tsw_parallel_for(w->worker_count, work, w);
+}
+
 static tsw_status run_rounds(writer *w) {
-    const size_t pieces = pieces_before_phases(w);
-    const size_t quota = (size_t)tsw_clamp(CHUNKS_PER_ROUND / w->job->comm->size, 1,
-                                           (int64_t)w->worker_count * CHUNKS_PER_THREAD);
-    const size_t head_start =
-        tsw_threads() > 1 ? FIRST_EXTRA_CHUNKS / (size_t)w->job->comm->size : 0;
-    int64_t rounds =
-        (int64_t)tsw_parts_of(pieces > head_start ? pieces - head_start : pieces > 0, quota);
-    TSW_TRY(tsw_comm_reduce(w->job->comm, TSW_REDUCE_MAX, &rounds, 1));
-    for (int64_t round = 0; round < rounds; round++) {
-        atomic_store(&w->next_piece, w->round_end);
-        w->round_end = (size_t)tsw_min((int64_t)(head_start + quota) + round * (int64_t)quota,
-                                       (int64_t)pieces);
-        TSW_TRY(tsw_check_cancel());
-        TSW_TRY(tsw_parallel_for(w->worker_count, work, w));
-        TSW_TRY(deliver(w));
+    tsw_comm *comm = w->job->comm;
+    const int64_t pieces = (int64_t)pieces_before_phases(w);
+    const int64_t quota = tsw_max(comm->size == 1 ? pieces : CHUNKS_PER_ROUND / comm->size, 1);
+    int64_t rounds = (pieces + quota - 1) / quota;
+    TSW_TRY(tsw_comm_reduce(comm, TSW_REDUCE_MAX, &rounds, 1));
+    for (int64_t round = 1; round <= rounds; round++) {
+        TSW_TRY(run_round(w, (size_t)tsw_min(round * quota, pieces)));
+        TSW_TRY(send_to_root(w));
     }
-    return TSW_OK;
+    return run_round(w, (size_t)pieces); /* stores what is left */
 }
 
 static tsw_status write_file(tsw_job *job, const char *path) {
-    /* A loop of one turn would be timed as serial. */
+    /* A loop of one task would be timed as serial. */
     TSW_SCOPED(writer) w = {
         .job = job, .path = path, .worker_count = (size_t)tsw_max(tsw_threads(), 2)};
     if (strcmp(path, "-") == 0)
@@ -204,7 +194,6 @@ static tsw_status write_file(tsw_job *job, const char *path) {
     TSW_TRY(run_rounds(&w));
     if (job->comm->rank != 0)
         return TSW_OK;
-    TSW_TRY(store_ready(&w));
     TSW_TRY(store_phases(&w));
     TSW_TRY(tsw_builder_finish(&w.builder));
     TSW_TRY(tsw_check_cancel());

@@ -35,6 +35,7 @@ static fault_group group_at(const tsw_model *model, size_t first) {
     for (; group.end < faults->rows && faults->kind[group.end] == faults->kind[first];
          group.end++) {
         group.count = tsw_add(group.count, faults->count[group.end]);
+        group.effect_ns = tsw_max(group.effect_ns, faults->effect_ns[group.end]);
     }
     /* A debug build is no damage, but it makes every figure misleading. */
     group.is_warning =
