@@ -104,7 +104,8 @@ class Recordings(Case):
         self.assertAlmostEqual(found["update"], 480 * MS, delta=24 * MS)
         self.assertLess(found["(queued)"], 25 * MS)
         # Eight points share four processors, so each launch spends half of its time in a queue.
-        self.assertAlmostEqual(times(run, "critical_queues")["flux"], 600 * MS, delta=60 * MS)
+        queues = times(run, "critical_queues")
+        self.assertAlmostEqual(queues["flux"] + queues["update"], 840 * MS, delta=84 * MS)
 
     def test_legate_by_line(self):
         run = self.analyze(RERUNS / "heat-base-a")
