@@ -1,23 +1,13 @@
-/* inih splits each setting into its key and value. It gets them a line at a time, since what it
- * does with line ends, indents, long lines and long sections is fixed when it is built, and differs
- * between distributions. */
+/* The one parser of settings files. No library does this for us: conda-forge has no inih, and inih
+ * knows neither quotes nor # after a value, and cuts a section's pattern at 49 bytes. */
 #include "io/file/ini.h"
 
 #include "kernels/base/bytes.h"
 
 #include <errno.h>
 #include <iconv.h>
-#include <ini.h>
 #include <stdio.h>
 #include <string.h>
-
-typedef struct {
-    char *line; /* the one being read, without its comment */
-    tsw_ini_entry entry;
-    tsw_ini_handler handle;
-    void *context;
-    tsw_status status; /* of `handle` */
-} settings_file;
 
 static tsw_status read_file(const char *path, tsw_bytes *text) {
     char *data = tsw_bytes_extend(text, TSW_INI_FILE_BYTES + 1);
@@ -75,7 +65,7 @@ static char *trim(char *text) {
     return text;
 }
 
-/* inih knows no quotes, and no # after a value. */
+/* A comment starts a word, outside quotes. */
 static void cut_comment(char *line) {
     for (char *at = line; *at; at++) {
         const bool starts_word = at == line || at[-1] == ' ' || at[-1] == '\t';
@@ -96,45 +86,36 @@ static char *unquote(char *text) {
     return text + 1;
 }
 
-static int take_setting(void *user, const char *section, const char *key, const char *value) {
-    (void)section;
-    settings_file *file = user;
-    if (!key || !value)
-        return 0;
-    char key_copy[TSW_INI_LINE_BYTES + 1], value_copy[TSW_INI_LINE_BYTES + 1];
-    /* inih ends a value at " ;" even within quotes, so such a value goes on to the line's end. */
-    if (strpbrk(value, "\"'"))
-        value = strstr(file->line + strlen(key), value);
-    snprintf(key_copy, sizeof key_copy, "%s", key);
-    snprintf(value_copy, sizeof value_copy, "%s", value);
-    tsw_ini_entry entry = file->entry;
-    entry.key = unquote(key_copy);
-    entry.value = unquote(value_copy);
-    file->status = file->handle(file->context, &entry);
-    return 1;
-}
-
-/* inih would cut a section's pattern at 49 bytes, and pass over a section without keys. */
-static tsw_status begin_section(settings_file *file) {
-    char *last = file->line + strlen(file->line) - 1;
-    if (*last != ']')
-        return TSW_FAIL(TSW_E_USAGE, "expected ] at the end of '%.80s'", file->line);
-    *last = '\0';
-    file->entry.section = trim(file->line + 1);
-    return file->handle(file->context, &file->entry);
-}
-
-static tsw_status take_line(settings_file *file, char *line) {
-    cut_comment(line);
-    file->line = trim(line);
-    if (file->line[0] == '[')
-        return begin_section(file);
-    if (strlen(file->line) > TSW_INI_LINE_BYTES)
+/* Fills in the section, or else the key and the value, from a line that is not blank. */
+static tsw_status parse_line(char *line, tsw_ini_entry *entry) {
+    const size_t size = strlen(line);
+    if (line[0] == '[') {
+        if (line[size - 1] != ']')
+            return TSW_FAIL(TSW_E_USAGE, "expected ] at the end of '%.80s'", line);
+        line[size - 1] = '\0';
+        *entry = (tsw_ini_entry){.line = entry->line, .section = trim(line + 1)};
+        return TSW_OK;
+    }
+    if (size > TSW_INI_LINE_BYTES)
         return TSW_FAIL(TSW_E_USAGE, "longer than %d bytes, the limit for a setting",
                         TSW_INI_LINE_BYTES);
-    if (ini_parse_string(file->line, take_setting, file) != 0)
+    char *separator = strpbrk(line, "=:");
+    if (!separator)
         return TSW_FAIL(TSW_E_USAGE, "expected KEY = VALUE, a [section] or a comment");
-    return file->status;
+    *separator = '\0';
+    entry->key = unquote(trim(line));
+    entry->value = unquote(trim(separator + 1));
+    return TSW_OK;
+}
+
+static tsw_status take_line(char *line, tsw_ini_entry *entry, tsw_ini_handler handle,
+                            void *context) {
+    cut_comment(line);
+    line = trim(line);
+    if (!line[0])
+        return TSW_OK;
+    TSW_TRY(parse_line(line, entry));
+    return handle(context, entry);
 }
 
 tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context) {
@@ -147,16 +128,16 @@ tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context)
     blank_out(text.data, "\xef\xbb\xbf");
     blank_out(text.data, "\xc2\xa0");
 
-    settings_file file = {.entry.section = "", .handle = handle, .context = context};
+    tsw_ini_entry entry = {.section = ""};
     for (char *line = text.data, *next; *line; line = next) {
         char *end = line + strcspn(line, "\r\n");
         next = end + (*end == '\r');
         next += *next == '\n';
         *end = '\0';
-        file.entry.line++;
-        const tsw_status status = take_line(&file, line);
+        entry.line++;
+        const tsw_status status = take_line(line, &entry, handle, context);
         if (status != TSW_OK)
-            return TSW_FAIL(status, "%s:%d: %s", path, file.entry.line, tsw_message());
+            return TSW_FAIL(status, "%s:%d: %s", path, entry.line, tsw_message());
     }
     return TSW_OK;
 }

@@ -1,4 +1,4 @@
-/* Reads --config and --rules files with inih, as people save them: with a byte-order mark, in
+/* Reads --config and --rules files as people save them: with a byte-order mark, in
  * UTF-16, with any line ends, indented, with quoted values, and with ; or # comments, also after a
  * value. Safe to call from several threads. */
 #ifndef TSW_IO_FILE_INI_H
@@ -6,7 +6,6 @@
 
 #include "kernels/base/status.h"
 
-/* inih's line buffer is 200 bytes, with the line's end. */
 enum { TSW_INI_FILE_BYTES = 1 << 20, TSW_INI_LINE_BYTES = 196 };
 
 /* Valid during the call. A [section] line is an entry too, with a NULL key and value. */

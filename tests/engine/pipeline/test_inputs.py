@@ -85,7 +85,7 @@ class Folders(Case):
 
 class Notes(Case):
     def test_routine_notes_are_kept_but_printed_only_under_verbose(self):
-        for logs in (DATA / "otf2/posix-io", DATA / "legion/26.06-legate"):
+        for logs in (DATA / "otf2/posix-io", DATA / "legion/17.08-chain"):
             run = self.analyze(logs)
             kinds = [row["kind"] for row in rows(run, "results/faults")]
             self.assertTrue(kinds)
