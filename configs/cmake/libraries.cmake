@@ -8,7 +8,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 # 1.10.3 brought H5Dread_chunk and H5Dwrite_chunk.
 find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
-pkg_check_modules(TSW_LIBRARIES REQUIRED IMPORTED_TARGET libisal libxxhash inih jansson libutf8proc)
+pkg_check_modules(TSW_LIBRARIES REQUIRED IMPORTED_TARGET libisal libxxhash jansson libutf8proc)
 target_include_directories(tsw_common SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
 target_link_libraries(tsw_common INTERFACE OpenMP::OpenMP_C Threads::Threads ${HDF5_C_LIBRARIES}
   PkgConfig::TSW_LIBRARIES m)

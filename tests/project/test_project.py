@@ -26,7 +26,6 @@ HOMES = {
     r"hdf5\.h|H5\w+\.h": "io/hdf5/",
     r"otf2/.*": "io/otf2/",
     r"mpi\.h": "engine/mpi/",
-    r"ini\.h": "io/file/ini.c",
     r"zlib\.h|isa-l.*": ("io/file/inflate.c", "io/file/deflate.c"),
     r"jansson\.h": "io/text/json.c",
 }
