@@ -273,9 +273,10 @@ static tsw_status write_track(void *context, size_t index) {
     if (plan->channel || plan->rows == 0)
         return TSW_OK;
     tsw_fault_counts faults = {0};
-    TSW_TRY(tsw_nest_track(
-        track.all->trace, (tsw_rows){plan->first_row, plan->first_row + plan->rows},
-        track.all->waits + plan->first_wait, plan->waits, plan->first_wait, &faults));
+    TSW_TRY(tsw_nest_track(track.all->trace, &track.all->link->names,
+                           (tsw_rows){plan->first_row, plan->first_row + plan->rows},
+                           track.all->waits + plan->first_wait, plan->waits, plan->first_wait,
+                           &faults));
     return tsw_fault_counts_report(track.all->link->job, &faults, "", false);
 }
 

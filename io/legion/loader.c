@@ -95,6 +95,7 @@ tsw_status tsw_loader_wait(tsw_loader *loader, tsw_raw_wait wait, const tsw_work
     wait.owner_start_ns = owner->start_ns;
     wait.owner_stop_ns = owner->stop_ns;
     wait.owner_op_id = owner->op_id;
+    wait.owner_event = owner->fevent;
     wait.track = owner->track;
     loader->shard.tracks.items[wait.track].waits++;
     return TSW_PUSH(&loader->shard.waits, wait);
@@ -165,6 +166,22 @@ static tsw_status join_unmatched_waits(tsw_loader *loader) {
     return TSW_OK;
 }
 
+/* A task can block on an event only once, so of several lines for one pair the first is taken. */
+static tsw_status join_wait_lines(tsw_loader *loader) {
+    TSW_SCOPED(tsw_map) line_of_pair = {0};
+    for (size_t i = loader->wait_lines.count; i-- > 0;) {
+        const tsw_wait_line *line = &loader->wait_lines.items[i];
+        TSW_TRY(tsw_map_set(&line_of_pair, tsw_mix(line->task_event, line->event, 0), (int64_t)i));
+    }
+    for (size_t i = 0; i < loader->shard.waits.count; i++) {
+        tsw_raw_wait *wait = &loader->shard.waits.items[i];
+        const int64_t line = tsw_map_get(&line_of_pair, tsw_mix(wait->owner_event, wait->event, 0));
+        if (line >= 0)
+            wait->provenance_id = loader->wait_lines.items[line].provenance_id;
+    }
+    return TSW_OK;
+}
+
 /* PRealm logs when a remote task was sent in a record of its own. */
 static tsw_status join_spawns(tsw_loader *loader) {
     TSW_SCOPED(tsw_map) sent = {0};
@@ -197,6 +214,7 @@ tsw_status tsw_loader_finish(tsw_loader *loader, tsw_names *names) {
     guess_node(loader);
     TSW_TRY(join_unmatched_waits(loader));
     loader->offset = -1;
+    TSW_TRY(join_wait_lines(loader));
     TSW_TRY(join_spawns(loader));
     TSW_TRY(tsw_loader_join_responses(loader));
     TSW_TRY(tsw_loader_join_transfers(loader));
@@ -217,6 +235,7 @@ void tsw_loader_release(tsw_loader *loader) {
     tsw_numbering_release(&loader->senders);
     tsw_map_release(&loader->instance_of_key);
     tsw_free(loader->names.items);
+    tsw_free(loader->wait_lines.items);
     tsw_free(loader->unmatched_waits.items);
     tsw_free(loader->details.items);
     tsw_free(loader->spawns.items);

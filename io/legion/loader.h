@@ -28,6 +28,11 @@ typedef struct {
     int64_t spawn_ns;
 } tsw_spawn;
 
+/* The source line at which a task waited for an event. */
+typedef struct {
+    uint64_t task_event, event, provenance_id;
+} tsw_wait_line;
+
 /* A profiler task, and the work or instance that it reports on. */
 typedef struct {
     size_t row; /* in the shard's work */
@@ -57,6 +62,7 @@ typedef struct {
     tsw_map instance_of_key;
     uint64_t last_owner; /* what a wait must match to belong to last_task */
     size_t last_task;
+    TSW_VEC(tsw_wait_line) wait_lines;
     TSW_VEC(tsw_name_rows_row) names;
     TSW_VEC(tsw_unmatched_wait) unmatched_waits;
     TSW_VEC(tsw_transfer_detail) details;

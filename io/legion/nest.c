@@ -80,7 +80,7 @@ static tsw_status order_by(const int64_t *times, int64_t *keys, uint32_t *order,
 }
 
 /* Writes the waits by task and start, each on its task for now. */
-static tsw_status write_waits(sweep *s, const tsw_raw_wait *raw) {
+static tsw_status write_waits(sweep *s, const tsw_names *names, const tsw_raw_wait *raw) {
     const size_t count = s->wait_count;
     TSW_OWNED int64_t *keys = tsw_alloc(count, sizeof *keys);
     s->root_of_wait = tsw_alloc(3 * count, sizeof *s->root_of_wait);
@@ -107,6 +107,9 @@ static tsw_status write_waits(sweep *s, const tsw_raw_wait *raw) {
         s->waits.ready_ns[at] = tsw_max(wait.ready_ns, free_ns);
         s->waits.stop_ns[at] = tsw_max(wait.stop_ns, free_ns);
         s->waits.event[at] = wait.event;
+        if (wait.provenance_id)
+            s->waits.provenance[at] =
+                tsw_names_text(names, TSW_NAME_PROVENANCE, wait.provenance_id, 0);
     }
     if (count == 0)
         return TSW_OK;
@@ -183,14 +186,15 @@ static tsw_status place_call(sweep *s, size_t call) {
     return TSW_OK;
 }
 
-tsw_status tsw_nest_track(tsw_trace *trace, tsw_rows rows, const tsw_raw_wait *waits,
-                          size_t wait_count, size_t first_wait, tsw_fault_counts *faults) {
+tsw_status tsw_nest_track(tsw_trace *trace, const tsw_names *names, tsw_rows rows,
+                          const tsw_raw_wait *waits, size_t wait_count, size_t first_wait,
+                          tsw_fault_counts *faults) {
     TSW_SCOPED(sweep) s = {trace->spans, trace->launches, trace->waits, rows,
                            first_wait,   wait_count,      faults};
     s.state = tsw_alloc(rows.end - rows.begin, sizeof *s.state);
     if (!s.state)
         return TSW_E_MEMORY;
-    TSW_TRY(write_waits(&s, waits));
+    TSW_TRY(write_waits(&s, names, waits));
     size_t begun = 0, ended = 0;
     for (size_t row = rows.begin; row < rows.end; row++) {
         const int64_t now = s.spans.start_ns[row];

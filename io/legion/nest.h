@@ -6,7 +6,8 @@
 
 /* `rows` are the track's spans and launches: sorted by start, tasks before calls, longer first;
  * calls have TSW_FLAG_CALL, which this clears. The waits go to trace.waits from `first_wait` on. */
-tsw_status tsw_nest_track(tsw_trace *trace, tsw_rows rows, const tsw_raw_wait *waits,
-                          size_t wait_count, size_t first_wait, tsw_fault_counts *faults);
+tsw_status tsw_nest_track(tsw_trace *trace, const tsw_names *names, tsw_rows rows,
+                          const tsw_raw_wait *waits, size_t wait_count, size_t first_wait,
+                          tsw_fault_counts *faults);
 
 #endif

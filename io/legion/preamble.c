@@ -12,12 +12,12 @@ static const char ignored_records[] =
     " MapperName ProcMDesc IndexSpacePointDesc IndexSpaceRectDesc IndexSpaceEmptyDesc"
     " FieldSpaceDesc PartDesc IndexSpaceDesc IndexSubSpaceDesc IndexPartitionDesc"
     " IndexSpaceSizeDesc PhysicalInstDimOrderDesc PhysicalInstanceUsage PhysicalInstanceSpaces"
-    " PartitionInstInfo PartInstInfo BacktraceDesc EventWaitInfo ";
+    " PartitionInstInfo PartInstInfo BacktraceDesc ";
 static const char ignored_fields[] =
     " version host_id process_id calibration_err resilient uuid_size cuda_device_uuid ordered_vc"
     " mapper_id mapper_proc collective reduction copy_expr fill_expr request_type"
     " num_requests num_hops src_fid dst_fid fid src_expr dst_expr has_align eqk align_desc"
-    " reservation previous next space inst_event ";
+    " reservation previous next space inst_event backtrace_id ";
 
 /* Fields that some releases, or PRealm, call by another name. */
 static const struct {

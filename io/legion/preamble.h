@@ -24,7 +24,7 @@
     N(PhysicalInstRegionDesc) N(PhysicalInstLayoutDesc) N(EventMergerInfo) N(EventTriggerInfo) \
     N(EventPoisonInfo) N(BarrierArrivalInfo) N(ReservationAcquireInfo) N(InstanceReadyInfo)    \
     N(InstanceRedistrictInfo) N(CompletionQueueInfo) N(ExternalEventInfo) N(MakeValidInfo)     \
-    N(FetchMetadataInfo)
+    N(FetchMetadataInfo) N(EventWaitInfo)
 
 #define TSW_FIELD_NAMES(N)                                                                     \
     N(op_id) N(proc_id) N(spawn) N(create) N(ready) N(start) N(stop) N(creator) N(critical)    \

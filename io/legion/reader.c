@@ -138,9 +138,9 @@ static tsw_status load(tsw_job *job, const tsw_input *inputs, size_t count) {
     TSW_TRY(tsw_link_nodes(link));
     TSW_TRY(tsw_link_tracks(link));
     TSW_TRY(tsw_job_overlap(job, TSW_COUNT(link_steps), take_link_step, link));
-    tsw_names_release(&link->names);
     TSW_TRY(tsw_job_phase(job, "sort", 0));
     TSW_TRY(tsw_link_spans(link));
+    tsw_names_release(&link->names);
     tsw_shards_release(&link->shards);
     return tsw_spy_apply(job, all.text_logs, all.count);
 }

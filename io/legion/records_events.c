@@ -69,16 +69,23 @@ static tsw_status read_rare(tsw_loader *loader, tsw_record record) {
         return add_event(loader, TSW_EVENT_BARRIER, row);
     case TSW_R_ReservationAcquireInfo:
         return add_event(loader, TSW_EVENT_RESERVATION, row);
-    case TSW_R_InstanceRedistrictInfo:
-        return row.event ? add_event(loader, TSW_EVENT_REDISTRICT, row) : TSW_OK;
     default:
-        /* Nothing is known of these but when they fired. */
-        row.performed_ns = (int64_t)TSW_GET(record, trigger);
-        row.issuer = 0;
-        return add_event(loader, TSW_EVENT_EXTERNAL, row);
+        return row.event ? add_event(loader, TSW_EVENT_REDISTRICT, row) : TSW_OK;
     }
 }
 TSW_HANDLER(read_rare)
+
+/* Something outside Legion fires it: a library that a task called, or Realm fetching data. */
+static tsw_status read_external(tsw_loader *loader, tsw_record record) {
+    tsw_raw_event issued = read_row(record);
+    const tsw_raw_event fired = {issued.event, .performed_ns = (int64_t)TSW_GET(record, trigger)};
+    /* One that has fired already is logged as issued just afterwards. */
+    issued.performed_ns = tsw_min(issued.performed_ns, fired.performed_ns);
+    if (issued.event && issued.issuer)
+        TSW_TRY(add_event(loader, TSW_EVENT_EXTERNAL, issued));
+    return add_event(loader, TSW_EVENT_EXTERNAL, fired);
+}
+TSW_HANDLER(read_external)
 
 const tsw_handler tsw_event_handlers[TSW_RECORD_COUNT] = {
     [TSW_R_EventTriggerInfo] = read_trigger_run,
@@ -89,6 +96,6 @@ const tsw_handler tsw_event_handlers[TSW_RECORD_COUNT] = {
     [TSW_R_BarrierArrivalInfo] = read_rare_run,
     [TSW_R_ReservationAcquireInfo] = read_rare_run,
     [TSW_R_InstanceRedistrictInfo] = read_rare_run,
-    [TSW_R_ExternalEventInfo] = read_rare_run,
-    [TSW_R_MakeValidInfo] = read_rare_run,
-    [TSW_R_FetchMetadataInfo] = read_rare_run};
+    [TSW_R_ExternalEventInfo] = read_external_run,
+    [TSW_R_MakeValidInfo] = read_external_run,
+    [TSW_R_FetchMetadataInfo] = read_external_run};

@@ -1,6 +1,9 @@
 /* Records of what ran on processors, and of its waits. */
 #include "io/legion/loader.h"
 
+/* Completions are found by polling, which a busy host can hold up for a few time slices. */
+enum { GPU_REORDERING_NS = 100 * 1000 * 1000 };
+
 /* Work is built where it is to stay: copying a struct that was just written stalls the processor.
  * The place holds until the next call. */
 static inline tsw_status next_work(tsw_loader *loader, tsw_work **work) {
@@ -49,6 +52,11 @@ static tsw_status read_kernel(tsw_loader *loader, tsw_record record, tsw_work ho
                          .op_id = host.op_id,
                          .creator = host.fevent,
                          .fevent = host.fevent};
+    /* The two times come from different streams, so those of a tiny kernel can be the wrong way
+     * round. That is no damage. */
+    if (kernel->start_ns > kernel->stop_ns && kernel->stop_ns >= 0 &&
+        kernel->start_ns - kernel->stop_ns <= GPU_REORDERING_NS)
+        kernel->start_ns = kernel->stop_ns;
     kernel->spawn_ns = kernel->create_ns = kernel->ready_ns =
         tsw_min(kernel->start_ns, host.stop_ns);
     kind.type = TSW_WORK_KERNEL;
@@ -158,6 +166,13 @@ static inline tsw_status read_wait(tsw_loader *loader, tsw_record record) {
 }
 TSW_HANDLER(read_wait)
 
+static tsw_status read_wait_line(tsw_loader *loader, tsw_record record) {
+    const tsw_wait_line line = {TSW_GET(record, fevent), TSW_GET(record, wait_event),
+                                TSW_GET(record, provenance)};
+    return line.provenance_id ? TSW_PUSH(&loader->wait_lines, line) : TSW_OK;
+}
+TSW_HANDLER(read_wait_line)
+
 static tsw_status read_spawn(tsw_loader *loader, tsw_record record) {
     return TSW_PUSH(&loader->spawns,
                     (tsw_spawn){TSW_GET(record, fevent), (int64_t)TSW_GET(record, spawn)});
@@ -165,10 +180,10 @@ static tsw_status read_spawn(tsw_loader *loader, tsw_record record) {
 TSW_HANDLER(read_spawn)
 
 const tsw_handler tsw_work_handlers[TSW_RECORD_COUNT] = {
-    [TSW_R_TaskInfo] = read_task_run,          [TSW_R_GPUTaskInfo] = read_task_run,
-    [TSW_R_ImplicitTaskInfo] = read_task_run,  [TSW_R_MetaInfo] = read_meta_run,
-    [TSW_R_MessageInfo] = read_meta_run,       [TSW_R_ProfTaskInfo] = read_profiler_task_run,
-    [TSW_R_AsyncEffectInfo] = read_effect_run, [TSW_R_MapperCallInfo] = read_call_run,
-    [TSW_R_RuntimeCallInfo] = read_call_run,   [TSW_R_ApplicationCallInfo] = read_call_run,
-    [TSW_R_TaskWaitInfo] = read_wait_run,      [TSW_R_MetaWaitInfo] = read_wait_run,
-    [TSW_R_SpawnInfo] = read_spawn_run};
+    [TSW_R_TaskInfo] = read_task_run,           [TSW_R_GPUTaskInfo] = read_task_run,
+    [TSW_R_ImplicitTaskInfo] = read_task_run,   [TSW_R_MetaInfo] = read_meta_run,
+    [TSW_R_MessageInfo] = read_meta_run,        [TSW_R_ProfTaskInfo] = read_profiler_task_run,
+    [TSW_R_AsyncEffectInfo] = read_effect_run,  [TSW_R_MapperCallInfo] = read_call_run,
+    [TSW_R_RuntimeCallInfo] = read_call_run,    [TSW_R_ApplicationCallInfo] = read_call_run,
+    [TSW_R_TaskWaitInfo] = read_wait_run,       [TSW_R_MetaWaitInfo] = read_wait_run,
+    [TSW_R_EventWaitInfo] = read_wait_line_run, [TSW_R_SpawnInfo] = read_spawn_run};

@@ -82,7 +82,8 @@ typedef struct {
     int64_t start_ns, ready_ns, stop_ns;
     uint64_t event;
     int64_t owner_start_ns, owner_stop_ns;
-    uint64_t owner_op_id;
+    uint64_t owner_op_id, owner_event;
+    uint64_t provenance_id;
     uint32_t track;
 } tsw_raw_wait;
 

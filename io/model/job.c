@@ -60,10 +60,16 @@ tsw_status tsw_job_overlap(const tsw_job *job, size_t count, tsw_task step, void
 
 tsw_status tsw_job_fault(tsw_job *job, const tsw_fault_kind *kind, const char *input, int64_t count,
                          int64_t offset) {
+    return tsw_job_fault_effect(job, kind, input, count, offset, 0);
+}
+
+tsw_status tsw_job_fault_effect(tsw_job *job, const tsw_fault_kind *kind, const char *input,
+                                int64_t count, int64_t offset, int64_t effect_ns) {
     if (count == 0)
         return TSW_OK;
     tsw_model *model = job->model;
-    tsw_faults_row row = {.count = count, .first_offset = offset, .severity = kind->severity};
+    tsw_faults_row row = {
+        .count = count, .first_offset = offset, .severity = kind->severity, .effect_ns = effect_ns};
     TSW_TRY(tsw_intern_string(model->strings, kind->name, &row.kind));
     TSW_TRY(tsw_intern_string(model->strings, input, &row.input));
     TSW_TRY(tsw_intern_string(model->strings, kind->description, &row.description));

@@ -51,6 +51,10 @@ typedef struct {
 tsw_status tsw_job_fault(tsw_job *job, const tsw_fault_kind *kind, const char *input, int64_t count,
                          int64_t offset);
 
+/* The same for a fault that moves or loses time: `effect_ns` says how much at most. */
+tsw_status tsw_job_fault_effect(tsw_job *job, const tsw_fault_kind *kind, const char *input,
+                                int64_t count, int64_t offset, int64_t effect_ns);
+
 /* Adds to /run/inputs and to the model's `records`, from any thread of the rank that read it. */
 tsw_status tsw_job_input_read(tsw_job *job, const char *path, int64_t bytes, uint64_t xxh3,
                               int64_t records);

@@ -10,6 +10,8 @@
  *     those under one such ancestor do not overlap;
  *   - launches is empty, or has one row for each span, in the same order;
  *   - allocations are sorted by track, then ready time; transfers by span.
+ * An external event has two rows: its issuer at the time of issue, then no issuer at the time that
+ * it fired.
  * A reader leaves the creator's finish event in launches.creator; tsw_find_event_causes links it.
  */
 #ifndef TSW_IO_MODEL_TRACE_CORE_H
@@ -85,7 +87,8 @@ enum {
     C(I64, ready_ns, ANY, "ns", "When it could go on")                                         \
     C(I64, stop_ns, ANY, "ns", "When it went on")                                              \
     C(U64, event, ANY, "", "The event waited for, or 0")                                       \
-    TSW_CAUSE_COLUMNS(C)
+    TSW_CAUSE_COLUMNS(C)                                                                       \
+    C(TEXT, provenance, ANY, "", "Legion: the source line that waited, as logged")
 
 #define TSW_TRANSFERS(C)                                                                       \
     C(ROW, span, ANY, "", "The copy or fill", .target = "spans")                               \

@@ -12,6 +12,7 @@ KEYWORDS = {
     "PartitionInfo": "Prof Partition Timeline",
     "ProfTaskInfo": "Prof ProfTask Info",
     "GPUTaskInfo": "Prof GPU Task Info",
+    "ExternalEventInfo": "Prof Async Effect Info",
     "ProcMDesc": "Prof Mem Proc Affinity Desc",
     "FieldDesc": "Field Name Desc",
     "FieldSpaceDesc": "Field Space Name Desc",
@@ -25,7 +26,7 @@ WITHOUT_PROF = re.compile(
 )
 HEXADECIMAL = re.compile(
     r"(proc_id|mapper_proc|mem_id|src|dst|inst_id|inst_uid|(src|dst)_inst|creator|critical|fevent"
-    r"|wait_event|result|precondition|pre\d|reservation|previous|next)$"
+    r"|wait_event|result|precondition|pre\d|reservation|previous|next|external)$"
 )
 UNPRINTED = {"ProcDesc": ("uuid_size", "cuda_device_uuid"), "InstTimelineInfo": ("creator",)}
 

@@ -31,6 +31,11 @@ LAYOUTS = {
     "CompletionQueueInfo": MERGE,
     "EventTriggerInfo": "result fevent precondition performed",
     "BarrierArrivalInfo": "result fevent precondition performed",
+    "EventWaitInfo": "proc_id fevent wait_event provenance backtrace_id",
+    "Provenance": "provenance prov:-1",
+    "ExternalEventInfo": "external fevent created trigger prov",
+    "MakeValidInfo": "result fevent space created triggered",
+    "FetchMetadataInfo": "result fevent inst_uid created triggered",
 }
 GPU, CPU, UTILITY = 1, 2, 3
 UNSET = 1 << 63

@@ -45,6 +45,45 @@ class Layouts(LogCase):
         run = self.run_of(log)
         self.assertEqual([row["running_ns"] for row in rows(run, "trace/spans")], [80, 100, 100])
 
+    def test_a_wait_has_the_line_that_its_own_task_logged_for_its_event(self):
+        log = Log().task(1, 0, 100).wait(1, 10, 20, 30, event(7)).wait(1, 40, 50, 60, event(8))
+        log.task(2, 100, 200).wait(2, 110, 120, 130, event(7))
+        for task, line in ((1, 5), (2, 6)):
+            log.add("EventWaitInfo", fevent=event(task), wait_event=event(7), provenance=line)
+            log.add("Provenance", provenance=line, prov=f"heat.py:{line}")
+        run = self.run_of(log)
+        texts = rows(run, "trace/strings")
+        found = [texts[row["provenance"]]["text"] for row in rows(run, "trace/waits")]
+        self.assertEqual(found, ["heat.py:5", "", "heat.py:6"])
+
+    def test_an_external_event_keeps_its_issuer_and_both_times(self):
+        log = Log().task(1, 0, 100)
+        log.add("ExternalEventInfo", external=event(7), fevent=event(1), created=10, trigger=500)
+        log.add("MakeValidInfo", result=event(8), fevent=event(1), created=20, triggered=600)
+        log.add("FetchMetadataInfo", result=event(9), fevent=event(1), created=31, triggered=30)
+        found = [
+            (row["event"], row["issuer"], row["performed_ns"])
+            for row in rows(self.run_of(log), "trace/events")
+        ]
+        expected = []
+        for number, issued, fired in ((7, 10, 500), (8, 20, 600), (9, 30, 30)):
+            expected += [(event(number), event(1), issued), (event(number), 0, fired)]
+        self.assertEqual(found, expected)
+
+    def test_a_tiny_kernel_may_start_just_after_it_stops(self):
+        def kernel(start):
+            log = Log().add("ProcDesc", proc_id=processor(2), kind=GPU)
+            times = {"gpu_start": start, "gpu_stop": 90}
+            return log.task(1, 0, 20, "GPUTaskInfo", proc_id=processor(2), **times)
+
+        run = self.run_of(kernel(3090))
+        self.assertEqual(faults(run), {})
+        spans = [(row["start_ns"], row["stop_ns"]) for row in rows(run, "trace/spans")]
+        self.assertEqual(spans, [(0, 20), (90, 90)])
+        self.assertEqual(
+            faults(self.analyze(kernel(2**40).save(self.dir))), {"start_after_stop": 1}
+        )
+
     def test_a_copy_on_two_channels_counts_once_and_shares_its_bytes(self):
         log = Log().timed("CopyInfo", 10, 30, size=90, fevent=event(9))
         for source in (0, 1, 0):
@@ -126,16 +165,16 @@ class Paths(LogCase):
         self.assertEqual(
             self.path(first, second),
             [
-                (0, 10, "", "runtime"),
+                (0, 10, "", "start_up"),
                 (10, 100, "a", "running"),
                 (100, 102, "copy", "runtime"),
                 (102, 105, "copy", "queued"),
                 (105, 130, "copy", "copying"),
                 (130, 150, "b", "running"),
                 (150, 180, "hello", "message"),
-                (180, 185, "hello", "runtime"),
-                (185, 187, "c", "runtime"),
-                (187, 195, "c", "queued"),
+                (180, 187, "hello", "runtime"),
+                (187, 190, "hello", "runtime"),  # c is ready, and queues behind it
+                (190, 195, "c", "queued"),
                 (195, 300, "c", "running"),
             ],
         )
@@ -189,7 +228,7 @@ class Paths(LogCase):
                 (260, 270, "a", "running"),
                 (270, 280, "map_task", "runtime"),
                 (280, 300, "a", "running"),
-                (300, 320, "", "runtime"),
+                (300, 320, "", "shutdown"),
             ],
         )
 
@@ -207,7 +246,7 @@ class Paths(LogCase):
     def test_a_task_that_created_itself_ends_the_walk(self):
         self.assertEqual(
             self.path(Log().task(1, 10, 20, creator=event(1))),
-            [(0, 10, "", "runtime"), (10, 20, "a", "running")],
+            [(0, 10, "", "start_up"), (10, 20, "a", "running")],
         )
 
 

@@ -44,6 +44,7 @@ class TextCase(Case):
         results = "kinds processors memories channels critical_path provenance peak_instances"
         self.assert_same_tables(text, binary, [f"results/{name}" for name in results.split()])
         self.assert_same_tables(text, binary, ["results/message_latency", "trace/spans"])
+        self.assert_same_tables(text, binary, ["trace/waits"])
 
     def assert_expected_tasks(self, folder):
         run = self.analyze(folder, "--strict")
@@ -54,6 +55,25 @@ class TextCase(Case):
             if kind["category"] == "task"
         }
         self.assertEqual(found, json.loads((folder / "expected.json").read_text())["tasks"])
+
+
+class NewestFormat(TextCase):
+    def test_external_events_and_the_lines_of_waits(self):
+        """The lines are laid out as the serializer of format 1012 prints them."""
+        lines = [
+            f"Prof Task Info 2 1 1 {CPU} 10 20 30 1000 0 0 {EVENT}",
+            f"Prof Task Wait Info 2 1 1 100 200 210 {OTHER}",
+            f"Prof Event Wait Info {CPU} {EVENT} {OTHER} 77 1",
+            "Provenance 77 heat.py:37",
+            f"Prof Make Valid Info {OTHER} {EVENT} 5 90 200",
+            f"Prof Fetch Metadata Info 8000000000300001 {EVENT} 8000000000400001 300 400",
+        ]
+        run = self.analyze(self.write(logged(MACHINE + lines)), "--strict")
+        self.assertEqual(faults(run), {})
+        times = [row["performed_ns"] for row in rows(run, "trace/events")]
+        self.assertEqual(times, [90, 200, 300, 400])
+        (wait,) = rows(run, "trace/waits")
+        self.assertEqual(rows(run, "trace/strings")[wait["provenance"]]["text"], "heat.py:37")
 
 
 class Recordings(TextCase):
