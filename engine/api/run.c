@@ -1,4 +1,5 @@
 /* Where runs come from: logs, an HDF5 file, or a comparison. */
+#include "engine/analysis/slice/describe.h"
 #include "engine/api/handles.h"
 #include "engine/compare/compare.h"
 #include "engine/pipeline/pipeline.h"
@@ -58,6 +59,11 @@ static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
     return tsw_pipeline_restrict(&call->job);
 }
 
+static tsw_status load_logs(tsw_job *job, const char *const *paths, size_t count) {
+    TSW_TRY(tsw_pipeline_analyze(job, paths, count));
+    return tsw_slice_note_unread_nodes(job);
+}
+
 static tsw_status fill_run(tsw_call *call, tsw_run *run, const char *const *paths, size_t count) {
     const tsw_settings *settings = &call->settings;
     if (count == 0)
@@ -68,31 +74,15 @@ static tsw_status fill_run(tsw_call *call, tsw_run *run, const char *const *path
     if (count == 1)
         tsw_bytes_puts(&run->path, paths[0]);
     TSW_TRY(tsw_bytes_status(&run->path));
+    call->settings.run_path = count == 1 ? paths[0] : "its logs";
     if (count == 1 && tsw_store_recognise(paths[0]))
         TSW_TRY(load_stored(call, run, paths[0]));
     else
-        TSW_TRY(tsw_pipeline_analyze(&call->job, paths, count));
+        TSW_TRY(load_logs(&call->job, paths, count));
     const tsw_input_files *inputs = &run->model.run.inputs;
     for (size_t i = 0; i < inputs->rows; i++)
         add_source(run, tsw_model_text(&run->model, inputs->path[i]));
     return tsw_bytes_status(&run->sources);
-}
-
-static tsw_status start_run(tsw_call *call, tsw_run **run) {
-    *run = tsw_alloc(1, sizeof **run);
-    if (!*run)
-        return TSW_E_MEMORY;
-    call->job.model = &(*run)->model;
-    return tsw_model_init(call->job.model);
-}
-
-static tsw_code finish_run(tsw_call *call, tsw_status status, tsw_run **run) {
-    const tsw_code code = tsw_call_end(call, status);
-    if (code != TSW_SUCCESS) {
-        tsw_run_free(*run);
-        *run = NULL;
-    }
-    return code;
 }
 
 tsw_code tsw_run_open(const char *const *paths, size_t count, const tsw_options *options,
@@ -103,14 +93,14 @@ tsw_code tsw_run_open(const char *const *paths, size_t count, const tsw_options 
         TSW_REQUIRE(paths && paths[i]);
     tsw_call call;
     tsw_call_begin(&call, options, NULL);
-    tsw_status status = start_run(&call, run);
+    tsw_status status = tsw_run_start(&call, run);
     if (status == TSW_OK)
         status = fill_run(&call, *run, paths, count);
     if (status == TSW_OK && options && options->settings.results_only)
         call.job.model->has_trace = false; /* what the analysis left of it may not be whole */
     if (status == TSW_OK && call.job.comm->rank == 0)
         status = add_labels(call.job.model, &call.settings);
-    return finish_run(&call, status, run);
+    return tsw_run_finish(&call, status, run);
 }
 
 void tsw_run_free(tsw_run *run) {
@@ -149,10 +139,10 @@ tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const ts
         TSW_REQUIRE(baselines && baselines[i]);
     tsw_call call;
     tsw_call_begin(&call, options, NULL);
-    tsw_status status = start_run(&call, comparison);
+    tsw_status status = tsw_run_start(&call, comparison);
     if (status == TSW_OK)
         status = compare_runs(&call.job, *comparison, baselines, count, candidate);
-    return finish_run(&call, status, comparison);
+    return tsw_run_finish(&call, status, comparison);
 }
 
 bool tsw_run_fails_gate(const tsw_run *comparison) {

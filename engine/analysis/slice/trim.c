@@ -1,7 +1,9 @@
 /* Cuts a trace down to a window of time and a set of nodes. Side tables take part by the names of
  * their columns: a row goes with its `span` or `track`, with its `node`, and when its `time_ns` is
  * outside the window. Any other reference to a dropped row becomes -1. */
+#include "engine/analysis/slice/describe.h"
 #include "engine/analysis/slice/slice.h"
+#include "io/model/event_id.h"
 #include "io/text/text.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
@@ -107,6 +109,22 @@ static void mark_outside(const trimmer *t, const int64_t *start_ns, const int64_
         dropped[i] |= !in_window(t, start_ns[i], stop_ns[i]);
 }
 
+/* An event belongs to the node that owns it, at the time that it was issued. */
+static void mark_events(const trimmer *t, const tsw_events *events, bool *dropped) {
+    mark_outside(t, events->performed_ns, events->performed_ns, events->rows, dropped);
+    for (size_t i = 0; i < events->rows; i++)
+        dropped[i] |= !tsw_node_selected(t->job->settings, tsw_event_node(events->event[i]));
+}
+
+/* A copy is on its target's channel, but in its issuer's log. Those of other nodes cannot be known
+ * from the selected nodes' logs, so they are left out of a stored run too. */
+static void mark_foreign_copies(const trimmer *t, const tsw_trace *trace, bool *dropped) {
+    for (size_t i = 0; i < trace->launches.rows; i++)
+        dropped[i] =
+            dropped[i] || (trace->tracks.type[trace->spans.track[i]] == TSW_CHANNEL &&
+                           !tsw_node_selected(t->job->settings, trace->launches.origin[i]));
+}
+
 static tsw_status trim_table(const trimmer *t, tsw_table *table) {
     tsw_trace *trace = &t->job->model->trace;
     const size_t rows = table->rows;
@@ -118,9 +136,12 @@ static tsw_status trim_table(const trimmer *t, tsw_table *table) {
         mark_outside(t, trace->waits.start_ns, trace->waits.stop_ns, rows, dropped);
     if (table == &trace->allocations.table)
         mark_outside(t, trace->allocations.ready_ns, trace->allocations.destroy_ns, rows, dropped);
+    if (table == &trace->events.table)
+        mark_events(t, &trace->events, dropped);
     if (table != &trace->spans.table)
         return drop_rows(t->job, table, NULL, dropped);
 
+    mark_foreign_copies(t, trace, dropped);
     mark_outside(t, trace->spans.start_ns, trace->spans.stop_ns, rows, dropped);
     for (size_t i = 0; i < rows; i++)
         dropped[i] |= trace->spans.parent[i] >= 0 && dropped[trace->spans.parent[i]];
@@ -133,12 +154,27 @@ static void forget_lost_causes(uint8_t *cause_kind, const int64_t *cause, size_t
             cause_kind[i] = TSW_LINK_UNKNOWN;
 }
 
+/* Where a span's start is cut off, its launch moves with it. Otherwise the time that it had been
+ * running would count as time in its queue. */
+static void move_clipped_launches(const trimmer *t, tsw_trace *trace) {
+    tsw_launches *launches = &trace->launches;
+    for (size_t i = 0; i < launches->rows; i++) {
+        if (trace->spans.start_ns[i] >= t->start_ns)
+            continue;
+        const int64_t cut_ns = t->start_ns - trace->spans.start_ns[i];
+        launches->spawn_ns[i] += cut_ns;
+        launches->create_ns[i] += cut_ns;
+        launches->ready_ns[i] += cut_ns;
+    }
+}
+
 static tsw_status trim_trace(const trimmer *t) {
     tsw_trace *trace = &t->job->model->trace;
     /* Tracks come before spans in the model, and both before the tables that hang on them. */
     tsw_table *table;
     for (size_t i = 0; (table = tsw_model_table(t->job->model, TSW_GROUP_TRACE, i)); i++)
         TSW_TRY(trim_table(t, table));
+    move_clipped_launches(t, trace);
     clip(t, trace->spans.start_ns, trace->spans.rows);
     clip(t, trace->spans.stop_ns, trace->spans.rows);
     clip(t, trace->waits.start_ns, trace->waits.rows);
@@ -156,6 +192,7 @@ static tsw_status trim_trace(const trimmer *t) {
 static tsw_status trim_path(const trimmer *t) {
     tsw_critical_path *path = &t->job->model->results.critical_path;
     TSW_LOCAL_TABLE(critical_path, kept);
+    kept.table.unknown_columns = path->table.unknown_columns;
     bool after_hidden = false;
     for (size_t i = 0; i < path->rows; i++) {
         tsw_critical_path_row segment = tsw_critical_path_get(path, i);
@@ -170,7 +207,8 @@ static tsw_status trim_path(const trimmer *t) {
                                               .node = -1,
                                               .category = TSW_NO_CATEGORY,
                                               .cause = TSW_PATH_UNEXPLAINED,
-                                              .span = -1};
+                                              .span = -1,
+                                              .role = TSW_ROLE_META};
         if (hidden && after_hidden)
             kept.stop_ns[kept.rows - 1] = segment.stop_ns;
         else
@@ -179,6 +217,27 @@ static tsw_status trim_path(const trimmer *t) {
     }
     tsw_table_swap(&path->table, &kept.table);
     return TSW_OK;
+}
+
+/* Makes the run as long as the nodes that are left, as if only their logs had been read. A log with
+ * launches lasts from 0 until its last record; any other is as long as its spans. Spans beyond a
+ * trim may not have been loaded, so they say nothing about that side. */
+static void fit_window_to_nodes(const tsw_settings *settings, tsw_model *model) {
+    const tsw_trace *trace = &model->trace;
+    int64_t start_ns = model->stop_ns, stop_ns = model->start_ns;
+    for (size_t i = 0; i < trace->spans.rows; i++) {
+        start_ns = tsw_min(start_ns, trace->spans.start_ns[i]);
+        stop_ns = tsw_max(stop_ns, trace->spans.stop_ns[i]);
+    }
+    for (size_t i = 0; i < trace->nodes.rows; i++)
+        stop_ns = tsw_max(stop_ns, trace->nodes.known_until_ns[i]);
+    if (start_ns >= stop_ns)
+        return;
+    const bool has_launches = trace->launches.rows > 0;
+    if (!has_launches && !settings->has_start_trim)
+        model->start_ns = tsw_max(model->start_ns, start_ns);
+    if (has_launches || !settings->has_stop_trim)
+        model->stop_ns = tsw_min(model->stop_ns, stop_ns);
 }
 
 static tsw_status narrow_window(const trimmer *t, tsw_model *model) {
@@ -207,6 +266,8 @@ tsw_status tsw_trim(tsw_job *job) {
         return TSW_OK;
     const trimmer t = {job, settings->has_start_trim ? settings->start_trim_ns : INT64_MIN,
                        settings->has_stop_trim ? settings->stop_trim_ns : INT64_MAX};
+    const size_t all_nodes = model->trace.nodes.rows;
+    TSW_TRY(tsw_slice_describe(job));
     TSW_TRY(trim_table(&t, &model->trace.nodes.table));
     if (model->trace.nodes.rows == 0)
         return TSW_FAIL(TSW_E_USAGE, "--nodes selects none of the run's nodes; give a list such as "
@@ -215,6 +276,8 @@ tsw_status tsw_trim(tsw_job *job) {
     if (model->trace.tracks.rows == 0)
         return TSW_OK;
     TSW_TRY(narrow_window(&t, model));
-    TSW_TRY(trim_path(&t));
-    return trim_trace(&t);
+    TSW_TRY(trim_trace(&t));
+    if (model->trace.nodes.rows < all_nodes)
+        fit_window_to_nodes(settings, model);
+    return trim_path(&(trimmer){job, model->start_ns, model->stop_ns});
 }

@@ -94,11 +94,9 @@ static void put_fact(const tsw_model *model, const char *key, const char *label,
     tsw_bytes_puts(out, "\n");
 }
 
-tsw_status tsw_render_warnings(const tsw_model *model, tsw_bytes *out) {
-    return tsw_render_notes(model, false, out);
-}
-
 tsw_status tsw_render_notes(const tsw_model *model, bool verbose, tsw_bytes *out) {
+    put_fact(model, "slice", "this is a slice: ", out);
+    put_fact(model, "slice_limits", "", out);
     if (verbose)
         put_fact(model, "ignored_files", "these are no logs, and were ignored: ", out);
     /* Notes first, so that the warnings are what stays on the screen. */
