@@ -87,6 +87,7 @@ static tsw_status find_source_lines(tsw_lines *lines, tsw_job *job) {
     tsw_strings *strings = job->model->strings;
     TSW_LOCAL_TABLE(provenances, distinct);
     TSW_TRY(add_distinct(trace->operations.provenance, trace->operations.rows, &distinct));
+    TSW_TRY(add_distinct(trace->waits.provenance, trace->waits.rows, &distinct));
     TSW_TRY(tsw_table_unify(&distinct.table, strings, job->comm, NULL));
     lines->has_source_lines = distinct.rows > 0;
     if (!lines->has_source_lines)

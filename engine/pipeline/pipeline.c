@@ -83,6 +83,7 @@ static tsw_status judge_faults(tsw_job *job) {
     tsw_model *model = job->model;
     const tsw_faults *faults = &model->results.faults;
     TSW_TRY(tsw_table_collect(&model->results.faults.table, model->strings, job->comm));
+    tsw_weigh_unlogged_events(model);
     size_t worst = 0, damaged = 0;
     for (size_t i = 0; i < faults->rows; i++) {
         worst = faults->severity[i] > faults->severity[worst] ? i : worst;

@@ -27,6 +27,8 @@ typedef enum {
 
 typedef struct {
     int64_t ns;
+    int64_t
+        acted_ns; /* when the source did its part: before `ns` if an outside effect came between */
     uint64_t source;
     uint8_t how;
     bool partial; /* some other input was unknown, and may have come later */
@@ -43,13 +45,15 @@ typedef struct {
     size_t work_count;
     int64_t first_work;
 
-    /* Events, one row for each input. */
+    /* Events, one row for each input. An outside effect has two in a row: who started it and when,
+     * then when it ended, with no issuer. */
     const uint64_t *event, *precondition, *issuer;
     const int64_t *performed_ns;
     const uint8_t *kind;
     size_t row_count;
     uint8_t first_wins_kind; /* fires with its earliest input; all others with their latest */
     uint8_t barrier_kind;    /* also follows the event whose id is one less, if that is known */
+    uint8_t effect_kind;     /* an outside effect, such as I/O */
 
     /* Ghosts are events whose answers come from outside, through tsw_event_graph_answer. If there
      * are any, ghost_of gives an event's number among them, or -1; it must be thread-safe. */

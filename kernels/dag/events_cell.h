@@ -41,10 +41,15 @@ typedef struct {
 static inline tsw_firing tsw_origin_firing(const tsw_event_graph *graph, tsw_origin of) {
     size_t at = of.origin - 1;
     if (at < graph->work_count)
-        return (tsw_firing){of.ns, (uint64_t)graph->first_work + at, TSW_FIRED_FINISHED};
+        return (tsw_firing){of.ns, of.ns, (uint64_t)graph->first_work + at, TSW_FIRED_FINISHED};
     at -= graph->work_count;
-    return at < graph->row_count ? (tsw_firing){of.ns, graph->issuer[at], TSW_FIRED_ISSUED}
-                                 : graph->answers[at - graph->row_count];
+    if (at >= graph->row_count)
+        return graph->answers[at - graph->row_count];
+    if (!graph->issuer[at] && at > 0 && graph->event[at - 1] == graph->event[at] &&
+        graph->kind[at] == graph->effect_kind)
+        return (tsw_firing){of.ns, graph->performed_ns[at - 1], graph->issuer[at - 1],
+                            TSW_FIRED_ISSUED};
+    return (tsw_firing){of.ns, of.ns, graph->issuer[at], TSW_FIRED_ISSUED};
 }
 
 /* The later of two answers, or the earlier. An issuer counts as later than work that ties. */

@@ -11,8 +11,9 @@ enum {
     MAX_STANDSTILLS = UINT8_MAX,
     /* Bounds the search for earlier work among spans that overlap, so the walk stays linear. */
     MAX_ROWS_SEARCHED = 4096,
-    /* A channel runs a few copies at once, so the last to end is among the last to start. */
-    CHANNEL_ROWS_SEARCHED = 8
+    /* A channel or a GPU runs a few spans at once, so the last to end is among the last to start.
+     */
+    OVERLAPPING_ROWS_SEARCHED = 8
 };
 
 static int32_t root_of(const tsw_winning_edges *edges, int32_t span) {
@@ -252,9 +253,8 @@ static bool follow_cause(step *s, int32_t held, const tsw_cause_columns *causes,
 static edge last_holder(const step *s, size_t end_row, int64_t ns) {
     const tsw_winning_edges *edges = s->edges;
     edge best = {.source = -1, .acted_ns = INT64_MIN, .reason = TSW_WALK_QUEUED};
-    const size_t searched = on_channel(s) ? CHANNEL_ROWS_SEARCHED : 1;
-    for (size_t row = end_row; row-- > 0 && end_row - row <= searched;) {
-        if (edges->spans.track[row] != s->track)
+    for (size_t row = end_row; row-- > 0 && end_row - row <= OVERLAPPING_ROWS_SEARCHED;) {
+        if (edges->spans.track[row] != s->track || (best.source >= 0 && !on_channel(s)))
             break;
         const int32_t root = root_of(edges, (int32_t)row);
         if (edges->spans.stop_ns[root] <= ns && edges->spans.stop_ns[root] > best.acted_ns) {

@@ -75,8 +75,10 @@ static bool has_line(const tsw_critical_path *path, size_t row) {
 }
 
 static tsw_text line_of_wait(const storing *work, int32_t span, int64_t ns) {
-    (void)work, (void)span, (void)ns;
-    return 0;
+    const int64_t wait = tsw_walk_wait_at(work->walk, span, ns);
+    if (wait < 0)
+        return 0;
+    return tsw_line_of_provenance(work->lines, work->trace->waits.provenance[wait]);
 }
 
 static tsw_status find_lines(void *context, size_t begin, size_t end) {

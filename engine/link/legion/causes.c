@@ -7,6 +7,8 @@
 #include "kernels/base/sort.h"
 #include "kernels/table/range_tables.h"
 
+#include <string.h>
+
 enum { CYCLE, NO_PRODUCER, UNLOGGED, NO_ARRIVAL, NO_CREATOR, REPEATED, FAULT_COUNT };
 
 static const tsw_fault_kind fault_kinds[FAULT_COUNT] = {
@@ -95,7 +97,7 @@ static tsw_status note_cause(const waiters *w, size_t row, tsw_firing firing, in
         w->cause_kind[row] = firing.partial ? TSW_LINK_UNKNOWN : TSW_LINK_NONE;
         return TSW_OK;
     }
-    w->cause_ns[row] = firing.ns;
+    w->cause_ns[row] = firing.acted_ns;
     w->cause_kind[row] = firing.how == TSW_FIRED_ISSUED ? TSW_LINK_ISSUED : TSW_LINK_FINISHED;
     if (firing.partial)
         w->cause_kind[row] = TSW_LINK_INFERRED;
@@ -182,6 +184,24 @@ static tsw_status check_barriers(void *context, size_t begin, size_t end) {
     return TSW_OK;
 }
 
+/* The log does not say when a GPU kernel or other asynchronous effect was launched, but that was
+ * before its task stopped. If it started later still, it was queued on its device meanwhile. */
+static void date_kernel_launches(const tsw_trace *trace, int64_t first_span) {
+    const tsw_spans *spans = &trace->spans;
+    const tsw_launches *launches = &trace->launches;
+    if (!trace->kinds.rows || !memchr(trace->kinds.category, TSW_GPU_KERNEL, trace->kinds.rows))
+        return;
+    for (size_t row = 0; row < launches->rows; row++) {
+        const size_t task = (size_t)(launches->creator[row] - first_span);
+        if (trace->kinds.category[spans->kind[row]] != TSW_GPU_KERNEL || task >= spans->rows ||
+            trace->tracks.node[spans->track[task]] != trace->tracks.node[spans->track[row]])
+            continue;
+        if (spans->stop_ns[task] < launches->spawn_ns[row])
+            launches->spawn_ns[row] = launches->create_ns[row] = launches->ready_ns[row] =
+                spans->stop_ns[task];
+    }
+}
+
 /* Legion Spy gives preconditions only to operations, and no issuers. */
 static bool states_preconditions(const tsw_trace *trace) {
     for (size_t row = 0; row < trace->events.rows; row++)
@@ -225,9 +245,22 @@ tsw_status tsw_find_event_causes(tsw_job *job) {
     int64_t without_creator;
     TSW_TRY(tsw_event_directory_spans(&s.directory, (const uint64_t *)launches->creator,
                                       launches->rows, launches->creator, &without_creator));
+    date_kernel_launches(trace, s.directory.graph.first_work);
     s.faults[NO_CREATOR] = without_creator;
     s.faults[REPEATED] = s.directory.repeated_events;
     for (size_t i = 0; i < FAULT_COUNT; i++)
         TSW_TRY(tsw_job_fault(job, &fault_kinds[i], "", s.faults[i], -1));
     return TSW_OK;
+}
+
+void tsw_weigh_unlogged_events(const tsw_model *model) {
+    const tsw_results *results = &model->results;
+    const tsw_critical_path *path = &results->critical_path;
+    for (size_t i = 0; i < results->faults.rows; i++) {
+        if (strcmp(tsw_model_text(model, results->faults.kind[i]), fault_kinds[UNLOGGED].name) != 0)
+            continue;
+        for (size_t row = 0; row < path->rows; row++)
+            if (path->cause[row] == TSW_PATH_UNEXPLAINED && path->span[row] >= 0)
+                results->faults.effect_ns[i] += path->stop_ns[row] - path->start_ns[row];
+    }
 }

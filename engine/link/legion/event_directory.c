@@ -131,6 +131,10 @@ static tsw_status send_finishes(tsw_event_directory *directory, uint8_t *handlin
     return TSW_OK;
 }
 
+static tsw_firing finished(int64_t span, int64_t stop_ns) {
+    return (tsw_firing){stop_ns, stop_ns, (uint64_t)span, TSW_FIRED_FINISHED};
+}
+
 /* Of several spans with one event the first counts. A kernel shares its host task's event: that
  * fires when both have ended, and names the host. Kernels come last, and all in order of rows. */
 static void enter_finish(tsw_event_directory *directory, finish sent) {
@@ -141,13 +145,12 @@ static void enter_finish(tsw_event_directory *directory, finish sent) {
     if (firing.how != TSW_FIRED_FINISHED) {
         tsw_event_graph_works(graph, &sent.event, 1, span);
         if (*span >= 0)
-            firing = (tsw_firing){graph->work_stop_ns[*span - graph->first_work], (uint64_t)*span,
-                                  TSW_FIRED_FINISHED};
+            firing = finished(*span, graph->work_stop_ns[*span - graph->first_work]);
     }
     directory->repeated_events += !sent.is_kernel && *span >= 0;
     const bool is_first = *span < 0 || (!sent.is_kernel && sent.span < *span);
     if (is_first || (sent.is_kernel && sent.stop_ns > firing.ns))
-        firing = (tsw_firing){sent.stop_ns, (uint64_t)sent.span, TSW_FIRED_FINISHED};
+        firing = finished(sent.span, sent.stop_ns);
     if (is_first)
         *span = sent.span;
     tsw_event_graph_answer(graph, ghost, firing);
@@ -249,7 +252,7 @@ tsw_status tsw_event_directory_open(tsw_event_directory *directory, tsw_job *job
         trace->launches.event, trace->spans.stop_ns, trace->launches.rows, starts[job->comm->rank],
         events->event,         events->precondition, events->issuer,       events->performed_ns,
         events->kind,          events->rows,         TSW_EVENT_QUEUE,      TSW_EVENT_BARRIER,
-        .ghost_of = ghost_of,  .context = directory};
+        TSW_EVENT_EXTERNAL,    .ghost_of = ghost_of, .context = directory};
     TSW_SCOPED(tsw_mail) finishes = {0};
     TSW_SCOPED(tsw_mail) questions = {0};
     TSW_TRY(send_finishes(directory, handling, &finishes));

@@ -10,4 +10,8 @@ tsw_status tsw_find_event_causes(tsw_job *job);
 /* Fills in creators and causes that the log does not state, marking guesses as inferred. */
 tsw_status tsw_infer_causes(tsw_job *job);
 
+/* Once the path is found and the faults are merged: events without a source matter as much as they
+ * leave the path unexplained, so that becomes their fault's effect_ns. */
+void tsw_weigh_unlogged_events(const tsw_model *model);
+
 #endif

@@ -31,8 +31,9 @@ static size_t pick_input(uint64_t *seed, size_t vertex, size_t reach) {
 
 static void add_event(uint64_t *seed, size_t vertex, size_t reach) {
     const uint8_t kind = random_below(seed, 4) ? MERGE : QUEUE;
-    const tsw_firing issued = {1 + (int64_t)random_below(seed, vertex), 1 + random_below(seed, 9),
-                               TSW_FIRED_ISSUED};
+    const tsw_firing issued = {.ns = 1 + (int64_t)random_below(seed, vertex),
+                               .source = 1 + random_below(seed, 9),
+                               .how = TSW_FIRED_ISSUED};
     tsw_firing best = {0};
     bool partial = false, pending = false;
     g.expected[vertex].how = TSW_FIRED_PENDING;
@@ -71,7 +72,8 @@ static void make_graph(uint64_t seed, size_t reach, bool scattered_ids, bool bac
                                 : UINT64_C(1) << 63 | v % 97 << 20 | (v / 97 + 1);
     for (size_t v = 0; v < WORK; v++) {
         g.stop_ns[v] = (int64_t)random_below(&seed, EVENTS);
-        g.expected[v] = (tsw_firing){g.stop_ns[v], 1000 + v, TSW_FIRED_FINISHED};
+        g.expected[v] =
+            (tsw_firing){.ns = g.stop_ns[v], .source = 1000 + v, .how = TSW_FIRED_FINISHED};
     }
     g.expected[WORK + EVENTS].how = TSW_FIRED_UNKNOWN;
     for (size_t v = WORK; v < WORK + EVENTS; v++)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from generated import MPI_ENVIRONMENT, MPI_PROGRAM, facts, needs_mpi
 from harness import CORPUS, DATA, Case, attributes, main, needs_corpus, rows
 from legion_ascii import logged
-from legion_log import Log, event, processor
+from legion_log import GPU, Log, event, processor
 
 RERUNS = DATA / "reruns" / "legion"
 MS = 10**6
@@ -68,7 +68,48 @@ class Queues(Case):
         )
 
 
+class Effects(Case):
+    def test_the_path_goes_through_an_external_effect_to_the_task_that_started_it(self):
+        """a starts the effect at 10. It ends at 500, later than c, which b also waits for."""
+        log = Log().task(1, 0, 20).task(3, 0, 300, proc_id=processor(1))
+        log.add("ExternalEventInfo", external=event(7), fevent=event(1), created=10, trigger=500)
+        log.add(
+            "EventMergerInfo",
+            result=event(8),
+            fevent=event(1),
+            performed=11,
+            pre0=event(7),
+            pre1=event(3),
+        )
+        log.task(2, 500, 600, create=12, critical=event(8), creator=event(1))
+        run = self.analyze(log.save(self.dir))
+        self.assertEqual(times(run), {"a": 10, "(runtime)": 490, "b": 100})
+
+    def test_a_kernel_queues_behind_the_one_before(self):
+        log = Log().add("ProcDesc", proc_id=processor(5), kind=GPU)
+        log.task(1, 0, 10, "GPUTaskInfo", proc_id=processor(5), gpu_start=5, gpu_stop=100)
+        log.task(2, 10, 20, "GPUTaskInfo", proc_id=processor(5), gpu_start=101, gpu_stop=150)
+        run = self.analyze(log.save(self.dir))
+        self.assertEqual(
+            segments(run, "start_ns", "stop_ns", "category", "name")[-3:],
+            [
+                (20, 100, "gpu_kernel", "a"),
+                (100, 101, "gpu_kernel", "b"),
+                (101, 150, "gpu_kernel", "b"),
+            ],
+        )
+
+
 class Lines(Case):
+    def test_a_wait_has_its_own_line(self):
+        """a waits for b, which ends at 50; a is ready at 55, and goes on at 57."""
+        log = Log().task(1, 0, 100).wait(1, 10, 55, 57, on=event(2))
+        log.task(2, 0, 50, proc_id=processor(1))
+        log.add("EventWaitInfo", fevent=event(1), wait_event=event(2), provenance=9)
+        log.add("Provenance", provenance=9, prov="heat.py:37")
+        found = times(self.analyze(log.save(self.dir)), "critical_lines", "line")
+        self.assertEqual(found, {"b": 50, "heat.py:37": 7, "a": 43})
+
     def test_files_lose_their_folders_unless_their_names_are_the_same(self):
         places = {
             '["/home/x/heat.py:29", {}]': "heat.py:29",
