@@ -1,6 +1,7 @@
 /* What the Python package needs beyond tracesweep.h. tracesweep/_library.py is the other half; the
  * two always ship together, so nothing here is public. */
 #include "engine/api/handles.h"
+#include "engine/link/lines.h"
 #include "engine/pipeline/pipeline.h"
 #include "io/hdf5/store.h"
 
@@ -33,6 +34,13 @@ TSW_API void tsw_python_watch(tsw_options *options, call_state *state) {
 
 TSW_API bool tsw_python_is_stored(const char *path) {
     return tsw_store_recognise(path);
+}
+
+/* Whether the run was stored by a release that did not have this column yet. */
+TSW_API bool tsw_python_is_unknown(const tsw_run *run, tsw_group group, const char *table,
+                                   size_t column) {
+    const tsw_table *cells = tsw_model_find(&run->model, group, table);
+    return tsw_table_unknown(cells) || tsw_column_unknown(cells, column);
 }
 
 /* A slice borrows the strings of its run, which must outlive it. */
@@ -73,10 +81,16 @@ TSW_API tsw_code tsw_python_slice(const tsw_run *run, const tsw_options *options
     return tsw_call_end(&call, status);
 }
 
-/* Fills `lines`, which has a cell for each span, with the ids of their lines. */
-TSW_API tsw_code tsw_python_span_lines(tsw_run *run, const tsw_options *options, tsw_text *lines) {
+static tsw_status find_lines(tsw_job *job, const int32_t *spans, size_t count, tsw_text *found) {
+    TSW_SCOPED(tsw_lines) lines = {0};
+    TSW_TRY(tsw_lines_open(&lines, job));
+    return tsw_lines_of_spans(&lines, spans, count, found);
+}
+
+/* The id of the source line or call path of each of these rows of /trace/spans. */
+TSW_API tsw_code tsw_python_span_lines(tsw_run *run, const tsw_options *options,
+                                       const int32_t *spans, size_t count, tsw_text *found) {
     tsw_call call;
     tsw_call_begin(&call, options, &run->model);
-    (void)lines;
-    return tsw_call_end(&call, TSW_OK);
+    return tsw_call_end(&call, find_lines(&call.job, spans, count, found));
 }

@@ -5,8 +5,9 @@
 # cannot import. They are joined in the order below without their import and export keywords, so a
 # top-level name must be unique across all of them.
 set(report_page ${CMAKE_CURRENT_LIST_DIR}/page)
-set(report_scripts blocks format dom colours state tables charts flames curves matrix overview
-  heap diff trace search relations stretch rows raster overlay paint panel input timeline main)
+set(report_scripts blocks format names dom colours state tables charts flames curves matrix
+  places cards findings iterations path opportunities overview heap diff trend
+  trace search relations stretch rows raster overlay paint panel input timeline main)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   list(TRANSFORM report_scripts REPLACE "(.+)" "${report_page}/\\1.js")

@@ -18,6 +18,7 @@ typedef void (*item_visitor)(const merging *work, size_t row, const tsw_piece *p
 struct merging {
     const tsw_scene *scene;
     const tsw_trace *trace;
+    const tsw_span_facts *facts;
     int scale;
     item_visitor visit;
     size_t *first_rows; /* of each track */
@@ -136,6 +137,7 @@ static void describe_span(const merging *work, size_t row, int32_t span) {
     const tsw_trace *trace = work->trace;
     tsw_item_details *details = work->details;
     details->note[row] = trace->kinds.variant[trace->spans.kind[span]];
+    details->line[row] = work->facts->line[span];
     details->application[row] = trace->kinds.role[trace->spans.kind[span]] == TSW_ROLE_APPLICATION;
     if (trace->tracks.type[trace->spans.track[span]] == TSW_CHANNEL) {
         tsw_rows moved = tsw_track_rows(trace->transfers.span, trace->transfers.rows, (size_t)span);
@@ -163,12 +165,14 @@ static void describe_piece(const merging *work, size_t row, const tsw_piece *pie
     } else if (piece->type == TSW_PIECE_INSTANCE) {
         tsw_allocations_row held = tsw_allocations_get(&work->trace->allocations, piece->row);
         details->note[row] = held.fields;
+        details->line[row] = tsw_line_of_operation(work->facts->lines, held.op_id);
         details->op_id[row] = operation(held.op_id);
         details->pending_ns[row] = held.ready_ns - held.create_ns;
         details->bytes[row] = held.bytes;
         details->flags[row] = held.undestroyed;
     } else {
         tsw_waits_row wait = tsw_waits_get(&work->trace->waits, piece->row);
+        details->line[row] = work->facts->line[wait.span];
         details->pattern[row] = wait.pattern;
         details->cause[row] = item_of(work, wait.cause);
         details->cause_kind[row] = wait.cause_kind;
@@ -192,9 +196,10 @@ static void fill_details(const merging *work, size_t row, const tsw_piece *piece
         describe_piece(work, row, pieces);
 }
 
-tsw_status tsw_items_describe(const tsw_scene *scene, int32_t *item_of_span,
-                              tsw_item_details *details) {
-    merging work = {.scene = scene, .scale = scene->finest_scale, .details = details};
+tsw_status tsw_items_describe(const tsw_scene *scene, const tsw_span_facts *facts,
+                              int32_t *item_of_span, tsw_item_details *details) {
+    merging work = {
+        .scene = scene, .scale = scene->finest_scale, .facts = facts, .details = details};
     work.item_of_span = item_of_span;
     memset(item_of_span, 0xFF, scene->model->trace.spans.rows * sizeof *item_of_span);
     TSW_TRY(tsw_table_resize(&details->table, scene->items[work.scale]));

@@ -3,6 +3,7 @@
 #ifndef TSW_ENGINE_PRESENT_REPORT_ITEMS_H
 #define TSW_ENGINE_PRESENT_REPORT_ITEMS_H
 
+#include "engine/link/lines.h"
 #include "engine/present/report/scene.h"
 
 // clang-format off
@@ -25,6 +26,7 @@
     C(I32, parent, ANY, "", "The item that it is nested in, or that waited")                   \
     C(I64, idle_ns, ANY, "ns", "The covered time less the running time")                       \
     C(TEXT, note, ANY, "", "A span's variant, or an instance's fields")                        \
+    C(TEXT, line, ANY, "", "Its source line or call path")                                     \
     C(ENUM, pattern, ANY, "", "Sort of wait", TSW_LABELS(tsw_wait_pattern_labels))             \
     C(I64, op_id, ANY, "", "Its operation, or -1")                                             \
     C(I64, queued_ns, ANY, "ns", "From ready to start")                                        \
@@ -40,12 +42,18 @@ TSW_DECLARE_TABLE(drawn_items, TSW_DRAWN_ITEMS)
 TSW_DECLARE_TABLE(item_details, TSW_ITEM_DETAILS)
 // clang-format on
 
+/* What the trace does not hold about its spans. */
+typedef struct {
+    const tsw_lines *lines;
+    const tsw_text *line; /* of each span */
+} tsw_span_facts;
+
 tsw_status tsw_items_merge(const tsw_scene *scene, int scale, tsw_drawn_items *items);
 
 /* For the scene's finest scale. Also fills item_of_span, which has a cell for each of the model's
  * spans; one that was left out gets -1. */
-tsw_status tsw_items_describe(const tsw_scene *scene, int32_t *item_of_span,
-                              tsw_item_details *details);
+tsw_status tsw_items_describe(const tsw_scene *scene, const tsw_span_facts *facts,
+                              int32_t *item_of_span, tsw_item_details *details);
 
 static inline int32_t tsw_item_of(const int32_t *item_of_span, const tsw_spans *spans,
                                   int64_t span) {

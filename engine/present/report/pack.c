@@ -183,9 +183,13 @@ static void put_table(tsw_pack *pack, const char *name, const packing *work) {
                      name, work->count, work->table->rows);
     put_member(index, "description", info->description);
     tsw_bytes_puts(index, ",\"columns\":[");
+    const char *comma = "";
     for (size_t i = 0; i < info->column_count; i++) {
+        if (tsw_column_unknown(work->table, i))
+            continue;
         const tsw_column_info *column = &info->columns[i];
-        tsw_bytes_printf(index, "%s{\"name\":\"%s\"", i ? "," : "", column->name);
+        tsw_bytes_printf(index, "%s{\"name\":\"%s\"", comma, column->name);
+        comma = ",";
         put_member(index, "encoding", work->blocks[i].encoding);
         put_member(index, "unit", column->unit);
         put_member(index, "description", column->description);

@@ -1,5 +1,4 @@
 /* Packs what ties the items together: the critical path, and Legion's operations. */
-#include "engine/analysis/time/provenance.h"
 #include "engine/link/legion/operation_set.h"
 #include "engine/present/report/items.h"
 #include "engine/present/report/parts.h"
@@ -18,6 +17,7 @@ enum { ITEMS_PER_STEP = 4, ITEMS_PER_EDGE = 2 }; /* their shares of --max-items 
     C(I32, node, ANY, "", "Where; -1 if nowhere")                                              \
     C(ENUM, category, ANY, "", "Sort of work", TSW_LABELS(tsw_category_labels))                \
     C(TEXT, name, ANY, "", "The work that ran, or that was held up")                           \
+    C(TEXT, line, ANY, "", "Its source line or call path")                                     \
     C(ENUM, cause, ANY, "", "Why the time passed", TSW_LABELS(tsw_path_cause_labels))          \
     C(U8, worked, ANY, "", "1 if the work was running, and not held up")                       \
     C(U8, inferred, ANY, "", "1 if the step to the next segment is a guess")                   \
@@ -29,8 +29,7 @@ TSW_PRIVATE_TABLE(path_steps, PATH_STEPS)
     C(I64, parent_id, ANY, "", "The task that launched it, or 0")                              \
     C(I64, owner_id, ANY, "", "The launch that it is part of, or 0")                           \
     C(TEXT, kind, ANY, "", "Sort of operation")                                                \
-    C(TEXT, name, ANY, "", "For an index launch, its task's name")                             \
-    C(TEXT, provenance, ANY, "", "The source line that launched it")
+    C(TEXT, name, ANY, "", "For an index launch, its task's name")
 TSW_PRIVATE_TABLE(shown_operations, SHOWN_OPERATIONS)
 // clang-format on
 
@@ -68,7 +67,7 @@ tsw_status tsw_report_path(tsw_report *report, const int32_t *item_of_span) {
         TSW_TRY(tsw_path_steps_push(
             &steps, (tsw_path_steps_row){
                         path->start_ns[begin], length_ns, (int64_t)(end - begin), lead.node,
-                        lead.category, lead.name, lead.cause, lead.worked, lead.inferred,
+                        lead.category, lead.name, lead.line, lead.cause, lead.worked, lead.inferred,
                         item_of_span ? tsw_item_of(item_of_span, spans, lead.span) : -1}));
     }
     return tsw_pack_table(&report->pack, &steps.table);
@@ -102,15 +101,11 @@ static tsw_status pack_operations(tsw_report *report, const tsw_operations *foun
     }
     TSW_TRY(tsw_sort_pairs(ids, rows, found->rows));
     TSW_LOCAL_TABLE(shown_operations, shown);
-    tsw_text provenance = 0, label = 0;
     for (size_t i = 0; i < found->rows; i++) {
         tsw_operations_row row = tsw_operations_get(found, rows[i]);
-        if (row.provenance != provenance)
-            TSW_TRY(tsw_provenance_label(report->model->strings, row.provenance, &label));
-        provenance = row.provenance;
         TSW_TRY(tsw_shown_operations_push(
             &shown, (tsw_shown_operations_row){ids[i], (int64_t)row.parent_id,
-                                               (int64_t)row.owner_id, row.kind, row.name, label}));
+                                               (int64_t)row.owner_id, row.kind, row.name}));
     }
     return tsw_pack_table(&report->pack, &shown.table);
 }

@@ -30,6 +30,10 @@ static void put_index(const tsw_report *report, const char *run_path, tsw_bytes 
         model->complete, model->records, model->start_ns, model->stop_ns,
         (int)tsw_min((int64_t)report->max_items, DEFAULT_MAX_ITEMS));
     tsw_put_json(out, run_path ? run_path : "");
+    const char *slice = tsw_model_fact_text(model, "slice");
+    tsw_bytes_puts(out, ",\"slice\":");
+    tsw_put_json(out, slice ? slice : "");
+    tsw_bytes_printf(out, ",\"isOld\":%d", tsw_table_unknown(&model->results.critical_lines.table));
     tsw_bytes_append(out, report->facts.data, report->facts.size);
     tsw_bytes_puts(out, ",\n\"tables\":{");
     tsw_bytes_append(out, report->pack.index.data, report->pack.index.size);

@@ -82,6 +82,21 @@ static tsw_status pack_tiers(tsw_report *report, const tsw_scene *scene) {
     return TSW_OK;
 }
 
+static tsw_status describe_items(tsw_report *report, const tsw_scene *scene, int32_t *item_of_span,
+                                 tsw_item_details *details) {
+    const size_t count = report->model->trace.spans.rows;
+    TSW_SCOPED(tsw_lines) lines = {0};
+    TSW_OWNED int32_t *spans = tsw_alloc(count, sizeof *spans);
+    TSW_OWNED tsw_text *line = tsw_alloc(count, sizeof *line);
+    if (!spans || !line)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        spans[i] = (int32_t)i;
+    TSW_TRY(tsw_lines_open(&lines, report->job));
+    TSW_TRY(tsw_lines_of_spans(&lines, spans, count, line));
+    return tsw_items_describe(scene, &(tsw_span_facts){&lines, line}, item_of_span, details);
+}
+
 tsw_status tsw_report_timeline(tsw_report *report) {
     const tsw_model *model = report->model;
     if (!model->has_trace || model->trace.spans.rows + model->trace.allocations.rows == 0)
@@ -93,7 +108,7 @@ tsw_status tsw_report_timeline(tsw_report *report) {
     if (!item_of_span)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_scene_build(&scene, model, report->max_items));
-    TSW_TRY(tsw_items_describe(&scene, item_of_span, &details));
+    TSW_TRY(describe_items(report, &scene, item_of_span, &details));
 
     TSW_TRY(tsw_report_path(report, item_of_span));
     TSW_TRY(pack_rows(report, &scene));

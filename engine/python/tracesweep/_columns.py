@@ -23,6 +23,8 @@ Array = NDArray[Any]
 # In the order of tsw_cell_type.
 _DTYPES = ["uint8", "uint16", "int32", "int64", "uint64", "float64", "uint32", "uint8"]
 _STRING, _LABEL = 6, 7
+# In the order of tsw_group.
+_GROUPS = ["results", "trace", "run"]
 
 
 @dataclass
@@ -110,10 +112,23 @@ def read_column(handle: Handle, path: str, name: str) -> Column:
     return cells
 
 
-def read_table(handle: Handle, path: str) -> dict[str, Column]:
+def known_columns(handle: Handle, path: str) -> list[str]:
+    """All but those that the release which stored the run did not have."""
+    group, table = path.split("/")
     names = _listed(lambda index: LIBRARY.tsw_column_name(path.encode(), index))
+    place = (handle.pointer, _GROUPS.index(group), table.encode())
+    return [name for i, name in enumerate(names) if not LIBRARY.tsw_python_is_unknown(*place, i)]
+
+
+def read_table(handle: Handle, path: str) -> dict[str, Column]:
     with handle.lock:
-        return {name: read_column(handle, path, name) for name in names}
+        columns = {name: read_column(handle, path, name) for name in known_columns(handle, path)}
+    if not columns:
+        raise UsageError(
+            f"{path}: unknown, since an older release stored this run; "
+            "bring it up to date with: tracesweep analyze OLD.h5 -o NEW.h5"
+        )
+    return columns
 
 
 def to_numpy(column: Column) -> Array:

@@ -76,9 +76,10 @@ _declare("tsw_run_column", _CODE, _RUN, c_char_p, c_char_p, POINTER(ColumnView))
 _declare("tsw_run_cell_text", c_char_p, _RUN, POINTER(ColumnView), c_size_t)
 _declare("tsw_python_watch", None, _OPTIONS, POINTER(CallState))
 _declare("tsw_python_is_stored", c_bool, c_char_p)
+_declare("tsw_python_is_unknown", c_bool, _RUN, c_int, c_char_p, c_size_t)
 _declare("tsw_python_slice", _CODE, _RUN, _OPTIONS, POINTER(_RUN))
 _declare("tsw_python_slice_free", None, _RUN)
-_declare("tsw_python_span_lines", _CODE, _RUN, _OPTIONS, c_void_p)
+_declare("tsw_python_span_lines", _CODE, _RUN, _OPTIONS, c_void_p, c_size_t, c_void_p)
 
 _ERROR_OF_CODE = {
     1: errors.UsageError,

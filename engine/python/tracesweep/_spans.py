@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ._calls import call
-from ._columns import TABLES, Array, Column, read_column, read_numbers, text_of_ids
+from ._columns import TABLES, Array, Column, known_columns, read_column, read_numbers, text_of_ids
 from ._library import LIBRARY, Handle
 
 
-def _lines(trace: Handle, count: int, keywords: Mapping[str, Any]) -> Column:
-    ids = np.zeros(count, np.uint32)
-    call(lambda how: LIBRARY.tsw_python_span_lines(trace.pointer, how, ids.ctypes.data), keywords)
+def _lines(trace: Handle, rows: Array, keywords: Mapping[str, Any]) -> Column:
+    ids = np.zeros(len(rows), np.uint32)
+    arrays = (rows.ctypes.data, len(rows), ids.ctypes.data)
+    call(lambda how: LIBRARY.tsw_python_span_lines(trace.pointer, how, *arrays), keywords)
     return text_of_ids(trace, ids)
 
 
@@ -50,8 +51,9 @@ def join_spans(trace: Handle, whole: Handle, keywords: Mapping[str, Any]) -> dic
             read_numbers(trace, "trace/spans", name)
             for name in ("kind", "track", "start_ns", "stop_ns", "running_ns", "parent")
         )
+        rows = np.arange(len(kind), dtype=np.int32)
         critical_ns = _critical_ns(trace, len(kind))
-        return {
+        columns: dict[str, Column] = {
             "name": read_column(trace, "trace/kinds", "name")[kind],
             "category": read_column(trace, "trace/kinds", "category")[kind],
             "role": read_column(trace, "trace/kinds", "role")[kind],
@@ -61,10 +63,13 @@ def join_spans(trace: Handle, whole: Handle, keywords: Mapping[str, Any]) -> dic
             "stop_ns": stop_ns,
             "duration_ns": stop_ns - start_ns,
             "running_ns": running_ns,
-            "line": _lines(trace, len(kind), keywords),
+            "line": _lines(trace, rows, keywords),
             "iteration": _iterations(whole, start_ns),
             "critical": critical_ns > 0,
             "critical_ns": critical_ns,
-            "span": np.arange(len(kind), dtype=np.int32),
+            "span": rows,
             "parent": parent,
         }
+    if not known_columns(whole, "results/iterations"):
+        del columns["iteration"]
+    return columns

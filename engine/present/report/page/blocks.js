@@ -21,6 +21,8 @@
  * @property {number} stop
  * @property {number} sliceItems The most items that a slice may have.
  * @property {string} runPath
+ * @property {string} slice What part of which run this is; empty for a whole run.
+ * @property {number} isOld Whether the run was stored by a release that found no findings.
  * @property {number} treeEntriesLeftOut
  * @property {TimelineInfo} [timeline]
  * @property {Record<string, TableInfo>} tables

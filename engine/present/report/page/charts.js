@@ -1,9 +1,10 @@
 // The charts of the overview, on canvases that follow their card's width.
 
 import { lowerBound, maxOf } from "./blocks.js";
-import { FAINT, INK, RULE, heatColour } from "./colours.js";
+import { FAINT, GROUND, INK, PAPER, RULE, heatColour } from "./colours.js";
 import { legend, make, showTooltip, tip } from "./dom.js";
-import { PERCENT, showScaled, showShare, ticksBetween } from "./format.js";
+import { PERCENT, PLAIN, showScaled, showShare, ticksBetween } from "./format.js";
+import { nameWithin } from "./names.js";
 
 /**
  * @typedef {import("./dom.js").Child} Child
@@ -35,6 +36,7 @@ export function put(pen, text, x, y, { colour = FAINT, align = "left", width = 4
   const needed = pen.measureText(shown).width;
   if (needed > width)
     shown = `${shown.slice(0, Math.max(0, (shown.length * width) / needed - 2))}…`;
+  if (shown === "…") return;
   pen.fillStyle = colour;
   pen.textAlign = align;
   pen.fillText(shown, x, y, width);
@@ -93,6 +95,39 @@ export function bottomAxis(pen, { from, to, units }, { left, right, bottom, top 
 }
 
 /**
+ * The same for a vertical axis, with grid lines.
+ * @param {Pen} pen @param {{from: number, to: number, units: Units}} axis
+ * @param {{left: number, right: number, top: number, bottom: number}} frame
+ */
+export function leftAxis(pen, { from, to, units }, { left, right, top, bottom }) {
+  /** @param {number} value */
+  const place = (value) => bottom - ((value - from) / (to - from || 1)) * (bottom - top);
+  for (const { value, label } of ticksBetween(from, to, (bottom - top) / 28, units)) {
+    box(pen, RULE, left, Math.round(place(value)), right - left, 1);
+    put(pen, label, left - 6, place(value), { align: "right" });
+  }
+  return place;
+}
+
+/** @param {Pen} pen @param {string} colour @param {number} x @param {number} y @param {number} radius */
+export function dot(pen, colour, x, y, radius) {
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+  pen.fillStyle = colour;
+  pen.fill();
+}
+
+/** @param {Pen} pen @param {string} colour @param {number[][]} points */
+export function polyline(pen, colour, points) {
+  pen.beginPath();
+  for (const [x, y] of points) pen.lineTo(x, y);
+  pen.strokeStyle = colour;
+  pen.lineWidth = 1.6;
+  pen.lineJoin = "round";
+  pen.stroke();
+}
+
+/**
  * @typedef {object} Line
  * @property {string} label
  * @property {string} colour
@@ -114,12 +149,12 @@ export function bottomAxis(pen, { from, to, units }, { left, right, bottom, top 
 
 /** @param {Pen} pen @param {Line} line @param {(x: number) => number} across @param {(y: number) => number} up */
 function traceLine(pen, { x, y, colour, fill = 0.1 }, across, up) {
-  pen.beginPath();
-  x.forEach((value, i) => pen.lineTo(across(value), up(y[i])));
-  pen.strokeStyle = pen.fillStyle = colour;
-  pen.lineWidth = 1.4;
-  pen.lineJoin = "round";
-  pen.stroke();
+  polyline(
+    pen,
+    colour,
+    x.map((value, i) => [across(value), up(y[i])]),
+  );
+  pen.fillStyle = colour;
   pen.lineTo(across(x[x.length - 1]), up(0));
   pen.lineTo(across(x[0]), up(0));
   pen.globalAlpha = fill;
@@ -133,20 +168,12 @@ export function lineChart(plot) {
   const yMax = plot.yMax ?? (maxOf(lines, (line) => maxOf(line.y, (y) => y)) * 1.05 || 1);
   const canvas = chart(plot.label, height, (pen, width) => {
     const frame = { left: 62, right: width - 22, top: 8, bottom: height - 22 };
-    /** @param {number} y */
-    const up = (y) => frame.bottom - (y / yMax) * (frame.bottom - frame.top);
     const across = bottomAxis(pen, plot, frame);
-    for (const { value, label } of ticksBetween(0, yMax, height / 36, yUnits)) {
-      box(pen, RULE, frame.left, Math.round(up(value)), frame.right - frame.left, 1);
-      put(pen, label, frame.left - 6, up(value), { align: "right" });
-    }
+    const up = leftAxis(pen, { from: 0, to: yMax, units: yUnits }, frame);
     for (const line of lines) traceLine(pen, line, across, up);
     for (const { x, y, chosen } of dots) {
       if (chosen) box(pen, INK, across(x) - 0.5, frame.top, 1, frame.bottom - frame.top);
-      pen.beginPath();
-      pen.arc(across(x), up(y), chosen ? 4.5 : 2.5, 0, 2 * Math.PI);
-      pen.fillStyle = INK;
-      pen.fill();
+      dot(pen, INK, across(x), up(y), chosen ? 4.5 : 2.5);
     }
     return (x) => {
       const at = from + ((x - frame.left) / (frame.right - frame.left)) * (to - from);
@@ -193,11 +220,11 @@ export function heatMap({ label, rows, notes, columns, value, spot, text, axis }
         const heat = value(r, c);
         const x = Math.round(left + c * wide);
         const across = Math.round(left + (c + 1) * wide) - x - (text ? gap : 0);
-        const colour = Number.isNaN(heat) ? "#f7f8fa" : heatColour(heat);
+        const colour = Number.isNaN(heat) ? GROUND : heatColour(heat);
         box(pen, colour, x, y, across, Math.round((r + 1) * tall) - y - gap);
         if (text && wide >= 56 && tall >= 13)
           put(pen, text(r, c), x + wide / 2, middle, {
-            colour: heat > 0.55 ? "white" : INK,
+            colour: heat > 0.55 ? PAPER : INK,
             align: "center",
           });
       }
@@ -210,5 +237,53 @@ export function heatMap({ label, rows, notes, columns, value, spot, text, axis }
       x >= left && x < right && y >= 0 && y < bottom
         ? spot(Math.floor(y / tall), Math.floor((x - left) / wide))
         : undefined;
+  });
+}
+
+/**
+ * @typedef {{at: number, value: number, colour: string, isMarked?: boolean, spot: () => Spot}} Column
+ * @typedef {object} Columns
+ * @property {string} label
+ * @property {Column[]} columns In order of `at`, which is a whole number from 0.
+ * @property {number} count The places along the axis.
+ * @property {number} yMax
+ * @property {Units} yUnits
+ * @property {(at: number) => string} [nameOf] For the axis; by default the number.
+ */
+
+/** Labels the axis of a column chart. @param {Pen} pen @param {Columns} plot @param {number} left @param {number} pitch @param {number} y */
+function labelColumns(pen, { count, nameOf = String }, left, pitch, y) {
+  const room = Math.min(pen.measureText(nameOf(count - 1)).width + 24, 130);
+  const ticks = ticksBetween(0, count, (count * pitch) / room, PLAIN);
+  const width = pitch * (ticks[1]?.value ?? count) - 6;
+  for (const at of ticks.map(({ value }) => Math.round(value)))
+    if (at < count)
+      put(pen, nameWithin(nameOf(at), width), left + (at + 0.5) * pitch, y, {
+        align: "center",
+        width,
+      });
+}
+
+/** A marked column has a dot over it, which shows even where columns are thinner than a pixel. @param {Columns} plot */
+export function columnChart(plot, height = 150) {
+  const { label, columns, count, yUnits } = plot;
+  return chart(label, height, (pen, width) => {
+    const frame = { left: 62, right: width - 12, top: 14, bottom: height - 22 };
+    const up = leftAxis(pen, { from: 0, to: plot.yMax || 1, units: yUnits }, frame);
+    const pitch = Math.min((frame.right - frame.left) / count, 130);
+    labelColumns(pen, plot, frame.left, pitch, frame.bottom + 12);
+    const wide = pitch > 3 ? pitch * 0.8 : Math.max(pitch, 1);
+    /** @param {Column} column */
+    const middle = ({ at }) => frame.left + (at + 0.5) * pitch;
+    for (const column of [...columns, ...columns.filter((one) => one.isMarked)]) {
+      const top = up(column.value);
+      box(pen, column.colour, middle(column) - wide / 2, top, wide, frame.bottom - top);
+      if (column.isMarked) dot(pen, column.colour, middle(column), top - 7, 3);
+    }
+    return (x) => {
+      // Of the columns under the pointer, the tallest is the one that shows.
+      const near = columns.filter((one) => Math.abs(middle(one) - x) <= Math.max(pitch / 2, 2));
+      return near.sort((a, b) => b.value - a.value)[0]?.spot();
+    };
   });
 }

@@ -1,20 +1,31 @@
-// One colour for each name, from the name alone, so that it is the same in every run.
+// The theme's colours, and one for each name, from the name alone, so that it is the same in every run.
 
 import { clamp } from "./blocks.js";
 
-export const INK = "#1c2430";
-export const FAINT = "#626e7e";
-export const RULE = "#e4e8ee";
-export const ACCENT = "#2563c9";
-export const WORSE = "#d1303f";
-export const BETTER = "#238b57";
-export const NEUTRAL = "#aab3c0";
+const rootStyle = getComputedStyle(document.documentElement);
+/** @param {string} name */
+const themeColour = (name) => rootStyle.getPropertyValue(`--${name}`).trim();
+
+export const DARK_THEME = matchMedia("(prefers-color-scheme: dark)");
+export const INK = themeColour("ink");
+export const FAINT = themeColour("faint");
+export const RULE = themeColour("rule");
+export const GROUND = themeColour("ground");
+export const PAPER = themeColour("paper");
+export const ACCENT = themeColour("accent");
+export const WORSE = themeColour("bad");
+export const BETTER = themeColour("good");
+export const CAUTION = themeColour("caution");
+export const NEUTRAL = themeColour("neutral");
+
+/** Work is light enough to carry dark text or, in the dark theme, dark enough for light text. */
+const LEAST_LIGHTNESS = DARK_THEME.matches ? 0.46 : 0.69;
 
 /** Any seed would do; this one keeps common names, such as main and the MPI calls, apart. */
 const SEED = 384278;
 
 /**
- * Red, green and blue, light enough to carry dark text. Hues are spread evenly in Oklab, since in
+ * Red, green and blue. Hues are spread evenly in Oklab, since in
  * HSL a third of them look alike.
  * @param {string} name
  */
@@ -24,7 +35,7 @@ export function channelsOf(name) {
   hash = Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
   hash = (hash ^ (hash >>> 13)) >>> 0;
   const hue = ((hash % 360) * Math.PI) / 180;
-  const lightness = 0.69 + ((hash >>> 12) % 4) * 0.035;
+  const lightness = LEAST_LIGHTNESS + ((hash >>> 12) % 4) * 0.035;
   const chroma = 0.085 + ((hash >>> 20) % 3) * 0.022;
   const [a, b] = [chroma * Math.cos(hue), chroma * Math.sin(hue)];
   const long = (lightness + 0.3963 * a + 0.2158 * b) ** 3;
@@ -57,13 +68,15 @@ const GROUP_COLOURS = new Map([
   ["Framebuffer", "#8e55c9"],
   ["Zero-Copy", "#e08a1e"],
   ["Registered", ACCENT],
-  ["copy", "#5c6b80"],
+  ["copy", FAINT],
 ]);
 
 /** For the curve of a kind of processor, memory or channel. @param {string} group */
 export function groupColour(group) {
-  const darker = channelsOf(group).map((channel) => Math.round(channel * 0.8));
-  return GROUP_COLOURS.get(group) ?? `rgb(${darker.join(" ")})`;
+  // A thin line needs more contrast with the paper than a block of work does.
+  const factor = DARK_THEME.matches ? 1.4 : 0.8;
+  const stronger = channelsOf(group).map((channel) => Math.round(channel * factor));
+  return GROUP_COLOURS.get(group) ?? `rgb(${stronger.join(" ")})`;
 }
 
 /** Why time passed on the critical path. */
@@ -73,10 +86,14 @@ export const CAUSE_COLOURS = new Map([
   ["queued", "#e08a1e"],
   ["message", "#8e55c9"],
   ["runtime", "#7d8898"],
-  ["unexplained", "#cdd3dc"],
+  ["unexplained", NEUTRAL],
+  ["start_up", "#b9a27a"],
+  ["shutdown", "#8a7554"],
 ]);
 
-/** From nearly white to deep blue. @param {number} fraction */
+/** From near the paper's colour to a strong blue. @param {number} fraction */
 export function heatColour(fraction) {
+  if (DARK_THEME.matches)
+    return `hsl(${222 - 17 * fraction} ${30 + 50 * fraction}% ${18 + 56 * fraction}%)`;
   return `hsl(${205 + 17 * fraction} 72% ${96 - 66 * fraction}%)`;
 }

@@ -1,10 +1,11 @@
 // The overview of a comparison: the verdict, the causes as a waterfall, and both runs' curves.
 
 import { groupBy, loadRecords, maxOf, run, sumOf } from "./blocks.js";
+import { outliersCard, tableCard } from "./cards.js";
 import { bottomAxis, box, chart, lineChart, put } from "./charts.js";
 import { ACCENT, BETTER, FAINT, INK, NEUTRAL, WORSE } from "./colours.js";
 import { Curve, cornersOf } from "./curves.js";
-import { card, make, tile, tip } from "./dom.js";
+import { card, make, present, tile, tip } from "./dom.js";
 import {
   BYTES,
   PERCENT,
@@ -15,7 +16,8 @@ import {
   showShare,
   showSigned,
 } from "./format.js";
-import { outliersCard, tableCard } from "./overview.js";
+import { comparedIterationsCard } from "./iterations.js";
+import { nameWithin } from "./names.js";
 
 /**
  * @typedef {import("./blocks.js").Cells} Cells
@@ -24,6 +26,11 @@ import { outliersCard, tableCard } from "./overview.js";
 
 const MOST_CAUSES = 10;
 const BAR_PITCH = 26;
+const VERDICT_TONES = new Map([
+  ["regression", "bad"],
+  ["no_regression", "good"],
+  ["improvement", "good"],
+]);
 
 /** From the baseline through each cause to the candidate. @param {Cells} comparison @param {Cells[]} causes @returns {Bar[]} */
 function waterfallBars({ unit, baseline, candidate }, causes) {
@@ -74,7 +81,7 @@ function waterfallCard(comparison, causes) {
       const y = i * BAR_PITCH;
       if (i + 1 < bars.length) box(pen, FAINT, place(bar.to) - 0.5, y + 4, 1, BAR_PITCH);
       box(pen, bar.colour, low, y + 4, Math.max(high - low, 1.5), BAR_PITCH - 8);
-      put(pen, bar.name, left - 8, y + BAR_PITCH / 2, {
+      put(pen, nameWithin(bar.name, left - 10), left - 8, y + BAR_PITCH / 2, {
         colour: INK,
         align: "right",
         width: left - 10,
@@ -132,28 +139,56 @@ function diffTiles({ unit, baseline, baselines, candidate, delta, threshold }) {
   );
 }
 
+/** @param {Cells} comparison @param {Cells} [cause] The one most to blame. */
+function verdictBanner({ verdict, headline, summary = "", advice }, cause) {
+  const hasChanged = verdict === "regression" || verdict === "improvement";
+  const where = cause?.line ? ` (${cause.line})` : "";
+  const lines = [
+    hasChanged && cause?.detail && `Main cause: ${cause.name}${where}: ${cause.detail}`,
+    ...summary.split("\n"),
+    advice,
+  ];
+  const paragraphs = present(lines).map((line) => make("p", "", line));
+  return make(
+    "div",
+    `banner verdict ${VERDICT_TONES.get(verdict) ?? ""}`,
+    make("span", "headline", headline),
+    ...paragraphs,
+  );
+}
+
+/** @param {string} unit */
+function runsCard(unit) {
+  const times = unit === "ns" ? ["run_ns", "start_up_ns", "iterations", "iteration_ns"] : [];
+  const headings = { run: "", input: "File", run_ns: "Run time", iteration_ns: "An iteration" };
+  const columns = ["run", "input", "labels", "nodes", ...times];
+  return tableCard("compared_runs", { title: "Runs" }, { columns, headings });
+}
+
 export async function diffCards() {
   const [comparison] = await loadRecords("results/comparison");
   if (!comparison) return [];
-  const { verdict, headline, unit } = comparison;
+  const { unit } = comparison;
   const causes = await loadRecords("results/causes");
   const caveats = await loadRecords("results/caveats");
   const changed = (await loadRecords("results/changes")).filter((row) => row.trend !== "same");
   const failed = (await loadRecords("results/checks")).filter((row) => !row.passed);
-  const tone = verdict === "regression" ? "bad" : verdict === "not_comparable" ? "" : "good";
+  const runs = await loadRecords("results/compared_runs");
   const figures = ["baseline", "candidate", "delta"].map((name) => `${name}_${unit}`);
   const split = unit === "ns" ? ["more_calls_ns", "slower_calls_ns"] : [];
   return Promise.all([
-    make("p", `banner verdict ${tone}`, headline),
+    verdictBanner(comparison, causes[0]),
     ...caveats.map(({ text }) => make("p", "banner", text)),
     comparison.basis !== "none" && diffTiles(comparison),
+    runsCard(unit),
+    comparedIterationsCard(runs),
     causes.length > 0 && waterfallCard(comparison, causes),
-    ...(await curveCards()),
     tableCard(
       "causes",
       { title: "Causes", note: "most to blame first" },
-      { columns: ["name", "category", ...figures, ...split, "detail"] },
+      { columns: ["name", "line", ...figures, ...split, "detail"] },
     ),
+    ...(await curveCards()),
     outliersCard(),
     tableCard(
       "checks",

@@ -1,5 +1,7 @@
 // Builds elements. Strings become text nodes here, so no name from a log is ever read as markup.
 
+import { shortName } from "./names.js";
+
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {[label: string, value: Child]} Fact */
 
@@ -41,6 +43,40 @@ export function button(label, action, className = "") {
   return element;
 }
 
+/** A name, shortened, with the whole of it on hover. @param {string} name @param {(() => void) | false | undefined} [action] */
+export function nameLink(name, action) {
+  const label = shortName(name);
+  const element = action ? button(label, action, "link name") : make("span", "name", label);
+  element.title = name;
+  return element;
+}
+
+/** A bar that is filled to a share of its width. @param {number} share */
+export function meter(share) {
+  const element = make("i", "meter");
+  element.style.setProperty("--share", `${100 * share}%`);
+  return element;
+}
+
+/**
+ * Replaces an element's content, and leaves the keyboard's focus at the same place in it: on the
+ * button with the same `data-place`, or else on the one that is as far from the first.
+ * @param {HTMLElement} host @param {Child[]} children
+ */
+export function refill(host, ...children) {
+  const buttons = () => [...host.querySelectorAll("button")];
+  const hadFocus = host.contains(document.activeElement);
+  const index = buttons().findIndex((one) => one === document.activeElement);
+  const place = buttons()[index]?.dataset.place;
+  host.replaceChildren(...present(children));
+  if (!hadFocus) return;
+  const now = buttons();
+  const same = place && now.find((one) => one.dataset.place === place);
+  const next = same || now[Math.min(index, now.length - 1)];
+  if (!next) host.tabIndex = -1;
+  (next ?? host).focus();
+}
+
 /**
  * A drop-down list; hidden if it leaves no choice. Calls `choose` now, and at each change.
  * @param {string} title @param {string[]} labels @param {(choice: number) => void} choose
@@ -79,9 +115,29 @@ export function card({ title, note = "", half = false, tools = [] }, ...content)
   return make("section", half ? "card half" : "card", heading, ...content);
 }
 
+/**
+ * A card that shows one of several things, with a list to choose from; null if there are none.
+ * @param {Parameters<typeof card>[0]} heading
+ * @param {({label: string, draw: () => Child[]} | false)[]} offered
+ */
+export function choiceCard(heading, offered) {
+  const choices = offered.filter((choice) => choice !== false);
+  if (choices.length === 0) return null;
+  const body = make("div");
+  const labels = choices.map(({ label }) => label);
+  const list = chooser(heading.title, labels, (i) => refill(body, ...choices[i].draw()));
+  return card({ ...heading, tools: [list] }, body);
+}
+
 /** @param {string} label @param {string} value */
 export function tile(label, value, note = "") {
-  const element = make("div", "tile", faint(label), make("b", "", value), faint(note));
+  const element = make(
+    "div",
+    "tile",
+    faint(label),
+    make("b", "", shortName(value, 20)),
+    faint(note),
+  );
   element.title = `${value}\n${note}`;
   return element;
 }

@@ -2,9 +2,10 @@
 
 import { maxOf } from "./blocks.js";
 import { box, chart, put } from "./charts.js";
-import { INK, colourOf } from "./colours.js";
+import { INK, RULE, colourOf } from "./colours.js";
 import { make, tip } from "./dom.js";
 import { showShare } from "./format.js";
+import { nameWithin } from "./names.js";
 
 /**
  * @typedef {object} Frame
@@ -44,9 +45,9 @@ function showFlames(host, root, focus, show) {
     for (const { frame, x, wide, level } of placed) {
       const [left, top, across] = [x * width, level * FRAME_HEIGHT, wide * width];
       const colour =
-        frame === root || /^in \d+ places?, /.test(frame.name) ? "#d5dae2" : colourOf(frame.name);
+        frame === root || /^in \d+ places?, /.test(frame.name) ? RULE : colourOf(frame.name);
       box(pen, colour, left, top, Math.max(across - 1, 0.5), FRAME_HEIGHT - 1);
-      const label = `${frame.name}  (${show(frame.size)})`;
+      const label = `${nameWithin(frame.name, across - 70)}  (${show(frame.size)})`;
       if (across > 28)
         put(pen, label, left + 4, top + FRAME_HEIGHT / 2, { colour: INK, width: across - 8 });
     }

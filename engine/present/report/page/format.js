@@ -58,7 +58,7 @@ export function showSigned(value, show) {
 }
 
 /** "late_sender" becomes "late sender". @param {string} label */
-export const showLabel = (label) => label.replaceAll("_", " ");
+export const showLabel = (label) => label.replace("start_up", "start-up").replaceAll("_", " ");
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

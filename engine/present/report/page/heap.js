@@ -1,13 +1,14 @@
 // The overview of a Massif run: heap curves, and a flame graph of any detailed snapshot.
 
-import { groupBy, loadRecords, loadTable, lowerBound, maxOf, run } from "./blocks.js";
+import { groupBy, loadRecords, loadTable, lowerBound, maxOf, run, sumOf } from "./blocks.js";
+import { tableCard } from "./cards.js";
 import { lineChart } from "./charts.js";
 import { ACCENT, NEUTRAL, groupColour } from "./colours.js";
 import { Curve, cornersOf } from "./curves.js";
 import { card, chooser, make, present, tile } from "./dom.js";
+import { findingsCard, memoryLinesCard } from "./findings.js";
 import { flameGraph } from "./flames.js";
 import { BYTES, PLAIN, TIME, showBytes, showCount, showMany, showScaled } from "./format.js";
-import { tableCard } from "./overview.js";
 import { update, view, watch } from "./state.js";
 
 /**
@@ -179,6 +180,8 @@ function processesCards(processes, curves) {
 async function heapTiles([largest, ...others]) {
   const [spread] = await loadRecords("results/heap_spread");
   const count = run.tables["results/heap_processes"].allRows;
+  const growing = (await loadRecords("results/memory_lines")).filter((row) => row.growing);
+  growing.sort((a, b) => b.final_bytes - a.final_bytes);
   const timed = largest.measure !== "xtree";
   return make(
     "div",
@@ -197,7 +200,18 @@ async function heapTiles([largest, ...others]) {
         showBytes(spread.median_bytes),
         `smallest ${showBytes(spread.min_bytes)}`,
       ),
-    timed && tile("Held at the end", showBytes(largest.final_bytes), largest.input),
+    timed &&
+      tile(
+        "In the last snapshot",
+        showBytes(largest.final_bytes),
+        "Massif takes it before the end",
+      ),
+    growing.length > 0 &&
+      tile(
+        "Still held by growing lines",
+        showBytes(sumOf(growing, (row) => row.final_bytes)),
+        `most by ${growing[0].name || growing[0].line}`,
+      ),
   );
 }
 
@@ -212,6 +226,7 @@ async function siteCards({ node }) {
       { title: "Functions", note: "self is what a function allocated itself" },
       {
         columns: ["function", "peak_self_bytes", "peak_bytes", "max_bytes", "final_bytes"],
+        headings: { final_bytes: "In the last tree" },
         sort: "peak_self_bytes",
         records: await own("heap_functions"),
       },
@@ -221,6 +236,7 @@ async function siteCards({ node }) {
       { title: "Steady growth" },
       {
         columns: ["function", "file", "line", "first_bytes", "final_bytes", "rises", "steps"],
+        headings: { first_bytes: "At first", final_bytes: "Still held at the end" },
         sort: "final_bytes",
         records: await own("heap_growth"),
       },
@@ -255,5 +271,12 @@ export async function heapCards() {
   await show();
   const pickerRow =
     processes.length > 1 && make("label", "group", make("h2", "", "Process"), picker);
-  return [await heapTiles(processes), ...processesCards(processes, curves), pickerRow, detail];
+  return [
+    await findingsCard(),
+    await heapTiles(processes),
+    await memoryLinesCard(),
+    ...processesCards(processes, curves),
+    pickerRow,
+    detail,
+  ];
 }

@@ -2,15 +2,24 @@
 
 import { clamp } from "./blocks.js";
 import { byId, showTooltip, tip } from "./dom.js";
-import { showBytes, showLabel, showMany, showTime } from "./format.js";
-import { isPathShown, stepAt, stepTimes } from "./overlay.js";
+import { showBytes, showTime } from "./format.js";
+import { iterationTip } from "./iterations.js";
+import { isPathShown, iterationAt, stepAt, stepTimes } from "./overlay.js";
 import { showMean } from "./paint.js";
-import { itemFacts, itemTitle, stepFacts, stepTitle, visitItem, visitStep } from "./panel.js";
+import {
+  describeWait,
+  itemFacts,
+  itemTitle,
+  stepFacts,
+  stepTitle,
+  visitItem,
+  visitStep,
+} from "./panel.js";
 import {
   AXIS_HEIGHT,
-  GUTTER,
   levelOffset,
   pixelTime,
+  plotWidth,
   rowAt,
   rowY,
   showTimes,
@@ -20,9 +29,9 @@ import {
   zoomBy,
   zoomTo,
 } from "./rows.js";
-import { found, nextMatch } from "./search.js";
-import { WHOLE_RUN, update, view } from "./state.js";
-import { WAIT_STATE, isItem, isStep, trace } from "./trace.js";
+import { found, longestMatch, nextMatch } from "./search.js";
+import { NO_SELECTION, WHOLE_RUN, follow, update, view } from "./state.js";
+import { isItem, isStep, trace } from "./trace.js";
 
 /**
  * @typedef {import("./rows.js").Row} Row
@@ -30,7 +39,8 @@ import { WAIT_STATE, isItem, isStep, trace } from "./trace.js";
  * @typedef {{tip?: import("./dom.js").Child[], click?: () => void, times?: number[]}} Target
  */
 
-const NO_SELECTION = { item: -1, step: -1, stretchFrom: 0, stretchTo: 0 };
+/** A double-click on a strip zooms no further than this, since most steps are far under a pixel. */
+const MOST_STRIP_ZOOM = 20;
 
 /** The item under the pointer, and any wait drawn over it; -1 for none. @param {Row} row @param {number} x @param {number} y */
 function itemsAt(row, x, y) {
@@ -54,25 +64,6 @@ function itemsAt(row, x, y) {
   return best;
 }
 
-/** @param {number} wait @returns {Fact[]} */
-function waitFacts(wait) {
-  const { items, details } = trace;
-  if (wait < 0) return [];
-  const waiting = showTime(items.length[wait] - items.gap[wait] - items.ready[wait]);
-  const single = items.count[wait] === 1;
-  const pattern =
-    single && items.type[wait] === WAIT_STATE
-      ? ` (${showLabel(details.text("pattern", wait))})`
-      : "";
-  const then = items.ready[wait] > 0 ? `, then ready for ${showTime(items.ready[wait])}` : "";
-  return [
-    [
-      single ? "Here" : showMany(items.count[wait], "wait"),
-      `waiting for ${waiting}${pattern}${then}`,
-    ],
-  ];
-}
-
 /** @param {Row} row @returns {Target} */
 function labelTarget({ key, label, track }) {
   const click = key ? () => toggleRows(key) : undefined;
@@ -88,17 +79,36 @@ function labelTarget({ key, label, track }) {
   };
 }
 
+/** @param {number[]} times */
+function widened([start, stop]) {
+  const margin = Math.max((view.to - view.from) / MOST_STRIP_ZOOM - (stop - start), 0) / 2;
+  return [start - margin, stop + margin];
+}
+
+/** @param {number} time @returns {Target} */
+function iterationTarget(time) {
+  if (iterationAt(time) < 0) return {};
+  const iteration = trace.iterations.record(iterationAt(time));
+  return {
+    tip: iterationTip(iteration),
+    click: () => update({ stretchFrom: iteration.start_ns, stretchTo: iteration.stop_ns }),
+    times: [iteration.start_ns, iteration.stop_ns],
+  };
+}
+
 /** @param {MouseEvent} event @returns {Target} */
 function targetOf({ offsetX: x, offsetY: y }) {
   const row = rowAt(y);
-  if (x < GUTTER) return row ? labelTarget(row) : {};
+  if (x < stage.gutter) return row ? labelTarget(row) : {};
+  if (y >= stage.iterationsTop && y < stage.header) return iterationTarget(timeAt(x));
   if (y >= AXIS_HEIGHT && y < stage.header) {
     const step = stepAt(timeAt(x));
     if (!isStep(step)) return {};
     return {
       tip: tip(stepTitle(step), stepFacts(step)),
-      click: () => visitStep(step),
-      times: stepTimes(step),
+      // The view stays, so that the second half of a double-click meets the same step.
+      click: () => update({ step, item: trace.path.numbers("item")[step], path: "on" }),
+      times: widened(stepTimes(step)),
     };
   }
   if (row?.series) {
@@ -109,7 +119,7 @@ function targetOf({ offsetX: x, offsetY: y }) {
   const [item, wait] = row ? itemsAt(row, x, y) : [-1];
   if (item < 0) return {};
   return {
-    tip: tip(itemTitle(item), [...waitFacts(wait), ...itemFacts(item)]),
+    tip: tip(itemTitle(item), [["Wait", wait >= 0 && describeWait(wait)], ...itemFacts(item)]),
     click: () => update({ item, step: -1 }),
     times: [trace.items.start[item], trace.items.stop(item)],
   };
@@ -119,7 +129,7 @@ function targetOf({ offsetX: x, offsetY: y }) {
 function dragFrom(down) {
   const { from, to, scroll } = view;
   const anchor = timeAt(down.offsetX);
-  if (down.offsetX >= GUTTER && (down.shiftKey || down.offsetY < AXIS_HEIGHT))
+  if (down.offsetX >= stage.gutter && (down.shiftKey || down.offsetY < AXIS_HEIGHT))
     return (event) => {
       const ends = [anchor, timeAt(event.offsetX)].map((time) =>
         Math.round(clamp(time, view.from, view.to)),
@@ -133,16 +143,51 @@ function dragFrom(down) {
   };
 }
 
+/** Zooms by the spread of two fingers, and pans with their middle. @param {PointerEvent[]} fingers */
+function pinchFrom(fingers) {
+  const middleOf = (/** @type {PointerEvent[]} */ [a, b]) => (a.offsetX + b.offsetX) / 2;
+  const spreadOf = (/** @type {PointerEvent[]} */ [a, b]) =>
+    Math.max(Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY), 1);
+  const [anchor, between] = [timeAt(middleOf(fingers)), spreadOf(fingers) * pixelTime()];
+  return (/** @type {PointerEvent[]} */ now) => {
+    const perPixel = between / spreadOf(now);
+    const from = anchor - (middleOf(now) - stage.gutter) * perPixel;
+    showTimes(from, from + plotWidth() * perPixel);
+  };
+}
+
+/** Zooms to what lies under the pointer or, if that fills the view already, into it. @param {MouseEvent} event */
+function zoomAt(event) {
+  const { times } = targetOf(event);
+  const isNarrow = times && times[1] - times[0] < (view.to - view.from) * 0.6;
+  if (isNarrow) zoomTo(times[0], times[1]);
+  else if (event.offsetX >= stage.gutter) zoomBy(0.4, timeAt(event.offsetX));
+}
+
 /** @param {HTMLElement} canvas */
 export function listenToPointer(canvas) {
+  /** The latest event of each pointer that is down. @type {Map<number, PointerEvent>} */
+  const fingers = new Map();
   /** @type {{x: number, y: number, drag: (event: PointerEvent) => void, moved: boolean} | null} */
   let held = null;
+  /** @type {((fingers: PointerEvent[]) => void) | null} */
+  let pinch = null;
+  /** @param {PointerEvent} event */
+  function release(event) {
+    fingers.delete(event.pointerId);
+    held = pinch = null;
+  }
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
-    held = { x: event.clientX, y: event.clientY, drag: dragFrom(event), moved: false };
+    fingers.set(event.pointerId, event);
     canvas.setPointerCapture(event.pointerId);
+    held = pinch = null;
+    if (fingers.size > 1) pinch = pinchFrom([...fingers.values()]);
+    else held = { x: event.clientX, y: event.clientY, drag: dragFrom(event), moved: false };
   });
   canvas.addEventListener("pointermove", (event) => {
+    if (fingers.has(event.pointerId)) fingers.set(event.pointerId, event);
+    if (pinch) return pinch([...fingers.values()]);
     if (held) held.moved ||= Math.hypot(event.clientX - held.x, event.clientY - held.y) > 3;
     const target = held?.moved ? {} : targetOf(event);
     if (held?.moved) held.drag(event);
@@ -151,15 +196,11 @@ export function listenToPointer(canvas) {
   });
   canvas.addEventListener("pointerup", (event) => {
     if (held && !held.moved) (targetOf(event).click ?? (() => update(NO_SELECTION)))();
-    held = null;
+    release(event);
   });
-  canvas.addEventListener("pointercancel", () => (held = null));
+  canvas.addEventListener("pointercancel", release);
   canvas.addEventListener("pointerleave", (event) => showTooltip(event));
-  canvas.addEventListener("dblclick", (event) => {
-    const { times } = targetOf(event);
-    if (times) zoomTo(times[0], times[1]);
-    else if (event.offsetX >= GUTTER) zoomBy(0.4, timeAt(event.offsetX));
-  });
+  canvas.addEventListener("dblclick", (event) => follow(() => zoomAt(event)));
   canvas.addEventListener("wheel", turnWheel, { passive: false });
 }
 
@@ -170,7 +211,7 @@ function turnWheel(event) {
     (delta) => delta * (event.deltaMode ? 30 : 1),
   );
   if (event.ctrlKey || event.metaKey || event.offsetY < stage.header)
-    zoomBy(Math.exp(clamp(down, -40, 40) / 120), timeAt(Math.max(event.offsetX, GUTTER)));
+    zoomBy(Math.exp(clamp(down, -40, 40) / 120), timeAt(Math.max(event.offsetX, stage.gutter)));
   else if (event.shiftKey || Math.abs(across) > Math.abs(down))
     panBy((across || down) * pixelTime());
   else return;
@@ -231,6 +272,7 @@ const COMMANDS = [
   { button: "previous-step", keys: ["p"], act: () => walkPath(-1) },
   { button: "next-match", act: () => walkMatches(1) },
   { button: "previous-match", act: () => walkMatches(-1) },
+  { button: "longest-match", keys: ["l"], act: () => follow(() => visitItem(longestMatch())) },
   { button: "expand-all", act: () => update({ groups: "open", toggled: "" }) },
   { button: "collapse-all", act: () => update({ groups: "shut", toggled: "" }) },
   { keys: ["/"], act: () => byId("search").focus() },

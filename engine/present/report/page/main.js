@@ -1,14 +1,19 @@
 // Starts the page: its title, its tabs, and what each one shows.
 
 import { loadRecords, run } from "./blocks.js";
+import { closingCards, runBanners } from "./cards.js";
+import { DARK_THEME } from "./colours.js";
 import { diffCards } from "./diff.js";
 import { button, byId, make, present } from "./dom.js";
 import { capitalised } from "./format.js";
 import { heapCards } from "./heap.js";
-import { closingCards, faultBanner, runCards } from "./overview.js";
+import { predictionCards } from "./opportunities.js";
+import { runCards } from "./overview.js";
+import { pathCard } from "./path.js";
 import { navigate, readUrl, view, watch } from "./state.js";
 import { allTables } from "./tables.js";
 import { mergingNote, startTimeline } from "./timeline.js";
+import { trendCards } from "./trend.js";
 
 const TABS = run.timeline ? ["overview", "timeline", "tables"] : ["overview", "tables"];
 const FORMAT_NAMES = new Map([["otf2", "OTF2"]]);
@@ -17,33 +22,56 @@ function showTab() {
   const current = TABS.includes(view.tab) ? view.tab : TABS[0];
   const buttons = byId("tabs").children;
   TABS.forEach((tab, i) => {
-    byId(tab).hidden = tab !== current;
+    const page = byId(tab);
+    // A hidden element forgets how far it was scrolled.
+    if (!page.hidden) page.dataset.scroll = String(page.scrollTop);
+    page.hidden = tab !== current;
+    page.scrollTop = Number(page.dataset.scroll ?? 0);
     buttons[i].ariaSelected = String(tab === current);
   });
   byId("tooltip").hidden = true;
 }
 
-async function showTitle() {
+/** @param {string} noun */
+async function showTitle(noun) {
   const [input] = await loadRecords("run/inputs");
   const parts = (run.runPath || input?.path || "").split("/").filter(Boolean);
   const name = parts.at(run.runPath || parts.length < 2 ? -1 : -2);
   const format = FORMAT_NAMES.get(run.format) ?? capitalised(run.format);
-  const title = present([name, `${format} ${run.isDiff ? "comparison" : "run"}`]).join(" · ");
+  const title = present([name, `${format} ${noun}`]).join(" · ");
   byId("title").textContent = title;
   document.title = `${title} · tracesweep`;
 }
 
+/** What this report is of, and its cards. */
+async function subject() {
+  const trend = await loadRecords("results/trend");
+  if (trend.length > 0) return { noun: "trend", cards: trendCards(trend) };
+  if (run.isDiff) return { noun: "comparison", cards: diffCards() };
+  if (run.format === "massif") return { noun: "run", cards: heapCards() };
+  const [prediction] = await loadRecords("results/prediction");
+  if (!prediction) return { noun: "run", cards: runCards(), note: timelineNote() };
+  const cards = Promise.all([predictionCards(prediction), pathCard()]);
+  return { noun: "prediction", cards: cards.then((parts) => parts.flat()) };
+}
+
+/** What the timeline of a run lacks; empty if nothing. */
+function timelineNote() {
+  if (mergingNote())
+    return `${mergingNote()} The figures here are exact; the timeline gives the command for a slice.`;
+  if (run.timeline) return "";
+  if (run.hasTrace) return "There is no timeline: nothing ran in this stretch of time.";
+  return "There is no timeline: this run was analysed with --results-only.";
+}
+
 async function fillOverview() {
-  const isTimed = !run.isDiff && run.format !== "massif";
-  const cards = run.isDiff ? diffCards() : isTimed ? runCards() : heapCards();
-  const note = run.timeline
-    ? mergingNote() &&
-      `${mergingNote()} The figures here are exact; the timeline gives the command for a slice.`
-    : isTimed &&
-      `There is no timeline: ${run.hasTrace ? "nothing ran in this stretch of time" : "this run was analysed with --results-only"}.`;
-  const [banner, ...groups] = await Promise.all([faultBanner(), cards, closingCards()]);
-  const parts = [banner, note && make("p", "banner", note), ...groups.flat()];
-  byId("overview").replaceChildren(...present(parts));
+  const { noun, cards, note } = await subject();
+  const [, ...groups] = await Promise.all([showTitle(noun), runBanners(), cards, closingCards()]);
+  const [banners, own, closing] = groups;
+  byId("overview").replaceChildren(
+    ...present([...banners, note && make("p", "banner", note), ...own, ...closing]),
+  );
+  byId("timeline").prepend(...present(await runBanners()));
 }
 
 async function start() {
@@ -54,12 +82,14 @@ async function start() {
   }
   readUrl();
   addEventListener("popstate", readUrl);
+  // The canvases take their colours once; the URL holds all else.
+  DARK_THEME.addEventListener("change", () => location.reload());
   watch(["tab"], showTab);
   showTab();
   byId("tables").append(...allTables());
   // Whichever is in front goes first.
   const timeline = run.timeline && view.tab === "timeline" && startTimeline();
-  await Promise.all([showTitle(), fillOverview(), timeline]);
+  await Promise.all([fillOverview(), timeline]);
   if (run.timeline && !timeline) await startTimeline();
   document.body.dataset.state = "ready";
 }

@@ -2,7 +2,7 @@
 
 import { groupBy, loadRecords, loadTable, maxOf, sumOf } from "./blocks.js";
 import { heatMap, put } from "./charts.js";
-import { card, chooser, make, tip } from "./dom.js";
+import { choiceCard, make, tip } from "./dom.js";
 import { showBytes, showCount, showTime } from "./format.js";
 
 /**
@@ -98,7 +98,7 @@ function matrixChart({ title, labels, flows }, measure) {
         });
     },
   });
-  return [canvas, make("div", "faint", `From row to column; the darkest is ${show(most)}.`)];
+  return [canvas, make("div", "faint", `From row to column; the strongest blue is ${show(most)}.`)];
 }
 
 export async function matrixCard() {
@@ -110,14 +110,10 @@ export async function matrixCard() {
       .filter((measure) => sumOf(matrix.flows, (flow) => flow[measure]) > 0)
       .map((measure) => ({ matrix, measure })),
   );
-  if (choices.length === 0) return null;
-  const body = make("div");
-  const labels = choices.map(({ matrix, measure }) => `${matrix.title}: ${measure}`);
-  const tools = [
-    chooser("Matrix", labels, (i) =>
-      body.replaceChildren(...matrixChart(choices[i].matrix, choices[i].measure)),
-    ),
-  ];
-  const note = labels.length > 1 ? "" : labels[0];
-  return card({ title: "Traffic", note, half: true, tools }, body);
+  const offered = choices.map(({ matrix, measure }) => ({
+    label: `${matrix.title}: ${measure}`,
+    draw: () => matrixChart(matrix, measure),
+  }));
+  const note = offered.length === 1 ? offered[0].label : "";
+  return choiceCard({ title: "Traffic", note, half: true }, offered);
 }

@@ -2,19 +2,11 @@
 
 import { clamp, lowerBound } from "./blocks.js";
 import { box, put } from "./charts.js";
-import { ACCENT, CAUSE_COLOURS, INK, NEUTRAL, WORSE, colourOf } from "./colours.js";
-import { showTime } from "./format.js";
+import { ACCENT, CAUSE_COLOURS, INK, NEUTRAL, PAPER, RULE, WORSE, colourOf } from "./colours.js";
+import { showLabel, showTime } from "./format.js";
+import { nameWithin } from "./names.js";
 import { selectedRelations } from "./relations.js";
-import {
-  AXIS_HEIGHT,
-  GUTTER,
-  STRIP_HEIGHT,
-  itemBand,
-  pixelTime,
-  rowY,
-  stage,
-  timeX,
-} from "./rows.js";
+import { AXIS_HEIGHT, STRIP_HEIGHT, itemBand, pixelTime, rowY, stage, timeX } from "./rows.js";
 import { view } from "./state.js";
 import { isItem, isStep, timesOf, trace } from "./trace.js";
 
@@ -22,6 +14,9 @@ import { isItem, isStep, timesOf, trace } from "./trace.js";
 
 /** With more steps than pixels, the line would hide the rows. */
 const MOST_STEPS_BY_DEFAULT = 1500;
+
+/** In pixels. Closer boundaries would hatch the rows over. */
+const NARROWEST_MARKED_ITERATION = 8;
 
 export function isPathShown() {
   return view.path ? view.path === "on" : trace.path.rows <= MOST_STEPS_BY_DEFAULT;
@@ -65,18 +60,56 @@ export function drawPathStrip(pen) {
   const top = AXIS_HEIGHT + 1;
   eachVisibleStep((step, left, right) => {
     const [name, cause] = [trace.path.text("name", step), trace.path.text("cause", step)];
-    const [x, working] = [Math.max(left, GUTTER), isWorking(step)];
+    const [x, working] = [Math.max(left, stage.gutter), isWorking(step)];
     const wide = Math.min(right, stage.width) - x;
     if (wide < 0) return;
     const colour = working ? colourOf(name) : (CAUSE_COLOURS.get(cause) ?? NEUTRAL);
     if (working) box(pen, colour, x, top, wide > 4 ? wide - 1 : wide, STRIP_HEIGHT - 3);
     else box(pen, colour, x, top + STRIP_HEIGHT - 7, wide, 4);
     if (wide > 30)
-      put(pen, working ? name : cause, x + 3, top + (working ? 8 : 5), {
-        colour: INK,
-        width: wide - 6,
-      });
+      put(
+        pen,
+        working ? nameWithin(name, wide) : showLabel(cause),
+        x + 3,
+        top + (working ? 8 : 5),
+        {
+          colour: INK,
+          width: wide - 6,
+        },
+      );
   });
+}
+
+/** The row of the iteration under way at a time, or -1. @param {number} time */
+export function iterationAt(time) {
+  const row = lowerBound(trace.iterations.numbers("start_ns"), Math.floor(time) + 1) - 1;
+  return time < trace.iterations.numbers("stop_ns")[row] ? row : -1;
+}
+
+/** The iterations as a row under the axis, with a line down the rows where each begins. @param {Pen} pen */
+export function drawIterations(pen) {
+  const [index, start, stop, outlier] = ["index", "start_ns", "stop_ns", "outlier"].map((name) =>
+    trace.iterations.numbers(name),
+  );
+  const top = stage.iterationsTop + 1;
+  let drawnUntil = -Infinity;
+  for (let i = lowerBound(stop, view.from); start[i] < view.to; i++) {
+    const [left, right] = [nearX(start[i]), nearX(stop[i])];
+    if (right < drawnUntil + 1 && !outlier[i]) continue;
+    const x = Math.max(left, drawnUntil, stage.gutter);
+    const wide = Math.min(right, stage.width) - x;
+    const colour = outlier[i] ? WORSE : RULE;
+    box(pen, colour, x, top, wide > 4 ? wide - 1 : Math.max(wide, 1), STRIP_HEIGHT - 3);
+    drawnUntil = Math.max(right, x + 1);
+    const label = String(index[i]);
+    if (wide > 7 * label.length + 4)
+      put(pen, label, x + wide / 2, top + 8, { colour: outlier[i] ? PAPER : INK, align: "center" });
+    if (right - left < NARROWEST_MARKED_ITERATION) continue;
+    pen.globalAlpha = 0.3;
+    if (i === 0) box(pen, INK, Math.round(left) - 1, stage.header, 1, stage.height);
+    box(pen, INK, Math.round(right) - 1, stage.header, 1, stage.height);
+    pen.globalAlpha = 1;
+  }
 }
 
 /** The line of pixels that a step runs along; NaN if it has no place. @param {number} step */
@@ -164,10 +197,10 @@ export function drawHighlights(pen) {
   if (view.stretchTo <= view.stretchFrom) return;
   const [left, right] = shade(ACCENT, [view.stretchFrom, view.stretchTo]);
   box(pen, ACCENT, left, 3, right - left, AXIS_HEIGHT - 4);
-  const middle = (Math.max(left, GUTTER) + Math.min(right, stage.width)) / 2;
+  const middle = (Math.max(left, stage.gutter) + Math.min(right, stage.width)) / 2;
   if (right - left > 54)
     put(pen, showTime(view.stretchTo - view.stretchFrom), middle, AXIS_HEIGHT / 2 + 1, {
-      colour: "white",
+      colour: PAPER,
       align: "center",
     });
 }

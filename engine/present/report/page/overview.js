@@ -1,10 +1,19 @@
-// The overview of a Legion or OTF2 run, and the cards that every sort of report ends with.
+// The overview of a Legion or OTF2 run: the answers first, and then what it did.
 
 import { clamp, groupBy, loadRecords, loadTable, run, sumOf } from "./blocks.js";
-import { bottomAxis, box, chart, heatMap, lineChart } from "./charts.js";
-import { CAUSE_COLOURS, NEUTRAL } from "./colours.js";
+import { outliersCard, tableCard } from "./cards.js";
+import { bottomAxis, heatMap, lineChart } from "./charts.js";
 import { allSeries, cornersOf } from "./curves.js";
-import { card, chooser, factList, legend, make, present, tile, tip } from "./dom.js";
+import { card, choiceCard, make, tile, tip } from "./dom.js";
+import {
+  delaysCard,
+  efficiencyCard,
+  findingsCard,
+  memoryLinesCard,
+  summedBy,
+  unfinishedCards,
+} from "./findings.js";
+import { flameGraph } from "./flames.js";
 import {
   BYTES,
   PERCENT,
@@ -16,9 +25,11 @@ import {
   showShare,
   showTime,
 } from "./format.js";
-import { flameGraph } from "./flames.js";
+import { iterationsCard } from "./iterations.js";
 import { matrixCard } from "./matrix.js";
-import { OPENING, WHOLE_RUN, navigate } from "./state.js";
+import { opportunitiesCard } from "./opportunities.js";
+import { pathCard } from "./path.js";
+import { visitMoment, visitName } from "./places.js";
 import { sortableTable } from "./tables.js";
 import { isEnclosing } from "./trace.js";
 
@@ -27,23 +38,8 @@ import { isEnclosing } from "./trace.js";
  * @typedef {import("./curves.js").Series} Series
  */
 
-const RUN_AXIS = { ...WHOLE_RUN, units: TIME };
+const RUN_AXIS = { from: run.start, to: Math.max(run.stop, run.start + 1), units: TIME };
 const MOST_HEAT_ROWS = 128;
-
-/** Opens the timeline on a tenth of the run. */
-const visitMoment =
-  run.timeline &&
-  ((/** @type {number} */ time) => {
-    const reach = Math.ceil((run.stop - run.start) / 20);
-    const [from, to] = [Math.max(time - reach, run.start), Math.min(time + reach, run.stop)];
-    navigate({ tab: "timeline", from: Math.floor(from), to: Math.ceil(to) });
-  });
-
-/** Opens the timeline with this name, and no other, picked out. */
-const visitName =
-  run.timeline &&
-  ((/** @type {Cells} */ { name }) =>
-    navigate({ tab: "timeline", search: `"${name}"`, ...OPENING }));
 
 /** @param {Series[]} series @param {string} type */
 const overAllNodes = (series, type) => series.filter((one) => one.type === type && one.node < 0);
@@ -56,12 +52,19 @@ async function runTiles(series) {
   const [top] = profile.filter((row) => row.category !== "none").sort((a, b) => b.share - a.share);
   const uses = overAllNodes(series, "processor")
     .map(({ label, binned }) => ({ label, mean: binned.mean(run.start, run.stop) }))
-    .slice(0, 5);
+    .slice(0, 4);
+  const [loop] = await loadRecords("results/loop");
   const noun = run.format === "otf2" ? "location" : "processor";
   return make(
     "div",
     "tiles",
     tile("Run time", showTime(run.stop - run.start), showMany(run.records, "record")),
+    loop &&
+      tile(
+        "Start-up",
+        showTime(loop.start_ns - run.start),
+        `${showShare((loop.start_ns - run.start) / (run.stop - run.start))} of the run`,
+      ),
     tile("Nodes", showCount(nodes.size), showMany(processors.info.allRows, noun)),
     ...uses.map(({ label, mean }) => tile(label, showShare(mean), "mean utilisation")),
     top && tile("Most on the critical path", top.name, `${showShare(top.share)} of the run`),
@@ -128,7 +131,7 @@ function nodeHeat(series, mixed) {
           [`At ${showTime(time)}`, showShare(value(row, column))],
           ["Whole run", notes[row]],
         ]),
-        click: visitMoment && (() => visitMoment(time)),
+        click: visitMoment && (() => visitMoment?.(time)),
       };
     },
   });
@@ -141,75 +144,9 @@ function nodesCard(series) {
   const choices = [...groupBy(own, (one) => one.label)];
   const together = choices.length > 1 && own.length <= 16 && run.format !== "otf2";
   if (together) choices.unshift(["All kinds", own]);
-  const body = make("div");
-  const show = (/** @type {number} */ i) =>
-    body.replaceChildren(nodeHeat(choices[i][1], together && i === 0));
-  const tools = [
-    chooser(
-      "Kind of processor",
-      choices.map(([group]) => group),
-      show,
-    ),
-  ];
-  return card({ title: "Utilisation by node", note: "darker is busier", half: true, tools }, body);
-}
-
-/** The path's time by cause, as one bar. */
-async function causeBar() {
-  const steps = await loadTable("path_steps");
-  const [cause, length] = [steps.numbers("cause"), steps.numbers("length_ns")];
-  const parts = steps.words("cause").map((name) => ({ name, time: 0 }));
-  cause.forEach((code, i) => (parts[code].time += length[i]));
-  parts.sort((a, b) => b.time - a.time);
-  const total = sumOf(parts, (part) => part.time);
-  const entries = parts.map(({ name, time }) => ({
-    label: `${name} ${showShare(time / total)}`,
-    colour: CAUSE_COLOURS.get(name) ?? NEUTRAL,
-  }));
-  const bar = chart("Critical path by cause", 14, (pen, width) => {
-    let x = 0;
-    const ends = parts.map(({ time }, i) => {
-      box(pen, entries[i].colour, x, 0, (time / total) * width, 14);
-      return (x += (time / total) * width);
-    });
-    return (at) => {
-      const part = parts[ends.findIndex((end) => at <= end)];
-      return part && { tip: tip(part.name, [["Time", showTime(part.time)]]) };
-    };
-  });
-  return [bar, legend(entries)];
-}
-
-/** What held the processors while the path was queued for them. */
-async function queuesNote() {
-  const pieces = await loadRecords("results/critical_queues");
-  const total = sumOf(pieces, (row) => row.time_ns);
-  const shares = [
-    ...groupBy(
-      pieces.filter((row) => row.category !== "none"),
-      (row) => row.name,
-    ),
-  ]
-    .map(([name, alike]) => ({ name, share: sumOf(alike, (row) => row.time_ns) / total }))
-    .filter(({ share }) => share >= 0.05)
-    .sort((a, b) => b.share - a.share)
-    .slice(0, 3)
-    .map(({ name, share }) => `${name} ${showShare(share)}`);
-  return shares.length > 0 && make("p", "faint", `Queued behind: ${shares.join(", ")}`);
-}
-
-async function pathCard() {
-  const profile = await loadTable("results/critical_profile");
-  if (profile.rows === 0) return null;
-  const guessed = sumOf(profile.records(), (row) => row.inferred_ns);
-  const note = guessed ? `${showTime(guessed)} of it is inferred` : "what set the run time";
-  const columns = ["name", "category", "time_ns", "share"];
-  const table = sortableTable(profile, { columns, sort: "time_ns", limit: 8, pick: visitName });
-  return card(
-    { title: "Critical path", note, half: true },
-    ...(await causeBar()),
-    table,
-    await queuesNote(),
+  return choiceCard(
+    { title: "Utilisation by node", note: "a stronger blue is busier", half: true },
+    choices.map(([label, alike]) => ({ label, draw: () => [nodeHeat(alike, alike === own)] })),
   );
 }
 
@@ -231,26 +168,15 @@ async function kindsCard() {
     "p95_ns",
     "max_ns",
   ];
-  const body = make("div");
-  /** @param {number} i */
-  const show = (i) =>
-    body.replaceChildren(
-      sortableTable(kinds, {
-        columns,
-        records: choices[i][1],
-        sort: "running_ns",
-        pick: visitName,
-      }),
-    );
-  const tools = [
-    chooser(
-      "Category",
-      choices.map(([category]) => showLabel(category)),
-      show,
-    ),
-  ];
+  const options = { columns, sort: "running_ns", pick: visitName };
   const note = `running time leaves out ${run.format === "otf2" ? "nested regions" : "waits and nested work"}`;
-  return card({ title: "Top work", note, tools }, body);
+  return choiceCard(
+    { title: "Top work", note },
+    choices.map(([category, alike]) => ({
+      label: showLabel(category),
+      draw: () => [sortableTable(kinds, { ...options, records: alike })],
+    })),
+  );
 }
 
 /** @param {Series[]} series */
@@ -277,41 +203,23 @@ async function memoryCard(series) {
   return card({ title: "Memory", note, half: true }, ...lineChart(plot));
 }
 
-/**
- * A card with one table of /results; null if that is empty.
- * @param {string} name @param {Parameters<typeof card>[0]} heading
- * @param {import("./tables.js").TableOptions} options
- */
-export async function tableCard(name, heading, options) {
-  const table = await loadTable(`results/${name}`);
-  return (options.records?.length ?? table.rows)
-    ? card(heading, sortableTable(table, options))
-    : null;
-}
-
 async function waitsCard() {
   const waits = await loadTable("results/wait_states");
   if (waits.rows === 0) return null;
-  const summed = [...groupBy(waits.records(), (row) => `${row.pattern} ${row.name}`).values()].map(
-    (alike) => ({
-      ...alike[0],
-      count: sumOf(alike, (row) => row.count),
-      time_ns: sumOf(alike, (row) => row.time_ns),
-    }),
+  const common = { sort: "time_ns", limit: 6, pick: visitName };
+  const records = summedBy(waits.records(), ["pattern", "name"], ["count", "time_ns"]).map(
+    (row) => ({ ...row, node: -1 }),
   );
-  const choices = [
-    { columns: ["name", "pattern", "count", "time_ns"], records: summed },
-    { columns: ["name", "pattern", "node", "count", "time_ns"] },
-  ];
-  const body = make("div");
-  /** @param {number} i */
-  const show = (i) =>
-    body.replaceChildren(sortableTable(waits, { ...choices[i], sort: "time_ns", pick: visitName }));
-  // The sums of a table that was cut would be too small.
-  const isCut = waits.rows < waits.info.allRows;
-  const choice = chooser("Grouping", ["all nodes", "by node"], show, Number(isCut));
-  const note = "time lost waiting for others";
-  return card({ title: "Wait states", note, half: true, tools: [!isCut && choice] }, body);
+  const summed = { ...common, columns: ["name", "pattern", "count", "time_ns"], records };
+  const byNode = { ...common, columns: ["name", "pattern", "node", "count", "time_ns"] };
+  return choiceCard({ title: "Wait states", note: "time lost waiting for others", half: true }, [
+    // The sums of a table that was cut would be too small.
+    waits.rows === waits.info.allRows && {
+      label: "all nodes",
+      draw: () => [sortableTable(waits, summed)],
+    },
+    { label: "by node", draw: () => [sortableTable(waits, byNode)] },
+  ]);
 }
 
 async function callTreeCard() {
@@ -339,29 +247,30 @@ async function callTreeCard() {
   return root.size > 0 && card({ title: "Call tree", note }, flameGraph(root, showTime));
 }
 
-export function outliersCard() {
-  const columns = ["name", "node", "kind", "reason", "ratio", "excess_ns", "start_ns", "stop_ns"];
-  const heading = { title: "Fell behind", note: "nodes and processors, against their peers" };
-  return tableCard("outliers", heading, { columns, pick: visitName });
-}
-
 export async function runCards() {
-  const [series, provenance] = await Promise.all([allSeries, loadRecords("results/provenance")]);
-  const sources = provenance.filter((row) => row.provenance);
-  return Promise.all([
+  const series = await allSeries;
+  const sources = (await loadRecords("results/provenance")).filter((row) => row.provenance);
+  const cards = await Promise.all([
+    findingsCard(),
     runTiles(series),
+    unfinishedCards(),
+    iterationsCard(),
+    pathCard(),
+    efficiencyCard(),
+    opportunitiesCard(),
+    delaysCard(),
+    waitsCard(),
     utilisationCard(series),
     nodesCard(series),
-    pathCard(),
-    waitsCard(),
-    matrixCard(),
     outliersCard(),
     kindsCard(),
     callTreeCard(),
+    matrixCard(),
     memoryCard(series),
+    memoryLinesCard(),
     tableCard(
       "provenance",
-      { title: "By source line", half: true },
+      { title: "All work by source line", half: true },
       {
         columns: ["provenance", "tasks", "task_ns", "runtime_ns", "transfer_bytes"],
         sort: "task_ns",
@@ -369,33 +278,5 @@ export async function runCards() {
       },
     ),
   ]);
-}
-
-export async function faultBanner() {
-  const damage = (await loadRecords("results/faults")).filter((row) => row.severity !== "note");
-  if (run.complete && damage.length === 0) return null;
-  const kinds = [...new Set(damage.map((row) => row.kind))].join(", ");
-  const lead = run.complete ? "Damaged input was repaired" : "This run is incomplete";
-  const rest = kinds ? `: ${kinds}. See Faults, below.` : ".";
-  return make("p", run.complete ? "banner" : "banner bad", make("b", "", lead), rest);
-}
-
-export async function closingCards() {
-  const inputs = await loadTable("run/inputs");
-  const paths = inputs.words("path").slice(0, 4);
-  const others = inputs.info.allRows - paths.length;
-  const origin = (await loadRecords("run/facts")).filter(({ key }) =>
-    /^(host|slurm_job)/.test(key),
-  );
-  const pairs = [...(await loadRecords("run/labels")), ...origin];
-  const about = factList([
-    ["Inputs", paths.join(", ") + (others > 0 ? ` and ${showCount(others)} more` : "")],
-    ...pairs.map(({ key, value }) => /** @type {[string, string]} */ ([key, value])),
-    ["Report by", `tracesweep ${run.version}`],
-  ]);
-  const columns = ["kind", "severity", "input", "count", "first_offset", "description"];
-  return present([
-    await tableCard("faults", { title: "Faults" }, { columns }),
-    card({ title: "About" }, about),
-  ]);
+  return cards.flat();
 }

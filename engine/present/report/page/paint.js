@@ -1,14 +1,21 @@
 // Paints one frame of the timeline.
 
-import { maxOf } from "./blocks.js";
+import { maxOf, run } from "./blocks.js";
 import { box, penFor, put } from "./charts.js";
-import { FAINT, INK, NEUTRAL, RULE } from "./colours.js";
+import { FAINT, GROUND, INK, NEUTRAL, PAPER, RULE } from "./colours.js";
 import { TIME, showBytes, showShare, showTime, ticksBetween } from "./format.js";
-import { drawHighlights, drawPath, drawPathStrip, drawSelection, isPathShown } from "./overlay.js";
+import { nameWithin } from "./names.js";
+import {
+  drawHighlights,
+  drawIterations,
+  drawPath,
+  drawPathStrip,
+  drawSelection,
+  isPathShown,
+} from "./overlay.js";
 import { Raster } from "./raster.js";
 import {
   AXIS_HEIGHT,
-  GUTTER,
   STRIP_HEIGHT,
   plotWidth,
   rowY,
@@ -26,7 +33,7 @@ import { isItem, trace } from "./trace.js";
  * @typedef {import("./curves.js").Series} Series
  */
 
-const HEADING_GROUND = "#f1f4f8";
+const UNKNOWN_SHADE = "#7d889866";
 /** In pixels. Each step costs a search of the curve, and a finer one looks no different. */
 const GRAPH_STEP = 2;
 /** Text is the dearest part of a frame, so only the widest items get it. */
@@ -52,8 +59,8 @@ function drawGraph(pen, row, all) {
     const curve = curveOf(series);
     const heights = Array.from({ length: Math.ceil(plotWidth() / GRAPH_STEP) + 1 }, (_, i) => {
       const [from, to] = [
-        timeAt(GUTTER + (i - 0.5) * GRAPH_STEP),
-        timeAt(GUTTER + (i + 0.5) * GRAPH_STEP),
+        timeAt(stage.gutter + (i - 0.5) * GRAPH_STEP),
+        timeAt(stage.gutter + (i + 0.5) * GRAPH_STEP),
       ];
       return Math.round(Math.min(curve.mean(from, to) / full || 0, 1) * (row.height - 4));
     });
@@ -61,11 +68,11 @@ function drawGraph(pen, row, all) {
     const outline = new Path2D();
     heights.forEach((height, i) => {
       if (height !== heights[i - 1] || height !== heights[i + 1])
-        outline.lineTo(GUTTER + i * GRAPH_STEP, bottom - 0.5 - height);
+        outline.lineTo(stage.gutter + i * GRAPH_STEP, bottom - 0.5 - height);
     });
     const area = new Path2D(outline);
     area.lineTo(stage.width + GRAPH_STEP, bottom);
-    area.lineTo(GUTTER, bottom);
+    area.lineTo(stage.gutter, bottom);
     pen.fillStyle = pen.strokeStyle = series.colour;
     pen.globalAlpha = 0.11;
     pen.fill(area);
@@ -75,38 +82,53 @@ function drawGraph(pen, row, all) {
   }
 }
 
-/** After the end of a damaged log, a node's time is unknown, not idle. @param {Pen} pen @param {Row} row */
-function shadeUnknown(pen, row) {
-  const node = trace.nodeAt.get(row.node);
-  const x = node && !node.complete ? Math.max(timeX(node.known_until_ns), GUTTER) : Infinity;
-  if (x >= stage.width) return;
-  box(pen, "#7d889833", x, rowY(row), stage.width - x, row.height);
-  if (row.indent === 0 && stage.width - x > 60)
-    put(pen, "unknown: the log is cut", x + 6, rowY(row) + 11, { width: stage.width - x - 8 });
+/**
+ * From when a row's time is unknown, and not idle. Work is logged when it ends, and in batches, so
+ * on a node whose log is cut that starts after each processor's last logged work.
+ * @param {Row} row
+ */
+function unknownFrom({ node: number, track }) {
+  const node = trace.nodeAt.get(number);
+  if (!node || node.complete) return run.complete ? Infinity : run.stop;
+  const [tier] = trace.tiers;
+  const lanes = track?.type === "processor" && !run.slice && tier.lanes.get(track.track);
+  const lastWork = lanes ? maxOf(lanes, (lane) => tier.reach[lane.end - 1]) : Infinity;
+  return Math.min(node.known_until_ns, lastWork);
 }
 
 /** @param {Pen} pen @param {Row} row */
+function shadeUnknown(pen, row) {
+  const x = Math.max(timeX(unknownFrom(row)), stage.gutter);
+  if (x >= stage.width) return;
+  box(pen, UNKNOWN_SHADE, x, rowY(row), stage.width - x, row.height);
+  put(pen, "unknown", x + 4, rowY(row) + 10, { colour: INK, width: stage.width - x - 4 });
+}
+
+/** A narrow gutter has no room for steps. @param {Row} row */
+const indentOf = (row) => (stage.gutter < 150 ? 14 : 20 + row.indent * 12);
+
+/** @param {Pen} pen @param {Row} row */
 function drawRowLabel(pen, row) {
-  const [x, y] = [20 + row.indent * 12, rowY(row) + Math.min(row.height / 2, 12)];
+  const [x, y] = [indentOf(row), rowY(row) + Math.min(row.height / 2, 12)];
   if (row.key) put(pen, row.open ? "▾" : "▸", x - 12, y, { colour: row.track ? NEUTRAL : FAINT });
   const font = pen.font;
   if (row.series && row.indent === 0) pen.font = `600 ${font}`;
-  put(pen, row.label, x, y, { colour: INK, width: GUTTER - x - 6 });
+  put(pen, row.label, x, y, { colour: INK, width: stage.gutter - x - 6 });
   pen.font = font;
   // The key to a graph's colours goes under the label if there is room, and otherwise after it.
   const isTall = row.height > 30;
   let at = isTall ? x : x + pen.measureText(row.label).width + 10;
   for (const series of isTall || row.indent ? (row.series ?? []) : []) {
     const { group, colour } = series;
-    if (at > GUTTER - 30 || colour === NEUTRAL || curveOf(series).peak === 0) continue;
-    put(pen, group, at, isTall ? y + 16 : y, { colour, width: GUTTER - at - 4 });
+    if (at > stage.gutter - 30 || colour === NEUTRAL || curveOf(series).peak === 0) continue;
+    put(pen, group, at, isTall ? y + 16 : y, { colour, width: stage.gutter - at - 4 });
     at += pen.measureText(group).width + 8;
   }
 }
 
 /** @param {Pen} pen @param {import("./format.js").Tick[]} ticks */
 function drawHeader(pen, ticks) {
-  box(pen, "white", 0, 0, stage.width, stage.header);
+  box(pen, PAPER, 0, 0, stage.width, stage.header);
   for (const { value, label } of ticks) {
     box(pen, NEUTRAL, Math.round(timeX(value)), AXIS_HEIGHT - 16, 1, 16);
     put(pen, label, timeX(value) + 4, AXIS_HEIGHT / 2 + 1);
@@ -116,6 +138,10 @@ function drawHeader(pen, ticks) {
     put(pen, "Critical path", 8, AXIS_HEIGHT + STRIP_HEIGHT / 2, { colour: INK });
     drawPathStrip(pen);
   }
+  if (trace.iterations.rows) {
+    put(pen, "Iterations", 8, stage.iterationsTop + STRIP_HEIGHT / 2, { colour: INK });
+    clipped(pen, 0, () => drawIterations(pen));
+  }
   box(pen, NEUTRAL, 0, stage.header - 1, stage.width, 1);
 }
 
@@ -123,7 +149,7 @@ function drawHeader(pen, ticks) {
 function clipped(pen, top, draw) {
   pen.save();
   pen.beginPath();
-  pen.rect(GUTTER, top, stage.width, stage.height);
+  pen.rect(stage.gutter, top, stage.width, stage.height);
   pen.clip();
   draw();
   pen.restore();
@@ -142,17 +168,20 @@ export function paintTimeline(canvas) {
 
   const captions = raster.captions.sort((a, b) => b.width - a.width).slice(0, MOST_CAPTIONS);
   for (const { text, x, y, width, dimmed } of captions)
-    put(pen, text, x + 3, y, { colour: dimmed ? NEUTRAL : INK, width: width - 6 });
+    put(pen, nameWithin(text, width), x + 3, y, {
+      colour: dimmed ? NEUTRAL : INK,
+      width: width - 6,
+    });
   for (const row of rows) {
     if (row.series) {
-      box(pen, row.indent ? "#f8f9fb" : HEADING_GROUND, 0, rowY(row), stage.width, row.height);
+      box(pen, GROUND, 0, rowY(row), stage.width, row.height);
       drawGraph(pen, row, row.series);
     }
     shadeUnknown(pen, row);
     box(pen, row.indent ? RULE : NEUTRAL, 0, rowY(row) - 1, stage.width, 1);
     drawRowLabel(pen, row);
   }
-  box(pen, RULE, GUTTER - 1, 0, 1, stage.height);
+  box(pen, RULE, stage.gutter - 1, 0, 1, stage.height);
   clipped(pen, stage.header, () => {
     if (isItem(view.item)) drawSelection(pen, view.item);
     if (isPathShown()) drawPath(pen);

@@ -2,7 +2,7 @@
 
 import { run } from "./blocks.js";
 import { colourOf } from "./colours.js";
-import { button, byId, factList, faint, make, present, swatch } from "./dom.js";
+import { button, byId, factList, faint, make, nameLink, refill, swatch } from "./dom.js";
 import {
   showBytes,
   showCount,
@@ -12,13 +12,14 @@ import {
   showShare,
   showTime,
 } from "./format.js";
+import { shortName } from "./names.js";
 import { stepTimes } from "./overlay.js";
 import { showMean } from "./paint.js";
-import { selectedRelations } from "./relations.js";
+import { selectedRelations, waitsOf } from "./relations.js";
 import { revealRow, revealTimes, stage, zoomTo } from "./rows.js";
-import { update, view } from "./state.js";
+import { follow, navigate, update, view } from "./state.js";
 import { topWork } from "./stretch.js";
-import { INSTANCE, inheritedText, isItem, isStep, timesOf, trace } from "./trace.js";
+import { INSTANCE, inheritedText, isItem, isStep, isWait, timesOf, trace } from "./trace.js";
 
 /** @typedef {import("./dom.js").Fact} Fact */
 
@@ -46,6 +47,7 @@ export function visitStep(step) {
 /** @param {number} item */
 export function itemTitle(item) {
   const { items } = trace;
+  if (isWait(item)) return `Waiting in ${items.label(item)}`;
   return items.count[item] > 1 ? `${showCount(items.count[item])} merged items` : items.label(item);
 }
 
@@ -55,26 +57,43 @@ export function itemFacts(item) {
   const detail = trace.details.record(item);
   const { create, ready, start, stop } = timesOf(item);
   const track = trace.trackAt.get(items.track[item]);
+  /** @type {Fact} */
+  const place = ["On", `${track?.name || track?.kind}, node ${track?.node}`];
+  if (isWait(item))
+    return [
+      ["Wait", describeWait(item)],
+      place,
+      ["Line", detail.line],
+      ["Start", showMoment(start)],
+      ["Stop", showMoment(stop)],
+    ];
   const isInstance = items.type[item] === INSTANCE;
   const [merged, id] = [items.count[item] > 1, detail.op_id];
   const endless = isInstance && detail.flags > 0;
   const launched = run.format === "legion" && !merged;
   const operation = [id, inheritedText(id, "kind"), inheritedText(id, "name")];
+  // Where a slice cuts an item, its true start or stop is not known, nor how long it was queued.
+  const [isCutBefore, isCutAfter] = [start <= run.start, stop >= run.stop].map(
+    (meets) => meets && run.slice !== "",
+  );
   const running = stop - start - items.gap[item] - detail.idle_ns;
   return [
     [detail.mixed ? "Mostly" : "Name", merged && items.label(item)],
     ["Category", isInstance ? "instance" : showLabel(items.table.text("category", item))],
     [isInstance ? "Fields" : "Variant", detail.note !== items.label(item) && detail.note],
-    ["On", `${track?.name || track?.kind}, node ${track?.node}`],
+    place,
     ["Operation", id >= 0 && operation.filter(Boolean).join(" · ")],
-    ["Provenance", inheritedText(id, "provenance")],
+    ["Line", detail.line],
     ["Size", detail.bytes >= 0 && showBytes(detail.bytes)],
-    ["Duration", !endless && showTime(stop - start)],
+    [
+      "Duration",
+      !endless && showTime(stop - start) + (isCutBefore || isCutAfter ? " within this slice" : ""),
+    ],
     ["Running", !isInstance && running !== stop - start && showTime(running)],
-    ["Queued", start > ready && showTime(start - ready)],
+    ["Queued", !isCutBefore && start > ready && showTime(start - ready)],
     ["Sent", detail.transit_ns !== 0 && showMoment(create - detail.transit_ns)],
-    ["Create", launched && showMoment(create)],
-    ["Ready", launched && showMoment(ready)],
+    ["Create", launched && !isCutBefore && showMoment(create)],
+    ["Ready", launched && !isCutBefore && showMoment(ready)],
     ["Start", (merged || !isInstance) && showMoment(start)],
     [isInstance ? "Destroy" : "Stop", endless ? "not logged" : showMoment(stop)],
   ];
@@ -84,6 +103,7 @@ export function itemFacts(item) {
 export function stepFacts(step) {
   const {
     name,
+    line,
     cause,
     node,
     count,
@@ -93,7 +113,8 @@ export function stepFacts(step) {
   } = trace.path.record(step);
   return [
     ["Work", name],
-    ["State", cause],
+    ["Line", line],
+    ["State", showLabel(cause)],
     ["Node", node >= 0 && String(node)],
     ["From", showMoment(start)],
     ["For", `${showTime(length)} (${showShare(length / (run.stop - run.start))} of the run)`],
@@ -106,27 +127,81 @@ export function stepFacts(step) {
 export const stepTitle = (step) =>
   `Critical path: step ${showCount(step + 1)} of ${showCount(trace.path.rows)}`;
 
-/** @param {import("./relations.js").Relation} relation */
-function relationList({ title, colour, links, count }) {
-  const heading = make("h3", "", title, count > 1 && faint(` ${showCount(count)}`));
-  heading.style.color = colour;
-  const entries = links.map(({ other }) =>
-    make(
-      "div",
-      "entry",
-      swatch(colourOf(trace.items.table.text("name", other))),
-      button(itemTitle(other), () => visitItem(other), "link name"),
-      faint(`node ${trace.trackAt.get(trace.items.track[other])?.node}`),
-    ),
-  );
-  const list = make("div", "", heading, ...entries.slice(0, LISTED_LINKS));
-  const more = button(
-    `${links.length - LISTED_LINKS} more…`,
-    () => list.replaceChildren(heading, ...entries),
-    "link",
-  );
-  if (links.length > LISTED_LINKS) list.append(more);
+/**
+ * A heading and the first few of its entries, with a button that shows ever more of them.
+ * @param {HTMLElement} heading @param {number[]} items @param {(item: number) => HTMLElement} entryOf
+ */
+function growingList(heading, items, entryOf) {
+  const list = make("div");
+  /** @param {number} count */
+  function show(count) {
+    const entries = items.slice(0, count).map(entryOf);
+    entries.forEach((entry, i) => {
+      const link = entry.querySelector("button");
+      if (link) link.dataset.place = `${heading.firstChild?.textContent} ${i}`;
+    });
+    const left = items.length - count;
+    refill(
+      list,
+      heading,
+      ...entries,
+      left > 0 && button(`${showCount(left)} more…`, () => show(count * 10), "link"),
+    );
+  }
+  show(LISTED_LINKS);
   return list;
+}
+
+/** @param {number} item */
+const nodeOf = (item) => trace.trackAt.get(trace.items.track[item])?.node;
+
+/** @param {number} item */
+function itemEntry(item) {
+  return make(
+    "div",
+    "entry",
+    swatch(colourOf(trace.items.table.text("name", item))),
+    nameLink(itemTitle(item), () => follow(() => visitItem(item))),
+    faint(`node ${nodeOf(item)}`),
+  );
+}
+
+/** @param {string} title @param {number} count */
+const countedHeading = (title, count) =>
+  make("h3", "", title, count > 1 && faint(` ${showCount(count)}`));
+
+/** @param {import("./relations.js").Relation} relation */
+function relationList({ title, colour, others }) {
+  const heading = countedHeading(title, others.length);
+  heading.style.color = colour;
+  return growingList(heading, others, itemEntry);
+}
+
+/** How long a wait took, its pattern and its partner. @param {number} wait */
+export function describeWait(wait) {
+  const { items, details } = trace;
+  const time = showTime(items.length[wait] - items.gap[wait] - items.ready[wait]);
+  const then = items.ready[wait] > 0 ? `; then ready for ${showTime(items.ready[wait])}` : "";
+  if (items.count[wait] > 1) return `${time} in ${showMany(items.count[wait], "wait")}${then}`;
+  const cause = details.numbers("cause")[wait];
+  const guess = details.text("cause_kind", wait) === "inferred" ? " (inferred)" : "";
+  const partner = isItem(cause)
+    ? ` for ${shortName(itemTitle(cause))} on node ${nodeOf(cause)}${guess}`
+    : "";
+  return `${time}, ${showLabel(details.text("pattern", wait))}${partner && `,${partner}`}${then}`;
+}
+
+/** @param {number} item */
+function waitList(item) {
+  const waits = isWait(item) ? [] : waitsOf(item);
+  /** @param {number} wait */
+  const entryOf = (wait) =>
+    make(
+      "p",
+      "wait",
+      button(describeWait(wait), () => follow(() => visitItem(wait)), "link"),
+    );
+  return waits.length > 0 && growingList(countedHeading("Waits", waits.length), waits, entryOf);
 }
 
 /** @param {number} item */
@@ -138,6 +213,7 @@ function itemSection(item) {
     "item",
     heading,
     factList(itemFacts(item)),
+    waitList(item),
     ...selectedRelations(item).map(relationList),
   );
 }
@@ -154,7 +230,7 @@ function stretchSection(from, to) {
     .filter(({ name }) => !trace.enclosing.has(name))
     .slice(0, LISTED_KINDS)
     .map(({ name, category, time }) => {
-      const label = button(name, () => update({ search: `"${name}"` }), "link name");
+      const label = nameLink(name, () => navigate({ search: `"${name}"` }));
       label.title = `${name} (${showLabel(category)})`;
       return make("div", "entry", swatch(colourOf(name)), label, showTime(time));
     });
@@ -166,7 +242,7 @@ function stretchSection(from, to) {
       ["From", showMoment(from)],
       ["To", showMoment(to)],
     ]),
-    button("Zoom to it", () => zoomTo(from, to)),
+    button("Zoom to it", () => follow(() => zoomTo(from, to))),
     make("h3", "", "Mean utilisation"),
     factList(series.map((one) => [one.label, showMean(one, from, to)])),
     make("h3", "", "Top work", faint(" by running time")),
@@ -182,5 +258,5 @@ export function fillPanel() {
     isStep(view.step) && stepSection(view.step),
     isItem(view.item) && itemSection(view.item),
   ];
-  byId("panel").replaceChildren(...present(sections));
+  refill(byId("panel"), ...sections);
 }

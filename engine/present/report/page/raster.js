@@ -1,7 +1,8 @@
 // Draws the items straight into pixels. A million rectangles cost a canvas seconds; here the cost
 // is one pass over the items in view and one over the pixels.
 
-import { GUTTER, levelOffset, pixelTime, rowY } from "./rows.js";
+import { PAPER, RULE } from "./colours.js";
+import { levelOffset, pixelTime, rowY, stage } from "./rows.js";
 import { found } from "./search.js";
 import { view } from "./state.js";
 import { tierFor } from "./trace.js";
@@ -23,6 +24,22 @@ const MOST_LANES_PER_LINE = 24;
 /** Above any share of a pixel, so that a match of the search always gives the colour. */
 const MATCH_WEIGHT = 4;
 const OPAQUE = 0xff000000;
+
+/** "#rrggbb" as a pixel, whose lowest byte is red. @param {string} colour */
+function pixelOf(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return OPAQUE | red | (green << 8) | (blue << 16);
+}
+
+const PAPER_PIXEL = pixelOf(PAPER);
+
+/** A colour over the paper. Red and blue share one product. @param {number} colour @param {number} strength From 0 to 1. */
+function blended(colour, strength) {
+  const own = (strength * 256 + 0.5) | 0;
+  const redBlue = (colour & 0xff00ff) * own + (PAPER_PIXEL & 0xff00ff) * (256 - own);
+  const green = (colour & 0xff00) * own + (PAPER_PIXEL & 0xff00) * (256 - own);
+  return OPAQUE | ((redBlue >>> 8) & 0xff00ff) | ((green >>> 8) & 0xff00);
+}
 
 /** One line of pixels, while the items of a level are added up in it. */
 class Scanline {
@@ -69,10 +86,7 @@ class Scanline {
       const solid = LEAST_STRENGTH + (1 - LEAST_STRENGTH) * Math.min(cover, 1);
       let strength = solid * (1 - Math.min(this.fade[x] / cover, WAITING_FADE));
       if (searching) strength *= this.lead[x] > MATCH_WEIGHT ? 1 / solid : 1 - UNMATCHED_FADE;
-      const ink = ~this.colour[x];
-      const scale = (strength * 256 + 0.5) | 0;
-      const redBlue = (((ink & 0xff00ff) * scale) >>> 8) & 0xff00ff;
-      pixels[offset + x] = OPAQUE | ~(redBlue | ((((ink & 0xff00) * scale) >>> 8) & 0xff00));
+      pixels[offset + x] = blended(this.colour[x], strength);
     }
     for (const sums of [this.cover, this.fade, this.lead]) sums.fill(0, this.low, this.high);
     this.low = this.width;
@@ -86,19 +100,19 @@ export class Raster {
   constructor(width, height) {
     this.image = new ImageData(width, height);
     this.pixels = new Uint32Array(this.image.data.buffer);
-    this.left = Math.min(Math.round(GUTTER * devicePixelRatio), width - 1);
+    this.left = Math.min(Math.round(stage.gutter * devicePixelRatio), width - 1);
     this.line = new Scanline(width - this.left);
     /** @type {Caption[]} */
     this.captions = [];
   }
 
-  /** Clears to white, with a grid line at each x. @param {number[]} grid */
+  /** Clears to the paper, with a grid line at each x. @param {number[]} grid */
   clear(grid) {
     const { width, height } = this.image;
     this.captions = [];
-    this.pixels.fill(0xffffffff, 0, width);
+    this.pixels.fill(PAPER_PIXEL, 0, width);
     for (const x of grid)
-      this.pixels[Math.min(Math.round(x * devicePixelRatio), width - 1)] = 0xfff4f0ed;
+      this.pixels[Math.min(Math.round(x * devicePixelRatio), width - 1)] = pixelOf(RULE);
     for (let y = 1; y < height; y *= 2) this.pixels.copyWithin(y * width, 0, y * width);
   }
 
@@ -122,7 +136,13 @@ export class Raster {
       if (wide > 26 && !Number.isNaN(captionY)) {
         const text = count[i] > 1 ? `${count[i]} merged` : tier.label(i);
         const dimmed = tints !== undefined && !tint;
-        this.captions.push({ text, x: GUTTER + left / ratio, y: captionY, width: wide, dimmed });
+        this.captions.push({
+          text,
+          x: stage.gutter + left / ratio,
+          y: captionY,
+          width: wide,
+          dimmed,
+        });
       }
     }
   }
@@ -130,11 +150,20 @@ export class Raster {
   /** @param {Tier} tier @param {Lane} lane */
   addWaitLane(tier, lane) {
     const scale = this.line.width / (view.to - view.from);
+    const tints = found.tints.get(tier);
     const [begin, end] = tier.within(lane, view.from, view.to);
     for (let i = begin; i < end; i++) {
       const left = (tier.start[i] - view.from) * scale;
       const right = left + tier.length[i] * scale;
-      if (tier.count[i] === 1) {
+      if (tints?.[i]) {
+        this.line.addWork(
+          Math.max(left, 0),
+          Math.min(right, this.line.width),
+          1,
+          tints[i],
+          MATCH_WEIGHT,
+        );
+      } else if (tier.count[i] === 1) {
         const ready = right - tier.ready[i] * scale;
         this.line.addFade(left, ready, WAITING_FADE);
         this.line.addFade(ready, right, READY_FADE);

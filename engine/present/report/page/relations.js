@@ -2,14 +2,15 @@
 
 import { clamp } from "./blocks.js";
 import { ACCENT, INK } from "./colours.js";
-import { SPAN, WAIT_STATE, WAIT, lineageOf, timesOf, trace } from "./trace.js";
+import { SPAN, WAIT_STATE, isWait, lineageOf, timesOf, trace } from "./trace.js";
 
 /**
  * @typedef {{item: number, time: number}} End
- * @typedef {{from: End, to: End, other: number}} Link
- * @typedef {{title: string, colour: string, links: Link[], count: number}} Relation
+ * @typedef {{from: End, to: End}} Link
+ * @typedef {{title: string, colour: string, others: number[], links: Link[]}} Relation
  */
 
+/** More arrows than this hide the rows. The panel lists every item. */
 const MOST_LINKS = 60;
 const LAUNCH_COLOUR = "#1f9d6b";
 const FAMILY_COLOUR = "#8e55c9";
@@ -67,27 +68,50 @@ function spyNeighbours(id, near, far) {
   return itemsWhere((i) => isOwner(i) && lineageIds(operation[i]).some((one) => reached.has(one)));
 }
 
+/** The span that waited, or else the item itself. @param {number} item */
+const spanOf = (item) => (isWait(item) ? trace.details.numbers("parent")[item] : item);
+
+/** An item's waits that took time, longest first. @param {number} item */
+export function waitsOf(item) {
+  const { length } = trace.items;
+  const parent = trace.details.numbers("parent");
+  const waits = itemsWhere((i) => parent[i] === item && isWait(i) && length[i] > 0);
+  return waits.sort((a, b) => length[b] - length[a]);
+}
+
+/**
+ * `ties` are the items that record a relation, and `otherOf` gives the span at its far end.
+ * @param {number} item @param {number[]} ties @param {(tie: number) => Link} linkOf
+ * @param {(tie: number) => number} otherOf
+ */
+function relatedItems(item, ties, linkOf, otherOf) {
+  const { start } = trace.items;
+  const known = ties.filter((tie) => tie >= 0 && otherOf(tie) >= 0 && otherOf(tie) !== item);
+  known.sort((a, b) => start[a] - start[b]);
+  return {
+    others: [...new Set(known.map(otherOf))],
+    links: known.slice(0, MOST_LINKS).map(linkOf),
+  };
+}
+
 /**
  * An arrow that leaves `source` as near to the moment `when` of `target` as it can. A wait stands
  * for the span that waited.
  * @param {number} source @param {number} target @param {"create" | "ready" | "start"} when
- * @param {boolean} inward Whether the selected item is the target.
  * @returns {Link}
  */
-function linkBetween(source, target, when, inward) {
-  const { items, details } = trace;
-  const waited = items.type[target] === WAIT || items.type[target] === WAIT_STATE;
+function linkBetween(source, target, when) {
+  const { items } = trace;
+  const waited = isWait(target);
   const arrival = waited ? items.stop(target) - items.ready[target] : items.start[target];
   const time = clamp(
     waited ? arrival : timesOf(target)[when],
     items.start[source],
     items.stop(source),
   );
-  const item = waited ? details.numbers("parent")[target] : target;
   return {
     from: { item: source, time },
-    to: { item, time: arrival },
-    other: inward ? source : item,
+    to: { item: spanOf(target), time: arrival },
   };
 }
 
@@ -103,28 +127,25 @@ function relationsOf(item) {
   /** @param {number} [wanted] */
   const tasksOf = (wanted = -1) =>
     wanted < 0 ? [] : itemsWhere((i) => operation[i] === wanted && isOwner(i));
-  const isWait = (/** @type {number} */ i) =>
-    items.type[i] === WAIT || items.type[i] === WAIT_STATE;
 
   /** @type {Relation[]} */
   const relations = [];
-  /** @param {string} title @param {string} colour @param {number[]} others @param {(other: number) => Link} link */
-  function add(title, colour, others, link) {
-    const known = others.filter((other) => other >= 0 && other !== item);
-    known.sort((a, b) => items.start[a] - items.start[b]);
-    const links = known.slice(0, MOST_LINKS).map(link);
-    if (links.length > 0) relations.push({ title, colour, links, count: known.length });
+  /** @param {string} title @param {string} colour @param {number[]} ties @param {(tie: number) => Link} linkOf */
+  function add(title, colour, ties, linkOf, otherOf = spanOf) {
+    const { others, links } = relatedItems(item, ties, linkOf, otherOf);
+    if (others.length > 0) relations.push({ title, colour, others, links });
   }
   /** @param {"create" | "ready" | "start"} when */
-  const into = (when) => (/** @type {number} */ other) => linkBetween(other, item, when, true);
+  const into = (when) => (/** @type {number} */ other) => linkBetween(other, item, when);
   /** @param {"create" | "ready" | "start"} when */
-  const outOf = (when) => (/** @type {number} */ other) => linkBetween(item, other, when, false);
+  const outOf = (when) => (/** @type {number} */ other) => linkBetween(item, other, when);
 
   const guessed = details.text("cause_kind", item) === "inferred" ? " (inferred)" : "";
-  add(`Last dependence${guessed}`, INK, [cause[item]], into("ready"));
+  if (!isWait(item)) add(`Last dependence${guessed}`, INK, [cause[item]], into("ready"));
   add("Depends on", INK, spyNeighbours(id, "target", "source"), into("ready"));
-  const waits = itemsWhere((i) => parent[i] === item && isWait(i) && cause[i] >= 0);
-  add("Waited for", INK, waits, (wait) => linkBetween(cause[wait], wait, "ready", true));
+  const waits = itemsWhere((i) => (parent[i] === item || i === item) && isWait(i));
+  const causeOf = (/** @type {number} */ wait) => cause[wait];
+  add("Waited for", INK, waits, (wait) => linkBetween(cause[wait], wait, "ready"), causeOf);
   const inferred = details.numbers("flags")[item] & INFERRED_CREATOR ? " (inferred)" : "";
   add(`Launched by${inferred}`, LAUNCH_COLOUR, [creator[item]], into("create"));
   add("Initiator", FAMILY_COLOUR, owns ? [] : tasksOf(id), into("create"));

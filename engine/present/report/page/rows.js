@@ -1,6 +1,7 @@
 // Where everything is on the timeline: its rows from top to bottom, and time from left to right.
 
 import { clamp, groupBy, lowerBound } from "./blocks.js";
+import { byId } from "./dom.js";
 import { WHOLE_RUN, update, view } from "./state.js";
 import { trace } from "./trace.js";
 
@@ -19,7 +20,7 @@ import { trace } from "./trace.js";
  * @property {number} top
  */
 
-export const GUTTER = 220;
+const WIDEST_GUTTER = 220;
 export const AXIS_HEIGHT = 24;
 export const STRIP_HEIGHT = 18;
 const LEVEL_HEIGHT = 15;
@@ -33,8 +34,11 @@ const MOST_OPEN_TRACKS = 600;
 export const stage = {
   width: 0,
   height: 0,
-  /** The height of the axis and the path's strip, which do not scroll. */
+  /** The width of the rows' labels. */
+  gutter: 0,
+  /** The height of the axis and the strips under it, which do not scroll. */
   header: AXIS_HEIGHT,
+  iterationsTop: AXIS_HEIGHT,
   /** @type {Row[]} */
   rows: [],
   /** @type {number[]} */
@@ -46,6 +50,13 @@ export const stage = {
   /** By node and type. @type {Map<string, Series[]>} */
   series: new Map(),
 };
+
+/** The timeline's tab must be in front. */
+export function measureStage() {
+  stage.width = byId("scroller").clientWidth;
+  stage.height = byId("scroller").clientHeight;
+  stage.gutter = Math.min(WIDEST_GUTTER, Math.round(stage.width * 0.27));
+}
 
 /** @param {Series[]} series */
 export function adoptSeries(series) {
@@ -72,7 +83,7 @@ function isOpenByDefault(key, usual) {
 }
 
 /** A channel's full name does not fit beside its row. @param {Cells} track */
-function shortName({ name, kind, type, node }) {
+function trackLabel({ name, kind, type, node }) {
   if (type !== "channel") return name || kind;
   return (name || kind)
     .replace(/^copy from /, "")
@@ -92,7 +103,8 @@ export function arrangeRows() {
   /** @param {string} key @param {boolean} usual */
   const isOpen = (key, usual) => isOpenByDefault(key, usual) !== toggled.has(key);
   Object.assign(stage, { rows: [], bottoms: [], rowOfTrack: new Map(), rowOfNode: new Map() });
-  stage.header = AXIS_HEIGHT + (trace.path.rows ? STRIP_HEIGHT : 0);
+  stage.iterationsTop = AXIS_HEIGHT + (trace.path.rows ? STRIP_HEIGHT : 0);
+  stage.header = stage.iterationsTop + (trace.iterations.rows ? STRIP_HEIGHT : 0);
 
   /** @param {Omit<Row, "top">} fields @param {Cells[]} tracks */
   function add(fields, tracks) {
@@ -107,7 +119,7 @@ export function arrangeRows() {
     for (const track of tracks) {
       const key = trackHeight(track, true) > trackHeight(track, false) ? `t${track.track}` : "";
       const open = key !== "" && isOpen(key, false);
-      const label = shortName(track);
+      const label = trackLabel(track);
       add({ key, label, node: track.node, indent, height: trackHeight(track, open), open, track }, [
         track,
       ]);
@@ -181,12 +193,12 @@ export function itemBand(item) {
   return [rowY(row) + top, Math.max(levelOffset(row.track, row.open, level + 1) - top - 1, 1)];
 }
 
-export const plotWidth = () => Math.max(stage.width - GUTTER, 1);
+export const plotWidth = () => Math.max(stage.width - stage.gutter, 1);
 export const pixelTime = () => (view.to - view.from) / plotWidth();
 /** @param {number} time */
-export const timeX = (time) => GUTTER + (time - view.from) / pixelTime();
+export const timeX = (time) => stage.gutter + (time - view.from) / pixelTime();
 /** @param {number} x */
-export const timeAt = (x) => view.from + (x - GUTTER) * pixelTime();
+export const timeAt = (x) => view.from + (x - stage.gutter) * pixelTime();
 
 /** Shows a stretch of time, or the nearest that lies within the run. @param {number} from @param {number} to */
 export function showTimes(from, to) {

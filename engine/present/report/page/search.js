@@ -1,8 +1,11 @@
-// Finds items by name, variant, fields, provenance or operation id.
+// Finds work by name, variant, fields, line or operation id, and waits by their pattern.
 
-import { INSTANCE, UNNAMED, inheritedText, trace } from "./trace.js";
+import { showLabel } from "./format.js";
+import { INSTANCE, UNNAMED, isWait, trace } from "./trace.js";
 
 /** @typedef {import("./trace.js").Tier} Tier */
+
+const WAITS_ONLY = /^wait:\s*/i;
 
 /**
  * What the current search found. `marks` has a 1 for each finest item, and is null without one.
@@ -25,14 +28,32 @@ function matcherFor(query) {
   return (text) => text !== "" && pattern.test(text);
 }
 
-/** The operations that have this id, or a provenance that matches. @param {string} query @param {(text: string) => boolean} matches */
-function matchingOperations(query, matches) {
-  const wanted = new Set(/^\d+$/.test(query) ? [Number(query)] : []);
-  const sources = new Set(trace.operations.words("provenance").filter(matches));
-  if (sources.size > 0)
-    for (const id of trace.operations.numbers("op_id"))
-      if (sources.has(inheritedText(id, "provenance"))) wanted.add(id);
-  return wanted;
+/** @param {string} query @returns {(item: number) => boolean} */
+function itemTest(query) {
+  const { items, details } = trace;
+  const waitsOnly = WAITS_ONLY.test(query);
+  const matches = matcherFor(query.replace(WAITS_ONLY, "") || "*");
+  const names = items.table.words("name").map((name) => matches(name || UNNAMED));
+  const [notes, lines] = ["note", "line"].map((column) => details.words(column).map(matches));
+  const [note, line, pattern, operation] = ["note", "line", "pattern", "op_id"].map((column) =>
+    details.numbers(column),
+  );
+  const patterns = details
+    .words("pattern")
+    .map((word) => matches(word) || matches(showLabel(word)));
+  const id = /^\d+$/.test(query) ? Number(query) : NaN;
+  const wantsEveryWait = /^wait(s|ing)?$/i.test(query);
+  return (i) => {
+    if (items.type[i] <= INSTANCE)
+      return (
+        !waitsOnly &&
+        (names[items.name[i]] || notes[note[i]] || lines[line[i]] || operation[i] === id)
+      );
+    // A wait of no length only records what let its span begin.
+    if (!isWait(i) || items.length[i] === 0) return false;
+    const hasPattern = items.count[i] === 1 && patterns[pattern[i]];
+    return wantsEveryWait || hasPattern || (waitsOnly && (names[items.name[i]] || lines[line[i]]));
+  };
 }
 
 /** Each item of a tier is a run of the finest items. @param {Tier} tier @param {Uint8Array} marks */
@@ -47,32 +68,24 @@ function tintsOf(tier, marks) {
 
 /** @param {string} query */
 export function runSearch(query) {
-  const { items, details } = trace;
+  const { items } = trace;
   Object.assign(found, { marks: null, tints: new Map(), count: 0, time: 0, error: "" });
   if (!query || items.rows === 0) return;
-  let matches;
+  let isMatch;
   try {
-    matches = matcherFor(query);
+    isMatch = itemTest(query);
   } catch {
     found.error = "not a valid regular expression";
     return;
   }
-  const names = items.table.words("name").map((name) => matches(name || UNNAMED));
-  const notes = details.words("note").map(matches);
-  const operations = matchingOperations(query, matches);
-  const [note, operation] = [details.numbers("note"), details.numbers("op_id")];
   const marks = new Uint8Array(items.rows);
+  const parent = trace.details.numbers("parent");
   for (let i = 0; i < items.rows; i++) {
-    if (items.type[i] > INSTANCE) continue;
-    if (
-      names[items.name[i]] ||
-      notes[note[i]] ||
-      (operations.size && operations.has(operation[i]))
-    ) {
-      marks[i] = 1;
-      found.count += items.count[i];
-      if (items.type[i] !== INSTANCE) found.time += items.length[i] - items.gap[i];
-    }
+    // A span comes before its waits. If it matches itself, they would count its time twice.
+    if (!isMatch(i) || (isWait(i) && marks[parent[i]])) continue;
+    marks[i] = 1;
+    found.count += items.count[i];
+    if (items.type[i] !== INSTANCE) found.time += items.length[i] - items.gap[i];
   }
   found.marks = marks;
   found.tints = new Map(trace.tiers.map((tier) => [tier, tintsOf(tier, marks)]));
@@ -96,4 +109,17 @@ export function nextMatch(item, time, direction) {
     if (ahead && (next < 0 || precedes(i, next))) next = i;
   });
   return next < 0 ? first : next;
+}
+
+/** The longest match, where work counts before instances; -1 if there is none. @param {(item: number) => boolean} [isWanted] */
+export function longestMatch(isWanted = () => true) {
+  const { length, gap, count, type } = trace.items;
+  let longest = -1;
+  let most = -Infinity;
+  found.marks?.forEach((mark, i) => {
+    if (!mark || !isWanted(i)) return;
+    const time = type[i] === INSTANCE ? -1 : (length[i] - gap[i]) / count[i];
+    if (time > most) [longest, most] = [i, time];
+  });
+  return longest;
 }

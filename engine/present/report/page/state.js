@@ -2,7 +2,10 @@
 
 import { run } from "./blocks.js";
 
-export const WHOLE_RUN = { from: run.start, to: Math.max(run.stop, run.start + 1) };
+/** A run that was cut went on after its log ends. The axis does so too, to show that as unknown. */
+const unknownTail = run.complete || run.slice ? 0 : Math.ceil((run.stop - run.start) / 12);
+
+export const WHOLE_RUN = { from: run.start, to: Math.max(run.stop + unknownTail, run.start + 1) };
 
 /** A long start-up in which nothing was logged is left out of the first view. */
 function openingTime() {
@@ -13,17 +16,16 @@ function openingTime() {
 
 export const OPENING = { ...WHOLE_RUN, from: openingTime() };
 
+export const NO_SELECTION = { item: -1, step: -1, stretchFrom: 0, stretchTo: 0 };
+
 const DEFAULTS = {
   tab: "overview",
   ...OPENING,
   scroll: 0,
-  item: -1,
-  step: -1,
+  ...NO_SELECTION,
   /** "on" or "off"; by default the path is drawn unless it has too many steps to follow. */
   path: "",
   search: "",
-  stretchFrom: 0,
-  stretchTo: 0,
   /** "open" or "shut" after Expand all or Collapse all. */
   groups: "",
   /** The keys of the rows that were folded, unfolded or enlarged since, between commas. */
@@ -55,6 +57,9 @@ function viewHash() {
   return `#${new URLSearchParams(pairs)}`;
 }
 
+/** The whole address is given, since a notebook's frame would resolve a bare # against the notebook. */
+const viewUrl = () => location.href.split("#")[0] + viewHash();
+
 /** @param {Partial<View>} changes */
 export function update(changes) {
   const changed = differing(changes, view).map(([key]) => key);
@@ -63,15 +68,19 @@ export function update(changes) {
     if (keys.some((key) => changed.includes(key))) listener();
   // Browsers refuse to rewrite the URL at the rate at which a mouse moves.
   clearTimeout(saving);
-  saving = setTimeout(() => history.replaceState(null, "", viewHash()), 120);
+  saving = setTimeout(() => history.replaceState(null, "", viewUrl()), 120);
 }
 
-/** The same, as a place that the Back button returns from. @param {Partial<View>} changes */
-export function navigate(changes) {
-  history.replaceState(null, "", viewHash());
-  update(changes);
-  history.pushState(null, "", viewHash());
+/** Makes a move that the Back button returns from. @param {() => void} move */
+export function follow(move) {
+  const before = viewUrl();
+  history.replaceState(null, "", before);
+  move();
+  if (viewUrl() !== before) history.pushState(null, "", viewUrl());
 }
+
+/** @param {Partial<View>} changes */
+export const navigate = (changes) => follow(() => update(changes));
 
 /** Takes what makes sense from the URL, and the defaults for the rest. */
 export function readUrl() {

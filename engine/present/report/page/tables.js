@@ -2,8 +2,9 @@
 
 import { loadTable, maxOf, run } from "./blocks.js";
 import { colourOf } from "./colours.js";
-import { button, faint, make, swatch } from "./dom.js";
+import { button, faint, make, nameLink, refill, swatch } from "./dom.js";
 import { capitalised, showCount, showIn, showLabel, showSigned } from "./format.js";
+import { isCause } from "./names.js";
 
 /**
  * @typedef {import("./blocks.js").Cells} Cells
@@ -13,20 +14,30 @@ import { capitalised, showCount, showIn, showLabel, showSigned } from "./format.
  * @property {string[]} [columns] The columns to show, in order; by default all.
  * @property {string} [sort] The column to sort by at first, which also gets bars.
  * @property {number} [limit] The rows to show at first.
+ * @property {ColumnInfo[]} [derived] Columns that only `records` have.
  * @property {Cells[]} [records] Rows to show instead of the table's own.
- * @property {(cells: Cells) => void} [pick] What a click on a name does.
+ * @property {(name: string, cells: Cells) => void} [pick] What a click on a name or a line does.
+ * @property {Record<string, string>} [headings] Words for some columns, in place of their names.
  */
 
-const NUMBERED = /(^|_)(node|line|snapshot|id|rank|source|target|site|parent)$/;
-const LABELLED = new Set(["category", "pattern", "trend", "reason", "metric"]);
-const PROSE = new Set(["description", "detail", "message", "text"]);
-const NAMING = new Set(["name", "function", "provenance"]);
+const NUMBERED =
+  /(^|_)(node|line|snapshot|id|rank|source|target|site|parent|index|waits_for|first_iteration|last_iteration)$/;
+const LABELLED = new Set(["category", "pattern", "trend", "reason", "metric", "state", "phase"]);
+const FLAGS = new Set(["growing", "changed", "outlier"]);
+const PROSE = new Set(["description", "detail", "message", "text", "advice"]);
+/** Each cell names its own multiple of the unit, such as ms or KiB. */
+const QUANTITIES = new Map([
+  ["ns", "time"],
+  ["fraction", "%"],
+]);
+const NAMING = new Set(["name", "function", "provenance", "line", "cause", "input"]);
 
 /** @param {ColumnInfo} column @param {Cells} cells */
 function cellText({ name, encoding, unit }, cells) {
   const value = cells[name];
   if (name === "category" && value === "none") return "";
   if (encoding === "text") return LABELLED.has(name) ? showLabel(value) : value;
+  if (FLAGS.has(name)) return value ? "yes" : "";
   if (encoding === "id") return value > 0xffffffffn ? `0x${value.toString(16)}` : String(value);
   if (value === -1 && (NUMBERED.test(name) || name === "first_offset")) return "–";
   if (NUMBERED.test(name)) return String(value);
@@ -45,26 +56,34 @@ function tableCell(column, cells, { pick, columns = [] }) {
   if (column.encoding !== "text") return make("td", "number", text);
   if (PROSE.has(column.name)) return make("td", "prose", text);
   const named = NAMING.has(column.name);
-  const isWork = named && text && cells.category !== "none" && column.name !== "provenance";
-  const cell = make(
-    "td",
-    named && isLead ? "main" : "",
+  const isFindable = named && text !== "" && !isCause(text);
+  const isWork = isFindable && (column.name === "name" || column.name === "function");
+  const content = make(
+    "div",
+    "named",
     isWork && swatch(colourOf(text)),
-    isWork && pick ? button(text, () => pick(cells), "link") : text,
-    named && cells.variant && cells.variant !== text && faint(` ${cells.variant}`),
+    nameLink(text, isFindable && pick && (() => pick(text, cells))),
+    isWork && cells.variant && cells.variant !== text && faint(cells.variant),
   );
+  const cell = make("td", named && isLead ? "main" : "", named ? content : text);
   cell.title = text;
   return cell;
 }
+
+/** A column of text that is empty in every row, as `line` is for many logs, is not shown. @param {ColumnInfo} column @param {Cells[]} records */
+const isFilled = ({ name }, records) => records.some((cells) => cells[name] !== "");
 
 /** @param {any} a @param {any} b */
 const ascending = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
 
 /** @param {Table} table @param {TableOptions} options */
 export function sortableTable(table, options = {}) {
-  const all = table.info.columns;
-  const columns = options.columns?.flatMap((name) => all.filter((c) => c.name === name)) ?? all;
+  const all = [...table.info.columns, ...(options.derived ?? [])];
   const records = options.records ?? table.records();
+  const columns =
+    options.columns?.flatMap((name) =>
+      all.filter((c) => c.name === name && isFilled(c, records)),
+    ) ?? all;
   const barred = options.sort;
   const largest = barred ? maxOf(records, (cells) => cells[barred]) : 0;
   let { sort = "", limit = 10 } = options;
@@ -72,14 +91,18 @@ export function sortableTable(table, options = {}) {
   const element = make("div", "table");
 
   /** @param {ColumnInfo} column */
-  function heading({ name, encoding, description }) {
-    const label = capitalised(showLabel(name.replace(/_(ns|bytes)$/, "")));
+  function heading({ name, encoding, description, unit }) {
+    let label =
+      options.headings?.[name] ?? capitalised(showLabel(name.replace(/_(ns|bytes)$/, "")));
+    // A table with all its columns may have one figure as both a time and a size.
+    if (!options.columns && unit) label += ` (${QUANTITIES.get(unit) ?? unit})`;
     const choose = () => {
       descending = sort === name ? !descending : encoding !== "text";
       sort = name;
       fill();
     };
     const cell = make("th", encoding === "text" ? "" : "number", button(label, choose));
+    if (!options.columns) cell.append(make("code", "", name));
     cell.title = description;
     if (sort === name) cell.ariaSort = descending ? "descending" : "ascending";
     return cell;
@@ -100,14 +123,17 @@ export function sortableTable(table, options = {}) {
     if (sort) records.sort((a, b) => ascending(a[sort], b[sort]) * (descending ? -1 : 1));
     const head = make("thead", "", make("tr", "", ...columns.map(heading)));
     const body = make("tbody", "", ...records.slice(0, limit).map(row));
-    element.replaceChildren(make("table", "", head, body));
     const more = () => {
       limit *= 5;
       fill();
     };
     const left = records.length - limit;
-    if (left > 0) element.append(make("p", "", button(`${showCount(left)} more…`, more, "link")));
-    if (table.rows < table.info.allRows) element.append(cutNote(table));
+    refill(
+      element,
+      make("table", "", head, body),
+      left > 0 && make("p", "", button(`${showCount(left)} more…`, more, "link")),
+      table.rows < table.info.allRows && cutNote(table),
+    );
   }
 
   fill();

@@ -8,7 +8,7 @@ import { listenToControls, listenToPointer } from "./input.js";
 import { isPathShown } from "./overlay.js";
 import { paintTimeline } from "./paint.js";
 import { fillPanel } from "./panel.js";
-import { adoptSeries, arrangeRows, stage, visibleRows } from "./rows.js";
+import { adoptSeries, arrangeRows, measureStage, stage, visibleRows } from "./rows.js";
 import { found, runSearch } from "./search.js";
 import { update, view, watch } from "./state.js";
 import { refineSeries, sliceCommand } from "./stretch.js";
@@ -54,8 +54,7 @@ function drawFrame() {
   isFrameDue = false;
   if (!scroller.clientWidth || !scroller.clientHeight || trace.tiers.length === 0) return;
   const began = performance.now();
-  stage.width = scroller.clientWidth;
-  stage.height = scroller.clientHeight;
+  measureStage();
   timelineCanvas.style.width = `${stage.width}px`;
   timelineCanvas.style.height = `${stage.height}px`;
   const extent = Math.max(stage.header + (stage.bottoms.at(-1) ?? 0) + 8, stage.height);

@@ -90,6 +90,7 @@ export const trace = {
   /** @type {Map<number, Cells>} */
   nodeAt: new Map(),
   path: new Table(""),
+  iterations: new Table(""),
   /** The names of enclosing work, such as the main task. @type {Set<string>} */
   enclosing: new Set(),
   /** Those loaded so far, coarsest first. @type {Tier[]} */
@@ -114,6 +115,7 @@ export async function loadTrace(show) {
   );
   trace.nodeAt = new Map((await loadRecords("nodes")).map((node) => [node.node, node]));
   trace.path = await loadTable("path_steps");
+  trace.iterations = await loadTable("results/iterations");
   for (const scale of run.timeline?.scales ?? []) {
     trace.tiers.push(new Tier(await loadTable(`items_${scale}`), scale));
     show();
@@ -134,6 +136,10 @@ export function tierFor(pixelNs) {
 
 /** @param {number} item */
 export const isItem = (item) => item >= 0 && item < trace.items.rows;
+
+/** A wait itself, and not its repeat on an enclosing span. @param {number} item */
+export const isWait = (item) =>
+  trace.items.type[item] === WAIT || trace.items.type[item] === WAIT_STATE;
 
 /** @param {number} step */
 export const isStep = (step) => step >= 0 && step < trace.path.rows;

@@ -1,11 +1,21 @@
 """The overview of each sort of report. test_report_*.py run these in a browser."""
 
-import gzip
+import html
 import json
 import shutil
 
-from harness import rows
+from harness import DATA, rows
 from report_case import CHAIN, HOSTILE, PageCase
+
+# Once the page is ready, moves to the timeline and tells the page around it what the URL became.
+REPORT_TO_PARENT = """<script>
+const timer = setInterval(() => {
+  if (!document.body.dataset.state) return;
+  clearInterval(timer);
+  try { document.querySelector("nav button:nth-child(2)").click(); }
+  finally { parent.postMessage(location.hash || "no hash", "*"); }
+}, 20);
+</script>"""
 
 
 class Overview(PageCase):
@@ -61,6 +71,7 @@ class Overview(PageCase):
         self.show(self.report(log))
 
         def hovered():
+            self.each(f"{self.card('Flame graph')} canvas", "e.scrollIntoView()")
             self.browser.settle()
             box = self.each(
                 f"{self.card('Flame graph')} canvas", "e.getBoundingClientRect().toJSON()"
@@ -79,23 +90,60 @@ class Overview(PageCase):
         self.tsw("compare", base, slow, "-o", "diff.h5")
         self.show(self.report("diff.h5"))
         (comparison,) = rows(self.dir / "diff.h5", "results/comparison")
-        self.assertEqual(self.text(".verdict.bad"), comparison["headline"])
+        self.assertEqual(self.text(".verdict.bad .headline"), comparison["headline"])
         self.assertEqual(self.each(f"{self.card('CPU utilisation')} li"), ["baseline", "candidate"])
         waterfall = f"{self.card('From baseline to candidate')} canvas"
+        self.each(waterfall, "e.scrollIntoView()")
         box = self.each(waterfall, "e.getBoundingClientRect().toJSON()")[0]
         self.browser.hover(box["left"] + 300, box["top"] + 39)
         self.assertEqual(self.text("#tooltip b"), "flux")
 
     def test_hostile_names_stay_text(self):
-        log = gzip.decompress((CHAIN / "prof_0.gz").read_bytes())
-        renamed = self.dir / "<img src=x>.log"
-        renamed.write_bytes(log.replace(b"solve_step\0", HOSTILE.encode() + b"\0"))
+        renamed = self.renamed_chain(HOSTILE, "<img src=x>.log")
         run = self.analyze(renamed, "--label", f"note={HOSTILE}")
         named = shutil.copy(run, self.dir / "<!--<script>.h5")
         self.show(self.report(named), tab="timeline", search="onerror")
         self.browser.press("/", "Enter")
         self.assertEqual(self.text("#panel .item h2"), HOSTILE)
-        self.assertIn(HOSTILE, self.each("#overview td.main"))
+        self.assertIn(HOSTILE, self.each("#overview td.main .name", "e.title"))
         self.assertIn(HOSTILE, self.each("#overview dd"))
         self.assertIn("<!--<script>.h5", self.text("#title"))
         self.assertEqual(self.each("img"), [])
+
+    def test_a_long_name_shows_its_telling_part(self):
+        vector = "std::vector<double, std::allocator<double> >"
+        name = f"{vector} lib::detail::Solver<{vector}, 3>::relax<true>({vector} const&, int)"
+        self.show(self.report(self.renamed_chain(name)))
+        link = f"{self.card('Critical path')} tbody tr:first-child .name"
+        self.assertEqual(self.each(link), ["lib::detail::Solver<…>::relax<…>(…)"])
+        self.assertEqual(self.each(link, "e.title"), [name])
+        # A button that overflows its cell is drawn as a bare ellipsis.
+        fits = "e.getBoundingClientRect().right <= e.closest('td').getBoundingClientRect().right"
+        self.assertEqual(set(self.each("#overview td .name", fits)), {True})
+
+    def test_tables_have_distinct_headings_with_units(self):
+        self.tsw("compare", CHAIN, CHAIN, "-o", "diff.h5")
+        self.show(self.report("diff.h5"), tab="tables")
+        self.each("#tables details", "e.open = true")
+        self.browser.until("!document.querySelector('#tables details:not(:has(table))')")
+        tables = self.each(
+            "#tables thead", "[...e.querySelectorAll('button')].map(b => b.innerText)"
+        )
+        for headings in tables:
+            self.assertCountEqual(headings, set(headings))
+        self.assertLessEqual({"Baseline (time)", "Baseline (bytes)"}, set(sum(tables, [])))
+
+    def test_a_file_of_the_first_release_says_what_is_unknown(self):
+        self.show(self.report(DATA / "format-1" / "legion.h5"))
+        self.assertIn("findings and iterations are unknown", self.text("#overview .banner"))
+
+    def test_a_notebook_frame_works_in_its_sandbox(self):
+        page = html.escape(self.report(CHAIN).read_text() + REPORT_TO_PARENT)
+        notebook = self.dir / "notebook.html"
+        listen = (
+            "<script>onmessage = (event) => (document.body.dataset.state = event.data)</script>"
+        )
+        notebook.write_text(
+            f'<body>{listen}<iframe sandbox="allow-scripts" srcdoc="{page}"></iframe>'
+        )
+        self.assertEqual(self.browser.open(notebook), "#tab=timeline")

@@ -1,6 +1,7 @@
 """What the report's tests share: reading the file, and reading the page in a browser."""
 
 import base64
+import gzip
 import json
 import re
 import subprocess
@@ -98,7 +99,7 @@ class PageCase(ReportCase):
         return int(view["from"]), int(view["to"])
 
     def canvas_box(self):
-        return self.each("#canvas", "e.getBoundingClientRect().toJSON()")[0]
+        return self.box("#canvas")
 
     def pixels(self, colour, below=0):
         """The places, from the left of the canvas, that have exactly this colour."""
@@ -113,6 +114,34 @@ class PageCase(ReportCase):
                 return places;
             }}""",
         )[0]
+
+    def press_button(self, selector, label=""):
+        """Focuses the first button whose text starts so, and presses Enter on it."""
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        self.browser.value(
+            f"{found}.find(e => e.textContent.startsWith({json.dumps(label)})).focus()"
+        )
+        self.browser.press("Enter")
+
+    def choose(self, card, label):
+        index = self.each(f"{card} option").index(label)
+        self.each(
+            f"{card} select", f"(e.selectedIndex = {index}, e.dispatchEvent(new Event('change')))"
+        )
+        self.browser.settle()
+
+    def box(self, selector):
+        return self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
+
+    def go_back(self):
+        self.browser.value("new Promise(done => (onpopstate = () => done(), history.back()))")
+        self.browser.settle()
+
+    def renamed_chain(self, name, file="prof_0.log"):
+        """The chain's log, with another name for solve_step."""
+        log = gzip.decompress((CHAIN / "prof_0.gz").read_bytes())
+        (self.dir / file).write_bytes(log.replace(b"solve_step\0", name.encode() + b"\0"))
+        return self.dir / file
 
     def relations(self):
         """The names under each heading of the selected item's panel."""

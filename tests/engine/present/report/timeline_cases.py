@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 from harness import DATA, attributes, built_with, rows
 from report_case import CHAIN, GUTTER, PageCase, microseconds, page_index, page_numbers
 
+WAIT_LATE_SENDER = 1
+
 
 class Timeline(PageCase):
     def test_zoom_and_pan_are_kept_in_the_url(self):
@@ -98,7 +100,7 @@ class Timeline(PageCase):
             self.assertIn(f"step {step + 1} of {len(path)}", self.text("#panel .step h2"))
             facts = self.facts("#panel .step")
             self.assertEqual(facts["From"], microseconds(path[step]["start_ns"]))
-            self.assertEqual(facts["State"], path[step]["cause"])
+            self.assertEqual(facts["State"], path[step]["cause"].replace("_", "-"))
 
     def test_a_stretch_agrees_with_an_analysis_trimmed_to_it(self):
         run = self.chain()
@@ -177,3 +179,114 @@ class Timeline(PageCase):
         self.browser.press("n", "n", "0", "p")
         self.assertRegex(self.text("#merged"), "merged into .* rows are left out")
         self.assertIn("Nodes40", self.text(".tile"))
+
+    @unittest.skipUnless(built_with("otf2"), "built without libotf2")
+    def test_search_finds_the_longest_wait_and_the_panel_explains_it(self):
+        run = self.analyze(DATA / "otf2" / "ring-late-sender")
+        spans, tracks = rows(run, "trace/spans"), rows(run, "trace/tracks")
+        late = [w for w in rows(run, "trace/waits") if w["pattern"] == WAIT_LATE_SENDER]
+        late = [w for w in late if w["stop_ns"] > w["start_ns"]]
+        wait = max(late, key=lambda w: w["stop_ns"] - w["start_ns"])
+        partner = tracks[spans[wait["cause"]]["track"]]["node"]
+        self.show(self.report(run), tab="timeline", search="late sender")
+        self.assertRegex(self.text("#matches"), f"^{len(late)} matches")
+        self.browser.press("l")
+        facts = self.facts("#panel .item")
+        self.assertEqual(facts["Start"], microseconds(wait["start_ns"]))
+        self.assertRegex(facts["Wait"], f" ms, late sender, for MPI_Send on node {partner}$")
+
+        self.press_button("#panel .name", "MPI_Recv")
+        self.assertEqual(self.text("#panel .item h2"), "MPI_Recv")
+        self.assertEqual(self.each("#panel .wait"), [facts["Wait"]])
+
+    def test_every_relation_can_be_reached_and_none_is_the_item_itself(self):
+        run = self.analyze(self.generate("--nodes", 1, "--steps", 30))
+        self.show(self.report(run), tab="timeline", search='"main"')
+        self.browser.press("l")
+        while any("more…" in label for label in self.each("#panel button")):
+            self.each("#panel button", "e.textContent.endsWith('more…') && e.click()")
+        relations = self.relations()
+        kinds = rows(run, "results/kinds")
+        launched = sum(k["count"] for k in kinds if k["category"] == "task" and k["name"] == "flux")
+        self.assertGreater(launched, 60)
+        self.assertEqual(relations["Children"].count("flux"), launched)
+        self.assertNotIn("main", sum(relations.values(), []))
+
+    def test_links_keep_the_focus_and_back_returns(self):
+        self.chain(search='"solve_step"')
+        self.browser.press("/", *["Enter"] * 5)
+        before = self.view()
+        link = '#panel [data-place="Last dependence 0"]'
+        starts = [self.facts("#panel .item")["Start"]]
+        self.press_button(link)
+        starts.append(self.facts("#panel .item")["Start"])
+        self.browser.press("Enter")
+        self.assertNotIn(self.facts("#panel .item")["Start"], starts)
+        self.assertEqual(self.each(link, "e === document.activeElement"), [True])
+        self.go_back()
+        self.assertEqual(self.facts("#panel .item")["Start"], starts[1])
+        self.go_back()
+        self.assertEqual(self.view(), before)
+
+    def test_a_double_click_on_the_strip_and_a_pinch_zoom(self):
+        run = attributes(self.chain())
+        box, length = self.canvas_box(), run["stop_ns"] - run["start_ns"]
+        plot = box["width"] - GUTTER
+        moment = run["start_ns"] + length * 400 / plot
+        self.browser.click(GUTTER + 400, box["top"] + 33, times=2)
+        start, stop = self.times()
+        self.assertTrue(start < moment < stop and stop - start < length / 4, (start, stop))
+
+        self.browser.press("0")
+        x, y = GUTTER + 400, box["top"] + 200
+        self.browser.pinch([(x - 50, y), (x + 50, y)], [(x - 150, y), (x + 150, y)])
+        self.browser.settle()
+        start, stop = self.times()
+        self.assertAlmostEqual((stop - start) / length, 1 / 3, delta=0.001)
+        self.assertAlmostEqual(start + (stop - start) * 400 / plot, moment, delta=length / 1000)
+
+    def test_every_control_fits_a_narrow_window(self):
+        self.addCleanup(self.browser.resize, 1200, 900)
+        self.browser.resize(400, 750)
+        self.chain(search='"solve_step"')
+        self.browser.press("l")
+        on_top = """{
+            const {left, right, top, bottom} = e.getBoundingClientRect();
+            return right <= 400 && document.elementFromPoint((left + right) / 2, (top + bottom) / 2) == e;
+        }"""
+        self.assertEqual(set(self.each("nav button, #toolbar :is(button, input)", on_top)), {True})
+        self.assertGreater(self.canvas_box()["width"], 370)
+        self.assertGreater(self.box("#scroller")["height"], 250)
+        self.press_button("nav button", "Overview")
+        self.assertEqual(self.each("#overview", "e.scrollWidth - e.clientWidth"), [0])
+
+    def test_a_slice_says_so_and_gives_no_queue_time_for_a_cut_call(self):
+        whole = self.analyze(CHAIN)
+        path = rows(whole, "results/critical_path")
+        call = next(
+            s for s in path if s["name"] == "solve_step" and s["stop_ns"] > s["start_ns"] + 9e7
+        )
+        trim = f"{call['start_ns'] + 50_000_000}ns"
+        self.show(self.report(whole, "--start-trim", trim), tab="timeline", search='"solve_step"')
+        for tab in ("overview", "timeline"):
+            self.assertIn("This is a slice", self.text(f"#{tab} .banner"))
+        self.browser.press("/", "Enter")
+        facts = self.facts("#panel .item")
+        self.assertIn("within this slice", facts["Duration"])
+        self.assertNotIn("Queued", facts)
+
+    def test_time_after_a_cut_is_drawn_as_unknown(self):
+        cut = self.dir / "prof_0.gz"
+        cut.write_bytes((CHAIN / "prof_0.gz").read_bytes()[:-3000])
+        run = self.analyze(cut)
+        (node,) = rows(run, "trace/nodes")
+        self.show(self.report(run), tab="timeline", path="off")
+        self.assertIn(
+            f"From {node['known_until_ns'] / 1e9:.2f} s on", self.text("#timeline .banner")
+        )
+        # Grey at two fifths over white paper, give or take the browser's rounding.
+        is_grey = """{
+            const row = e.getContext("2d").getImageData(0, 125, e.width, 1).data;
+            return [300, e.width - 3].map(x => Math.abs(row[4 * x] - 203) + Math.abs(row[4 * x + 2] - 214) < 4);
+        }"""
+        self.assertEqual(self.each("#canvas", is_grey), [[False, True]])
