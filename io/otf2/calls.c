@@ -1,215 +1,227 @@
-/* MPI events as rows of otf2_calls. A request takes its rows when it is posted, since that is the
- * order in which MPI matches, and they are filled in when it completes. */
+/* Hands each event to the rules that it bears on, and keeps the rows of otf2_calls. An operation
+ * takes its row when it is posted, since that is the order in which MPI matches; the row is filled
+ * in when it completes. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/calls.h"
 
-#include <otf2/otf2.h>
-
-/* An entry of links->requests is its first row times REQUEST_SORTS, plus one of these. */
-typedef enum { ENDED, SENDING, RECEIVING, COLLECTING, REQUEST_SORTS } request_sort;
-enum { MANY_REQUESTS = 1024 };
-
-/* Notes the event's time and place in a row. */
-static tsw_status mark(tsw_otf2_links *t, size_t row, tsw_call_type type) {
-    if (row >= t->calls.end)
-        return TSW_OK;
-    tsw_mpi_calls *calls = &t->at->trace->otf2_calls;
-    const tsw_otf2_frame *frame = tsw_otf2_top(t->at);
-    calls->type[row] = type;
-    calls->node[row] = t->at->node;
-    calls->span[row] = frame ? frame->span : -1;
-    calls->enter_ns[row] = frame ? frame->start_ns : t->at->now_ns;
-    calls->leave_ns[row] = calls->event_ns[row] = t->at->now_ns;
-    return frame ? TSW_PUSH(&t->unclosed, row) : TSW_OK;
-}
-
-/* The communicator is the one in which the peer was just looked up. */
-static void address(tsw_otf2_links *t, size_t row, tsw_call_type type, int32_t peer, uint64_t tag) {
-    const int32_t number = t->at->view.current->number;
-    const bool known = number >= 0 && (peer >= 0 || type >= TSW_CALL_ALL_TO_ALL);
-    t->at->faults[TSW_OTF2_UNDEFINED] += !known;
-    if (row >= t->calls.end)
-        return;
-    tsw_mpi_calls *calls = &t->at->trace->otf2_calls;
-    calls->type[row] = known ? type : TSW_CALL_NONE;
-    calls->peer[row] = peer;
-    calls->communicator[row] = number;
-    calls->tag[row] = (int32_t)tag;
-}
-
-/* The fields are the peer's rank, the communicator, the tag and the length. */
-static tsw_status address_message(tsw_otf2_links *t, size_t row, tsw_call_type type,
-                                  const uint64_t *fields) {
-    int32_t peer;
-    TSW_TRY(tsw_otf2_peer(&t->at->view, fields[1], fields[0], &peer));
-    address(t, row, type, peer, fields[2]);
-    return TSW_OK;
-}
-
-static tsw_call_type collective_type(uint64_t operation) {
-    switch (operation) {
-    case OTF2_COLLECTIVE_OP_BARRIER:
-    case OTF2_COLLECTIVE_OP_ALLGATHER:
-    case OTF2_COLLECTIVE_OP_ALLGATHERV:
-    case OTF2_COLLECTIVE_OP_ALLTOALL:
-    case OTF2_COLLECTIVE_OP_ALLTOALLV:
-    case OTF2_COLLECTIVE_OP_ALLTOALLW:
-    case OTF2_COLLECTIVE_OP_ALLREDUCE:
-    case OTF2_COLLECTIVE_OP_REDUCE_SCATTER:
-    case OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK:
-        return TSW_CALL_ALL_TO_ALL;
-    case OTF2_COLLECTIVE_OP_REDUCE:
-    case OTF2_COLLECTIVE_OP_GATHER:
-    case OTF2_COLLECTIVE_OP_GATHERV:
-        return TSW_CALL_ALL_TO_ONE;
-    case OTF2_COLLECTIVE_OP_BCAST:
-    case OTF2_COLLECTIVE_OP_SCATTER:
-    case OTF2_COLLECTIVE_OP_SCATTERV:
-        return TSW_CALL_ONE_TO_ALL;
-    default:
-        return TSW_CALL_OTHER_COLLECTIVE;
-    }
-}
-
-/* Whether the caller cannot have finished before those that it needs had begun. Where counts may be
- * zero it can. */
-static bool is_binding(const uint64_t *fields) {
-    switch (fields[0]) {
-    case OTF2_COLLECTIVE_OP_BARRIER:
-    case OTF2_COLLECTIVE_OP_ALLGATHER:
-    case OTF2_COLLECTIVE_OP_ALLTOALL:
-    case OTF2_COLLECTIVE_OP_ALLREDUCE:
-        return true;
-    case OTF2_COLLECTIVE_OP_BCAST:
-    case OTF2_COLLECTIVE_OP_SCATTER:
-    case OTF2_COLLECTIVE_OP_REDUCE:
-    case OTF2_COLLECTIVE_OP_GATHER:
-        return fields[4] > 0;
-    default:
-        return false;
-    }
-}
-
-/* The fields are the operation, the communicator, the root's rank and the bytes out and in. */
-static tsw_status address_collective(tsw_otf2_links *t, size_t row, const uint64_t *fields) {
-    tsw_otf2_viewpoint *view = &t->at->view;
-    int32_t root;
-    TSW_TRY(tsw_otf2_peer(view, fields[1], fields[2], &root));
-    /* The members of one group of an intercommunicator need not wait for each other. */
-    address(t, row, collective_type(fields[0]),
-            fields[2] == OTF2_COLLECTIVE_ROOT_SELF ? view->node : root,
-            is_binding(fields) && !view->current->joins_groups);
-    return TSW_OK;
-}
-
-static void count_open(tsw_otf2_links *t, request_sort sort, int change) {
-    t->open_requests += change;
-    if (sort != COLLECTING)
-        t->at->faults[sort == SENDING ? TSW_OTF2_OPEN_SEND : TSW_OTF2_OPEN_RECEIVE] += change;
-}
-
-static tsw_status post(tsw_otf2_links *t, uint64_t id, request_sort sort) {
-    const size_t row = t->calls.next;
-    t->calls.next += 2;
-    TSW_TRY(mark(t, row, TSW_CALL_NONE));
-    if (row + 1 < t->calls.end)
-        t->at->trace->otf2_calls.node[row + 1] = t->at->node;
-    /* Score-P never uses an id again, so forget those that have ended. */
-    if (t->open_requests == 0 && t->requests.count > MANY_REQUESTS)
-        tsw_map_release(&t->requests);
-    count_open(t, sort, 1);
-    return tsw_map_set(&t->requests, id, (int64_t)(row * REQUEST_SORTS + sort));
-}
-
-/* Ends the request if it is open and of this sort; *row is then its first row, and otherwise -1. */
-static tsw_status end(tsw_otf2_links *t, uint64_t id, request_sort sort, int64_t *row) {
-    const int64_t entry = tsw_map_get(&t->requests, id);
-    *row = entry >= 0 && entry % REQUEST_SORTS == sort ? entry / REQUEST_SORTS : -1;
-    if (*row < 0)
-        return TSW_OK;
-    count_open(t, sort, -1);
-    return tsw_map_set(&t->requests, id, ENDED);
-}
-
-/* One that was not posted on this location counts as a blocking call. */
-static tsw_status complete(tsw_otf2_links *t, uint64_t id, request_sort sort, size_t *row) {
-    int64_t posted;
-    TSW_TRY(end(t, id, sort, &posted));
-    if (posted < 0 && sort == SENDING)
-        return TSW_OK;
-    *row = posted < 0 ? t->calls.next++ : (size_t)posted;
-    return posted < 0 ? mark(t, *row, TSW_CALL_NONE) : mark(t, *row + 1, TSW_CALL_COMPLETION);
-}
-
-static tsw_status cancel(tsw_otf2_links *t, uint64_t id) {
-    for (request_sort sort = SENDING; sort < REQUEST_SORTS; sort++) {
-        int64_t row;
-        TSW_TRY(end(t, id, sort, &row));
-        if (row >= 0 && (size_t)row < t->calls.end)
-            t->at->trace->otf2_calls.type[row] = TSW_CALL_NONE;
-    }
-    return TSW_OK;
-}
-
-tsw_status tsw_otf2_links_event(tsw_otf2_links *t, const tsw_otf2_event *event) {
-    const uint64_t *fields = event->fields;
-    size_t row = t->calls.next;
-    switch (event->kind) {
-    case TSW_ON_MpiSend:
-    case TSW_ON_MpiRecv:
-        TSW_TRY(mark(t, t->calls.next++, TSW_CALL_NONE));
-        return address_message(
-            t, row, event->kind == TSW_ON_MpiSend ? TSW_CALL_SEND : TSW_CALL_RECEIVE, fields);
-    case TSW_ON_MpiIsend:
-        TSW_TRY(post(t, fields[4], SENDING));
-        return address_message(t, row, TSW_CALL_ISEND, fields);
-    case TSW_ON_MpiIsendComplete:
-        return complete(t, fields[0], SENDING, &row);
-    case TSW_ON_MpiIrecvRequest:
-        return post(t, fields[0], RECEIVING);
-    case TSW_ON_MpiIrecv:
-        TSW_TRY(complete(t, fields[4], RECEIVING, &row));
-        return address_message(t, row, TSW_CALL_RECEIVE, fields);
-    case TSW_ON_MpiRequestCancelled:
-        return cancel(t, fields[0]);
-    case TSW_ON_MpiCollectiveEnd:
-        TSW_TRY(mark(t, t->calls.next++, TSW_CALL_NONE));
-        return address_collective(t, row, fields);
-    case TSW_ON_NonBlockingCollectiveRequest:
-        return post(t, fields[0], COLLECTING);
-    case TSW_ON_NonBlockingCollectiveComplete:
-        TSW_TRY(complete(t, fields[5], COLLECTING, &row));
-        return address_collective(t, row, fields);
-    default:
-        return t->at->has_siblings ? tsw_otf2_threads_event(t, event) : TSW_OK;
-    }
-}
+/* Calls without records cannot be counted beforehand, and too few rows cost a second decoding. So a
+ * location gets rows for MPI_Init and MPI_Finalize, and one that communicates some more. */
+enum { SPARE_ROWS = 2, SPARE_ROWS_WITH_MPI = 64, RECORDS_PER_SPARE_ROW = 64 };
 
 size_t tsw_otf2_links_plan(const int64_t *events) {
-    return (size_t)(events[TSW_ON_MpiSend] + events[TSW_ON_MpiRecv] +
-                    events[TSW_ON_MpiCollectiveEnd] +
-                    2 * (events[TSW_ON_MpiIsend] + events[TSW_ON_MpiIrecvRequest] +
-                         events[TSW_ON_NonBlockingCollectiveRequest]) +
-                    tsw_max(events[TSW_ON_MpiIrecv] - events[TSW_ON_MpiIrecvRequest], 0));
+    const int64_t requests = events[TSW_ON_MpiIsend] + events[TSW_ON_MpiIrecvRequest];
+    int64_t rows = events[TSW_ON_MpiSend] + events[TSW_ON_MpiIsend] + events[TSW_ON_MpiRecv] +
+                   tsw_max(events[TSW_ON_MpiIrecv], events[TSW_ON_MpiIrecvRequest]) +
+                   events[TSW_ON_MpiCollectiveEnd] + events[TSW_ON_NonBlockingCollectiveRequest] +
+                   events[TSW_ON_RmaCollectiveEnd] + events[TSW_ON_RmaRequestLock] +
+                   events[TSW_ON_RmaReleaseLock];
+    /* Where no completions are logged, each MPI_Wait takes a row of its own. */
+    if (events[TSW_ON_MpiIrecv] == 0 && events[TSW_ON_MpiIrecvRequest] > 0)
+        rows += requests;
+    if (rows > 0)
+        rows += SPARE_ROWS_WITH_MPI + rows / RECORDS_PER_SPARE_ROW;
+    return (size_t)rows + SPARE_ROWS;
 }
 
-void tsw_otf2_links_start(tsw_otf2_links *t, tsw_otf2_position *at, size_t first_row,
+void tsw_otf2_links_start(tsw_otf2_links *links, tsw_otf2_position *at, size_t first_row,
                           size_t end_row) {
-    *t = (tsw_otf2_links){at, {first_row, end_row}, TSW_EMPTY_TABLE(thread_syncs), .last_span = -1};
+    *links = (tsw_otf2_links){.at = at,
+                              .calls = {first_row, end_row},
+                              .syncs = TSW_EMPTY_TABLE(thread_syncs),
+                              .boundary_ns = -TSW_TIME_LIMIT,
+                              .boundary_span = -1,
+                              .polling = {.last_span = -1, .row = -1},
+                              .mpi = {.recorded_span = -1, .collective_begin_ns = INT64_MAX},
+                              .gpu_span = -1};
 }
 
-tsw_status tsw_otf2_links_end(tsw_otf2_links *t) {
-    for (; t->calls.next < t->calls.end; t->calls.next++)
-        t->at->trace->otf2_calls.node[t->calls.next] = t->at->node;
-    tsw_map_release(&t->requests);
+static void release_state(tsw_otf2_links *links) {
+    tsw_map_release(&links->mpi.requests);
+    tsw_map_release(&links->mpi.own_ranks);
+    tsw_map_release(&links->mpi.window_locks);
+    tsw_free(links->mpi.unclosed.items);
+    tsw_free(links->mpi.posted.items);
+    tsw_free(links->threads.teams.items);
+    tsw_free(links->threads.tasks.items);
+    tsw_free(links->threads.children.items);
+    links->mpi = (tsw_otf2_mpi_state){0};
+    links->threads = (tsw_otf2_thread_state){0};
+}
+
+tsw_status tsw_otf2_links_end(tsw_otf2_links *links) {
+    /* Spare rows keep the table sorted by node. */
+    for (; links->calls.next < links->calls.end; links->calls.next++)
+        links->at->trace->otf2_calls.node[links->calls.next] = links->at->node;
+    release_state(links);
     return TSW_OK;
 }
 
-void tsw_otf2_links_release(tsw_otf2_links *t) {
-    tsw_map_release(&t->requests);
-    tsw_free(t->unclosed.items);
-    tsw_free(t->teams.items);
-    tsw_table_release(&t->syncs.table);
-    *t = (tsw_otf2_links){0};
+void tsw_otf2_links_release(tsw_otf2_links *links) {
+    release_state(links);
+    tsw_table_release(&links->syncs.table);
+    *links = (tsw_otf2_links){0};
+}
+
+const tsw_otf2_frame *tsw_otf2_current_call(const tsw_otf2_links *links) {
+    for (size_t depth = links->at->frames.count; depth-- > 0;) {
+        const tsw_otf2_frame *frame = &links->at->frames.items[depth];
+        if (tsw_acts_as_mpi(frame->behaviour))
+            return frame;
+        if (frame->context < 0) /* only sampled frames lie within a call */
+            break;
+    }
+    return NULL;
+}
+
+size_t tsw_otf2_post(tsw_otf2_links *links) {
+    const tsw_otf2_position *at = links->at;
+    const tsw_otf2_frame *call = tsw_otf2_current_call(links);
+    const size_t row = links->calls.next++;
+    if (call)
+        links->mpi.recorded_span = call->span;
+    if (row >= links->calls.end)
+        return row;
+    tsw_mpi_calls *calls = &at->trace->otf2_calls;
+    calls->node[row] = at->node;
+    calls->wait_span[row] = -1;
+    calls->post_span[row] = call ? call->span : tsw_otf2_span_here(at);
+    calls->post_ns[row] =
+        call ? call->start_ns : tsw_min(at->now_ns, links->mpi.collective_begin_ns);
+    return row;
+}
+
+void tsw_otf2_address(tsw_otf2_links *links, size_t row, const tsw_mpi_calls_row *address) {
+    if (row >= links->calls.end)
+        return;
+    tsw_mpi_calls *calls = &links->at->trace->otf2_calls;
+    calls->type[row] = address->type;
+    calls->flags[row] = address->flags;
+    calls->pattern[row] = address->pattern;
+    calls->size_bits[row] = address->size_bits;
+    calls->peer[row] = address->peer;
+    calls->communicator[row] = address->communicator;
+    calls->tag[row] = address->tag;
+}
+
+void tsw_otf2_withdraw(tsw_otf2_links *links, size_t row) {
+    if (row < links->calls.end)
+        links->at->trace->otf2_calls.type[row] = TSW_CALL_NONE;
+}
+
+/* Score-P leaves out MPI_Test unless it is asked for, and then a request completes in the program's
+ * own region. It may have polled ever since the last region began or ended. */
+static void complete_outside_call(const tsw_otf2_links *links, size_t row) {
+    const tsw_otf2_position *at = links->at;
+    const tsw_otf2_frame *frame = tsw_otf2_top(at);
+    tsw_mpi_calls *calls = &at->trace->otf2_calls;
+    calls->wait_span[row] = tsw_otf2_span_here(at);
+    calls->leave_ns[row] = at->now_ns;
+    calls->enter_ns[row] = links->mpi.collective_begin_ns;
+    if (links->mpi.collective_begin_ns != INT64_MAX)
+        return;
+    calls->enter_ns[row] = frame || links->boundary_span >= 0 ? links->boundary_ns : at->now_ns;
+    calls->flags[row] |= TSW_CALL_INFERRED | TSW_CALL_DOUBTFUL;
+}
+
+tsw_status tsw_otf2_complete(tsw_otf2_links *links, size_t row) {
+    const tsw_otf2_frame *call = tsw_otf2_current_call(links);
+    if (call)
+        links->mpi.recorded_span = call->span;
+    if (row >= links->calls.end)
+        return TSW_OK;
+    if (!call) {
+        complete_outside_call(links, row);
+        return TSW_OK;
+    }
+    tsw_mpi_calls *calls = &links->at->trace->otf2_calls;
+    const tsw_otf2_polling *polling = &links->polling;
+    calls->wait_span[row] = call->span;
+    calls->enter_ns[row] = call->start_ns;
+    if (call->span == polling->last_span && call->span != polling->first_span) {
+        calls->enter_ns[row] = polling->start_ns;
+        calls->flags[row] |= TSW_CALL_INFERRED;
+    }
+    return TSW_PUSH(&links->mpi.unclosed, row);
+}
+
+tsw_status tsw_otf2_add_call(tsw_otf2_links *links, const tsw_mpi_calls_row *address) {
+    const size_t row = tsw_otf2_post(links);
+    tsw_otf2_address(links, row, address);
+    return tsw_otf2_complete(links, row);
+}
+
+tsw_status tsw_otf2_add_sync(tsw_otf2_links *links, tsw_thread_syncs_row sync) {
+    sync.node = links->at->node;
+    return sync.span < 0 ? TSW_OK : tsw_thread_syncs_push(&links->syncs, sync);
+}
+
+tsw_status tsw_otf2_links_event(tsw_otf2_links *links, const tsw_otf2_event *event) {
+    const tsw_otf2_event_kind kind = event->kind;
+    if (kind >= TSW_ON_RmaWinCreate && kind <= TSW_ON_RmaOpCompleteRemote)
+        return tsw_otf2_window_event(links, event);
+    if (kind == TSW_ON_ParameterUnsignedInt) {
+        tsw_otf2_devices_parameter(links, event);
+        return TSW_OK;
+    }
+    if ((kind >= TSW_ON_OmpFork && kind <= TSW_ON_OmpTaskComplete) ||
+        (kind >= TSW_ON_ThreadFork && kind <= TSW_ON_ThreadEnd))
+        return links->at->has_siblings && !links->at->is_accelerator
+                   ? tsw_otf2_threads_event(links, event)
+                   : TSW_OK;
+    return tsw_otf2_message_event(links, event);
+}
+
+static bool polls(uint8_t behaviour) {
+    return behaviour == TSW_ACTS_TEST || behaviour == TSW_ACTS_IPROBE ||
+           behaviour == TSW_ACTS_GPU_POLL;
+}
+
+tsw_status tsw_otf2_links_entering(tsw_otf2_links *links, const tsw_otf2_event *event) {
+    const tsw_otf2_position *at = links->at;
+    const tsw_otf2_frame *frame = &at->frames.items[at->frames.count - 1];
+    tsw_otf2_polling *polling = &links->polling;
+    if (polls(frame->behaviour)) {
+        if (polling->last_span < 0 || polling->last_span != links->boundary_span)
+            *polling = (tsw_otf2_polling){frame->start_ns, frame->span, .row = -1};
+        polling->last_span = frame->span;
+    }
+    if (!at->has_siblings)
+        return TSW_OK;
+    if (at->is_accelerator || tsw_acts_on_gpu(frame->behaviour))
+        tsw_otf2_devices_enter(links, event);
+    return at->is_accelerator ? TSW_OK : tsw_otf2_threads_enter(links);
+}
+
+static tsw_status leave_call(tsw_otf2_links *links, const tsw_otf2_frame *call) {
+    tsw_otf2_mpi_state *mpi = &links->mpi;
+    tsw_otf2_polling *polling = &links->polling;
+    const bool recorded = mpi->recorded_span >= call->span;
+    if (!recorded)
+        TSW_TRY(tsw_otf2_infer_call(links, call));
+    if (call->behaviour == TSW_ACTS_TEST || call->behaviour == TSW_ACTS_WAIT_ALL)
+        mpi->maybe_done = mpi->posted.count;
+    /* A record ends a polling loop, and says what it was for. */
+    if (recorded && call->span == polling->last_span) {
+        polling->last_span = -1;
+        if (polling->row >= 0)
+            tsw_otf2_withdraw(links, (size_t)polling->row);
+    }
+    tsw_mpi_calls *calls = &links->at->trace->otf2_calls;
+    while (mpi->unclosed.count > 0 &&
+           calls->wait_span[mpi->unclosed.items[mpi->unclosed.count - 1]] >= call->span)
+        calls->leave_ns[mpi->unclosed.items[--mpi->unclosed.count]] = links->at->now_ns;
+    return TSW_OK;
+}
+
+tsw_status tsw_otf2_links_leaving(tsw_otf2_links *links) {
+    const tsw_otf2_position *at = links->at;
+    const tsw_otf2_frame *frame = &at->frames.items[at->frames.count - 1];
+    if (tsw_acts_as_mpi(frame->behaviour))
+        return leave_call(links, frame);
+    if (!at->has_siblings)
+        return TSW_OK;
+    if (at->is_accelerator || tsw_acts_on_gpu(frame->behaviour))
+        return tsw_otf2_devices_leave(links);
+    return tsw_otf2_threads_leave(links);
 }
 #endif

@@ -37,43 +37,61 @@ TSW_PRIVATE_TABLE(delays, DELAYS)
 TSW_PRIVATE_TABLE(exits, EXITS)
 // clang-format on
 
+/* The time, as recorded, from when a call's partner acted to when the call ended; INT64_MAX if the
+ * one need not precede the other. */
+static inline int64_t recorded_delay(const tsw_matching *m, size_t row) {
+    if (!(m->calls->flags[row] & TSW_CALL_BINDING) || m->partner[row] < 0)
+        return INT64_MAX;
+    return m->calls->leave_ns[row] - m->calls->post_ns[m->partner[row]];
+}
+
+typedef struct {
+    int64_t violations; /* calls that end before their partners act */
+    int64_t worst_ns;   /* by how much, at most */
+    int64_t incomplete; /* collectives that lack a member */
+} clock_check;
+
 typedef struct {
     const tsw_matching *m;
-    atomic_int_least64_t violations, large;
-    tsw_delays *parts; /* by node */
+    clock_check *checks; /* by range of calls */
+    tsw_delays *parts;   /* by node */
 } delay_scan;
 
 static tsw_status check_range(void *context, size_t begin, size_t end) {
-    delay_scan *s = context;
+    const delay_scan *s = context;
     const tsw_matching *m = s->m;
     const int32_t *nodes = m->calls->node;
-    int64_t violations = 0, large = 0;
+    clock_check found = {0};
     for (size_t row = begin; row < end; row++) {
-        const int64_t recorded = tsw_call_delay(m, row);
+        const int64_t recorded = recorded_delay(m, row);
         if (recorded == INT64_MAX)
             continue;
         const int64_t delay =
             recorded + m->offset_ns[nodes[row]] - m->offset_ns[nodes[m->partner[row]]];
-        violations += delay < 0;
-        large += delay < -UNSYNCHRONISED_NS;
+        found.violations += delay < 0;
+        found.worst_ns = tsw_max(found.worst_ns, -delay);
     }
-    s->violations += violations;
-    s->large += large;
+    s->checks[begin / TSW_GRAIN] = found;
     return TSW_OK;
 }
 
-typedef struct {
-    int64_t violations, large, incomplete;
-} clock_check;
-
 static tsw_status check(tsw_matching *m, clock_check *found) {
-    delay_scan s = {m};
+    const size_t ranges = m->call_count / TSW_GRAIN + 1;
+    TSW_OWNED clock_check *checks = tsw_alloc(ranges, sizeof *checks);
+    if (!checks)
+        return TSW_E_MEMORY;
+    *found = (clock_check){0};
     TSW_TRY(tsw_match_collectives(m, &found->incomplete));
-    TSW_TRY(tsw_parallel_ranges(m->call_count, TSW_GRAIN, check_range, &s));
-    int64_t sums[] = {s.violations, s.large, found->incomplete};
+    TSW_TRY(tsw_parallel_ranges(m->call_count, TSW_GRAIN, check_range, &(delay_scan){m, checks}));
+    for (size_t i = 0; i < ranges; i++) {
+        found->violations += checks[i].violations;
+        found->worst_ns = tsw_max(found->worst_ns, checks[i].worst_ns);
+    }
+    int64_t sums[] = {found->violations, found->incomplete};
     TSW_TRY(tsw_comm_reduce(m->job->comm, TSW_REDUCE_SUM, sums, TSW_COUNT(sums)));
-    *found = (clock_check){sums[0], sums[1], sums[2]};
-    return TSW_OK;
+    found->violations = sums[0];
+    found->incomplete = sums[1];
+    return tsw_comm_reduce(m->job->comm, TSW_REDUCE_MAX, &found->worst_ns, 1);
 }
 
 static tsw_status bound_node(void *context, size_t node) {
@@ -83,7 +101,7 @@ static tsw_status bound_node(void *context, size_t node) {
     tsw_delays *part = &s->parts[node];
     TSW_SCOPED(tsw_map) sources = {0};
     for (size_t row = own.begin; row < own.end; row++) {
-        const int64_t delay = tsw_call_delay(s->m, row);
+        const int64_t delay = recorded_delay(s->m, row);
         if (delay == INT64_MAX)
             continue;
         const int32_t source = calls->node[s->m->partner[row]];
@@ -147,7 +165,7 @@ static bool is_sampled(int64_t number) {
     return number < 16;
 }
 
-/* How much later than the lowest node each other member left. */
+/* How much later than the lowest node each other member left a blocking collective. */
 static tsw_status sample_exits(const tsw_matching *m, const tsw_call_block *block, uint32_t place,
                                tsw_exits *exits) {
     const tsw_mpi_calls *calls = m->calls;
@@ -157,8 +175,8 @@ static tsw_status sample_exits(const tsw_matching *m, const tsw_call_block *bloc
         first = (uint32_t)tsw_min(first, m->order[block->runs[members].begin + place]);
     for (size_t i = 0; i < members; i++) {
         const uint32_t row = m->order[block->runs[i].begin + place];
-        if (row != first && calls->type[row] == TSW_CALL_ALL_TO_ALL && calls->tag[row] &&
-            tsw_call_end(calls, row) == row)
+        if (row != first && calls->type[row] == TSW_CALL_ALL_TO_ALL &&
+            calls->flags[row] & TSW_CALL_BINDING && calls->post_ns[row] == calls->enter_ns[row])
             TSW_TRY(tsw_exits_push(exits,
                                    (tsw_exits_row){calls->node[first], calls->node[row],
                                                    calls->leave_ns[row] - calls->leave_ns[first]}));
@@ -215,7 +233,7 @@ static tsw_status estimate(tsw_matching *m, clock_check *found) {
     attempt best = {kept, found->violations};
     if (!base || !kept)
         return TSW_E_MEMORY;
-    if (found->large > 0) {
+    if (found->worst_ns > UNSYNCHRONISED_NS) {
         TSW_TRY(align_exits(m, base));
         TSW_TRY(try_offsets(m, &best, found));
     }

@@ -1,128 +1,187 @@
-/* Threads share a clock, so order in time is enough to match them: one that blocks goes on after
- * the latest signal on its object, and a barrier holds all that arrive before the first leaves. */
-#include "engine/link/otf2/thread_waits.h"
-
+/* OpenMP and POSIX threads. One that blocks goes on after the latest signal on its object, and a
+ * barrier holds all that arrive before the first leaves. */
+#include "engine/link/otf2/process.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
-#include "kernels/base/parallel.h"
-#include "kernels/base/sort.h"
 
-typedef struct {
-    const tsw_trace *trace;
-    int64_t first_span;
-    const int64_t *offset_ns;
-    tsw_waits *parts; /* by row of nodes */
-} search;
-
+/* A lock, team, thread, task or barrier. */
 typedef struct {
     int32_t latest;  /* the last signal or arrival, or -1 */
     int64_t exit_ns; /* when the first of the arrivals leaves */
 } object;
 
 typedef struct {
-    const search *all;
-    tsw_waits *waits;
-    size_t first;      /* the node's first sync */
-    int32_t *previous; /* for each arrival, the one before it at the same barrier */
-} process;
+    int32_t previous; /* the arrival before this one at the same barrier, or -1 */
+    int64_t exit_ns;  /* when the first of them all left */
+} arrival;
 
-static bool is_barrier(uint8_t type) {
-    return type >= TSW_SYNC_OMP_BARRIER;
+typedef struct {
+    tsw_process *process;
+    const tsw_thread_syncs *syncs;
+    tsw_map numbers;
+    TSW_VEC(object) objects;
+    arrival *arrivals; /* by sync of this process */
+    int32_t last_task; /* the signal of the task that ended last, or -1 */
+} threads;
+
+static void threads_release(threads *t) {
+    tsw_map_release(&t->numbers);
+    tsw_free(t->objects.items);
+    tsw_free(t->arrivals);
 }
 
-static int64_t time_of(const tsw_thread_syncs *syncs, size_t row) {
-    return is_barrier(syncs->type[row]) ? syncs->start_ns[row] : syncs->stop_ns[row];
+static tsw_status find_object(threads *t, size_t row, object **found) {
+    int64_t number;
+    TSW_TRY(tsw_map_number(&t->numbers, t->syncs->object[row] << 4 | t->syncs->type[row], &number));
+    if ((size_t)number == t->objects.count)
+        TSW_TRY(TSW_PUSH(&t->objects, (object){-1, INT64_MAX}));
+    *found = &t->objects.items[number];
+    return TSW_OK;
 }
 
-static tsw_status add_wait(const process *p, size_t row, size_t cause) {
-    const tsw_thread_syncs *syncs = &p->all->trace->otf2_syncs;
-    const int32_t *tracks = p->all->trace->spans.track;
-    const uint8_t type = syncs->type[row];
-    const bool begins = type == TSW_SYNC_TEAM_BEGIN || type == TSW_SYNC_THREAD_BEGIN;
-    const int64_t offset = p->all->offset_ns[syncs->node[row]];
-    const int64_t start = syncs->start_ns[row] + offset, caused = time_of(syncs, cause) + offset;
-    if (tracks[syncs->span[row]] == tracks[syncs->span[cause]] || (!begins && caused <= start))
-        return TSW_OK;
-    const tsw_wait_pattern pattern = type == TSW_SYNC_ACQUIRE       ? TSW_WAIT_LOCK
-                                     : type == TSW_SYNC_OMP_BARRIER ? TSW_WAIT_OMP_BARRIER
-                                                                    : TSW_WAIT_THREAD;
-    const int64_t ready = begins ? start : caused;
-    return tsw_waits_push(p->waits,
-                          (tsw_waits_row){syncs->span[row], pattern, start, ready, ready, 0,
-                                          TSW_LINK_ISSUED, p->all->first_span + syncs->span[cause],
-                                          caused});
+static arrival *arrival_of(const threads *t, size_t row) {
+    return &t->arrivals[row - t->process->own.begin];
 }
 
-static tsw_status open_barrier(const process *p, object *barrier) {
-    for (int32_t row = barrier->latest; row >= 0; row = p->previous[(size_t)row - p->first])
-        TSW_TRY(add_wait(p, (size_t)row, (size_t)barrier->latest));
+static tsw_signal signal_of(const threads *t, size_t row, bool inferred) {
+    return (tsw_signal){t->syncs->span[row], t->syncs->start_ns[row],
+                        inferred ? TSW_LINK_INFERRED : TSW_LINK_ISSUED};
+}
+
+static tsw_status open_barrier(const threads *t, object *barrier) {
+    const size_t last = (size_t)barrier->latest;
+    const bool inferred = t->syncs->object[last] == 0;
+    const tsw_wait_pattern pattern =
+        t->syncs->type[last] == TSW_SYNC_OMP_BARRIER ? TSW_WAIT_OMP_BARRIER : TSW_WAIT_THREAD;
+    for (int32_t row = barrier->latest; row >= 0; row = arrival_of(t, (size_t)row)->previous) {
+        const tsw_thread_syncs_row sync = tsw_thread_syncs_get(t->syncs, (size_t)row);
+        arrival_of(t, (size_t)row)->exit_ns = barrier->exit_ns;
+        TSW_TRY(tsw_process_signal(t->process, last, signal_of(t, (size_t)row, inferred)));
+        TSW_TRY(
+            tsw_process_waiter(t->process, last, sync.span, sync.start_ns, sync.stop_ns, inferred));
+        if (tsw_sync_track(t->process, (size_t)row) != tsw_sync_track(t->process, last))
+            TSW_TRY(tsw_process_wait(t->process, sync.span, pattern, sync.start_ns,
+                                     signal_of(t, last, inferred)));
+    }
     *barrier = (object){-1, INT64_MAX};
     return TSW_OK;
 }
 
-static tsw_status take_turn(const process *p, object *o, size_t row) {
-    const tsw_thread_syncs *syncs = &p->all->trace->otf2_syncs;
-    if (is_barrier(syncs->type[row])) {
-        if (syncs->start_ns[row] > o->exit_ns)
-            TSW_TRY(open_barrier(p, o));
-        p->previous[row - p->first] = o->latest;
-        o->exit_ns = tsw_min(o->exit_ns, syncs->stop_ns[row]);
-    } else if (syncs->type[row] % 2 == 0) {
-        return o->latest < 0 ? TSW_OK : add_wait(p, row, (size_t)o->latest);
+static tsw_status match_barriers(threads *t) {
+    for (size_t i = 0; i < t->process->own.end - t->process->own.begin; i++) {
+        const size_t row = t->process->order[i];
+        object *barrier;
+        if (!tsw_is_barrier(t->syncs->type[row]))
+            continue;
+        TSW_TRY(find_object(t, row, &barrier));
+        if (t->syncs->start_ns[row] > barrier->exit_ns)
+            TSW_TRY(open_barrier(t, barrier));
+        arrival_of(t, row)->previous = barrier->latest;
+        *barrier = (object){(int32_t)row, tsw_min(barrier->exit_ns, t->syncs->stop_ns[row])};
     }
-    o->latest = (int32_t)row;
+    for (size_t i = 0; i < t->objects.count; i++)
+        TSW_TRY(open_barrier(t, &t->objects.items[i]));
     return TSW_OK;
 }
 
-static tsw_status search_node(void *context, size_t index) {
-    const search *all = context;
-    const tsw_thread_syncs *syncs = &all->trace->otf2_syncs;
-    const tsw_rows own =
-        tsw_track_rows(syncs->node, syncs->rows, (size_t)all->trace->nodes.node[index]);
-    const size_t count = own.end - own.begin;
-    TSW_OWNED int64_t *keys = tsw_alloc(count, sizeof *keys);
-    TSW_OWNED uint32_t *rows = tsw_alloc(count, sizeof *rows);
-    TSW_OWNED int32_t *previous = tsw_alloc(count, sizeof *previous);
-    if (!keys || !rows || !previous)
-        return TSW_E_MEMORY;
-    for (size_t i = 0, row = own.begin; i < count; i++, row++) {
-        keys[i] = 2 * time_of(syncs, row) + (syncs->type[row] % 2 == 0); /* signals first */
-        rows[i] = (uint32_t)row;
+/* A worker is idle from the end of its last team until the next is forked. OMPT shows that time
+ * within the last team's closing barrier, which only the thread that forked it leaves at once. */
+static tsw_status begin_team(const threads *t, size_t row, tsw_signal fork) {
+    tsw_process *p = t->process;
+    const tsw_spans *spans = &p->trace->spans;
+    const tsw_thread_syncs_row sync = tsw_thread_syncs_get(t->syncs, row);
+    int32_t idle_span = sync.span;
+    int64_t idle_ns = sync.start_ns;
+    if (row > p->own.begin && t->syncs->type[row - 1] == TSW_SYNC_OMP_BARRIER &&
+        tsw_sync_track(p, row - 1) == tsw_sync_track(p, row) &&
+        t->syncs->stop_ns[row - 1] > fork.ns) {
+        idle_span = t->syncs->span[row - 1];
+        idle_ns = arrival_of(t, row - 1)->exit_ns;
     }
-    TSW_TRY(tsw_sort_pairs(keys, rows, count));
-    const process p = {all, &all->parts[index], own.begin, previous};
-    TSW_SCOPED(tsw_map) numbers = {0};
-    TSW_LOCAL_VEC(object, objects);
-    for (size_t i = 0; i < count; i++) {
-        int64_t number;
-        TSW_TRY(tsw_map_number(&numbers, syncs->object[rows[i]] << 3 | syncs->type[rows[i]] / 2,
-                               &number));
-        if ((size_t)number == objects.count)
-            TSW_TRY(TSW_PUSH(&objects, (object){-1, INT64_MAX}));
-        TSW_TRY(take_turn(&p, &objects.items[number], rows[i]));
-    }
-    for (size_t i = 0; i < objects.count; i++)
-        if (objects.items[i].exit_ns != INT64_MAX)
-            TSW_TRY(open_barrier(&p, &objects.items[i]));
-    return TSW_OK;
+    /* Before its first team, it is idle for as long as it has spans. */
+    if (idle_ns < -TSW_TIME_LIMIT / 2)
+        idle_ns =
+            spans->start_ns
+                [tsw_track_rows(spans->track, spans->rows, (size_t)tsw_sync_track(p, row)).begin];
+    TSW_TRY(tsw_process_wait(p, idle_span, TSW_WAIT_OMP_IDLE, idle_ns, fork));
+    TSW_TRY(tsw_process_begin(p, sync.span, TSW_WAIT_THREAD, fork));
+    TSW_TRY(tsw_process_signal(p, row, fork));
+    return tsw_process_waiter(p, row, idle_span, tsw_min(idle_ns, sync.stop_ns), sync.stop_ns,
+                              false);
 }
 
-tsw_status tsw_find_thread_waits(tsw_trace *trace, int64_t first_span, const int64_t *offset_ns) {
-    const size_t count = trace->otf2_syncs.rows ? trace->nodes.rows : 0;
-    TSW_OWNED tsw_waits *parts = tsw_alloc(count, sizeof *parts);
-    TSW_OWNED tsw_table **tables = tsw_alloc(count, sizeof(tsw_table *));
-    if (!parts || !tables)
-        return TSW_E_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        parts[i] = TSW_EMPTY_TABLE(waits);
-        tables[i] = &parts[i].table;
+/* No record names the tasks that a task depends on. But if a thread had nothing to do, and yet took
+ * up a task only as another ended, it was waiting for that one. */
+static tsw_status follow_last_task(const threads *t, size_t row, tsw_signal *cause) {
+    if (t->last_task < 0 ||
+        tsw_sync_track(t->process, (size_t)t->last_task) == tsw_sync_track(t->process, row))
+        return TSW_OK;
+    const tsw_signal ended = signal_of(t, (size_t)t->last_task, true);
+    if (!tsw_ends_soon_after(tsw_max(t->syncs->start_ns[row], cause->ns), ended.ns,
+                             t->syncs->stop_ns[row]))
+        return TSW_OK;
+    *cause = ended;
+    return tsw_process_signal(t->process, row, ended);
+}
+
+static tsw_status wait_for_task(const threads *t, size_t row, int32_t signal) {
+    const tsw_thread_syncs_row sync = tsw_thread_syncs_get(t->syncs, row);
+    tsw_signal cause = {-1, INT64_MIN};
+    if (signal >= 0 && sync.object != 0) {
+        cause = signal_of(t, (size_t)signal, false);
+        TSW_TRY(tsw_process_signal(t->process, row, cause));
     }
-    tsw_status status =
-        tsw_parallel_for(count, search_node, &(search){trace, first_span, offset_ns, parts});
-    if (status == TSW_OK)
-        status = tsw_table_concat(&trace->waits.table, tables, count);
-    for (size_t i = 0; i < count; i++)
-        tsw_table_release(tables[i]);
-    return status;
+    if (sync.type == TSW_SYNC_TASK_START || sync.object == 0)
+        TSW_TRY(follow_last_task(t, row, &cause));
+    TSW_TRY(tsw_process_waiter(t->process, row, sync.span, sync.start_ns, sync.stop_ns,
+                               cause.kind == TSW_LINK_INFERRED));
+    return tsw_process_wait(t->process, sync.span, TSW_WAIT_OMP_TASK, sync.start_ns, cause);
+}
+
+static tsw_status wait_for(const threads *t, size_t row, int32_t signal) {
+    tsw_process *p = t->process;
+    const tsw_thread_syncs_row sync = tsw_thread_syncs_get(t->syncs, row);
+    if (sync.type == TSW_SYNC_TASK_START || sync.type == TSW_SYNC_TASK_END)
+        return wait_for_task(t, row, signal);
+    if (signal < 0 || tsw_sync_track(p, (size_t)signal) == tsw_sync_track(p, row))
+        return TSW_OK;
+    if (sync.type == TSW_SYNC_TEAM_START)
+        return begin_team(t, row, signal_of(t, (size_t)signal, false));
+    const bool inferred = sync.object == 0;
+    const tsw_signal cause = signal_of(t, (size_t)signal, inferred);
+    /* An earlier signal on an unnamed lock or condition may well have been on another. */
+    if (inferred && sync.type <= TSW_SYNC_CONDITION && cause.ns <= sync.start_ns)
+        return TSW_OK;
+    TSW_TRY(tsw_process_signal(p, row, cause));
+    TSW_TRY(tsw_process_waiter(p, row, sync.span, sync.start_ns, sync.stop_ns, inferred));
+    if (sync.type == TSW_SYNC_THREAD_START)
+        return tsw_process_begin(p, sync.span, TSW_WAIT_THREAD, cause);
+    return tsw_process_wait(p, sync.span,
+                            sync.type == TSW_SYNC_LOCK ? TSW_WAIT_LOCK : TSW_WAIT_THREAD,
+                            sync.start_ns, cause);
+}
+
+tsw_status tsw_link_threads(tsw_process *process) {
+    const size_t count = process->own.end - process->own.begin;
+    TSW_SCOPED(threads) t = {process, &process->trace->otf2_syncs, .last_task = -1};
+    t.arrivals = tsw_alloc(count, sizeof *t.arrivals);
+    if (!t.arrivals)
+        return TSW_E_MEMORY;
+    TSW_TRY(match_barriers(&t));
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = process->order[i];
+        object *shared;
+        if (t.syncs->type[row] >= TSW_SYNC_OMP_BARRIER)
+            continue;
+        TSW_TRY(find_object(&t, row, &shared));
+        if (t.syncs->waits[row]) {
+            TSW_TRY(wait_for(&t, row, shared->latest));
+            continue;
+        }
+        shared->latest = (int32_t)row;
+        if (t.syncs->type[row] == TSW_SYNC_TASK_END)
+            t.last_task = (int32_t)row;
+    }
+    return TSW_OK;
 }

@@ -133,7 +133,7 @@ class Messages(Case):
         t.collective(0, 0, 10, ALLTOALLV)
         t.collective(1, 10**6, 10**6 + 10, ALLTOALLV)
         run = self.analyze(t.close())
-        self.assertEqual((waits(run), faults(run)), ({("collective", 0): 10}, {}))
+        self.assertEqual((waits(run), faults(run)), ({}, {}))
 
     def test_skew_of_a_rank_that_always_waits(self):
         """The least shift would have rank 0 enter last; the exits show that it enters first."""
