@@ -3,6 +3,7 @@
 
 #include "kernels/base/map.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { USUAL_LINE_BYTES = 64 }; /* to reserve room for the entries */
@@ -218,19 +219,32 @@ static bool read_field(tsw_substring line, const char *key, int64_t *value) {
     return take_field(&line, key, value) && line.size == 0;
 }
 
+/* heaptrack prints seconds as C++ streams do: with a fraction, and with an exponent when they are
+ * very large or small. Its six significant digits lose nothing in a double. */
 static bool read_time(parser *p, tsw_substring line) {
+    enum { MOST_EXPONENT = 99 };
     if (!take_field(&line, "time=", &p->sample.time))
         return false;
-    if (!tsw_substring_take(&line, "."))
-        return line.size == 0;
-    int thousandths = 0;
-    int weight = 100;
-    for (size_t i = 0; i < line.size; i++, weight /= 10) {
-        if (line.data[i] < '0' || line.data[i] > '9')
-            return false;
-        thousandths += (line.data[i] - '0') * weight;
+    if (line.size == 0)
+        return true;
+    double seconds = (double)p->sample.time;
+    if (tsw_substring_take(&line, ".")) {
+        const size_t before = line.size;
+        int64_t digits = 0;
+        tsw_substring_number(&line, TSW_HEAP_MAX_VALUE, &digits);
+        seconds += (double)digits / pow(10, (double)(before - line.size));
     }
-    p->fraction = (int16_t)thousandths;
+    const bool small = tsw_substring_take(&line, "e-");
+    int64_t exponent = 0;
+    if ((small || tsw_substring_take(&line, "e+")) &&
+        !tsw_substring_number(&line, MOST_EXPONENT, &exponent))
+        return false;
+    const double thousandths =
+        round(seconds * pow(10, 3.0 + (double)(small ? -exponent : exponent)));
+    if (line.size > 0 || thousandths > (double)TSW_HEAP_MAX_VALUE)
+        return false;
+    p->sample.time = (int64_t)thousandths / 1000;
+    p->fraction = (int16_t)((int64_t)thousandths % 1000);
     return true;
 }
 

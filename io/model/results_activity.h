@@ -28,7 +28,7 @@
     TSW_KIND_FIGURES(C)                                                                        \
     C(I64, first_ns, MIN, "ns", "When it first started")                                       \
     C(ENUM, role, ANY, "", "Whose time it is", TSW_LABELS(tsw_role_labels))                    \
-    C(U8, covers_run, MAX, "", "1 if it merely covers the run, as main does")
+    C(U8, covers_run, MAX, "", "1 for enclosing work, such as main")
 
 #define TSW_NODE_KINDS(C)                                                                      \
     TSW_KIND_KEY(C)                                                                            \
@@ -51,7 +51,8 @@
     C(I64, application_ns, SUM, "ns", "The part of busy_ns in application code")               \
     C(I64, meta_ns, SUM, "ns", "The part of busy_ns in the runtime")                           \
     C(I64, mapper_ns, SUM, "ns", "The part of busy_ns in mapper calls")                        \
-    C(I64, known_ns, SUM, "ns", "The part of the run that its node's log covers")
+    C(I64, known_ns, SUM, "ns", "The part of the run that its log covers, less measurement_ns") \
+    C(I64, measurement_ns, SUM, "ns", "Time that measurement took, or in which nothing was recorded")
 
 #define TSW_MEMORIES(C)                                                                        \
     C(I32, node, KEY, "", "Node")                                                              \
@@ -63,7 +64,9 @@
     C(I64, peak_ns, ANY, "ns", "When the peak was first reached")                              \
     C(F64, mean_bytes, ANY, "bytes", "Live bytes, averaged over time")                         \
     C(I64, undestroyed_bytes, SUM, "bytes",                                                    \
-      "Instances whose end the log lacks (Legion up to 22.09); not in the peak or the mean")
+      "Instances whose end the log lacks (Legion up to 22.09); not in the peak or the mean")   \
+    C(U8, partial, MAX, "",                                                                    \
+      "1 if its node's log is cut: instances still live then are missing, so the peak is a lower bound")
 
 #define TSW_CHANNELS(C)                                                                        \
     C(U64, source, KEY, "", "Source memory's id, or 0")                                        \

@@ -96,13 +96,15 @@ TSW_DECLARE_ENUM(frame_kind, TSW_FRAME_KINDS)
     C(I64, final_sites_snapshot, ANY, "", "The last detailed snapshot, or -1")
 
 #define TSW_HEAP_SPREAD(C)                                                                     \
-    C(I64, processes, ANY, "", "Inputs with snapshots, xtree files aside")                     \
+    C(I64, processes, ANY, "", "Inputs with snapshots, of this measure")                       \
     C(I64, min_bytes, ANY, "bytes", "The smallest of their largest_bytes")                     \
     C(I64, median_bytes, ANY, "bytes", "The median; of an even number, the middle two's mean") \
     C(I64, max_bytes, ANY, "bytes", "The largest")                                             \
     C(I32, outlier_node, ANY, "", "The process furthest from the median; -1 if all are equal") \
     C(TEXT, outlier_input, ANY, "", "Its file name")                                           \
-    C(I64, outlier_bytes, ANY, "bytes", "Its largest_bytes")
+    C(I64, outlier_bytes, ANY, "bytes", "Its largest_bytes")                                   \
+    C(ENUM, measure, ANY, "", "What these inputs measure: whichever of heap and pages most do", \
+      TSW_LABELS(tsw_heap_measure_labels))
 
 #define TSW_HEAP_SNAPSHOTS(C)                                                                  \
     TSW_HEAP_OWNER_COLUMNS(C)                                                                  \

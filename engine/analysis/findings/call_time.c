@@ -3,16 +3,13 @@
 
 #include <math.h>
 
-/* With fewer calls, leaving out the longest would bias the mean more than a stall is likely to. */
-enum { FEWEST_CALLS_TO_TRIM = 5 };
-
 tsw_call_time tsw_call_time_of(int64_t count, int64_t running_ns, int64_t max_ns,
                                double stddev_ns) {
     if (count <= 0)
         return (tsw_call_time){0};
     const double calls = (double)count, mean_ns = (double)running_ns / calls;
     const double squares = isfinite(stddev_ns) ? stddev_ns * stddev_ns * (calls - 1) : 0;
-    if (count < FEWEST_CALLS_TO_TRIM)
+    if (count < TSW_USUAL_CALLS)
         return (tsw_call_time){calls, calls, mean_ns, squares};
     const double kept = calls - 1, above = (double)max_ns - mean_ns;
     return (tsw_call_time){calls, kept, ((double)running_ns - (double)max_ns) / kept,

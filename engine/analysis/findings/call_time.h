@@ -5,6 +5,9 @@
 
 #include "io/model/model.h"
 
+/* With fewer calls, leaving out the longest would bias the mean more than a stall is likely to. */
+enum { TSW_USUAL_CALLS = 5 };
+
 /* A zeroed one is empty. */
 typedef struct {
     double calls;   /* all of them */

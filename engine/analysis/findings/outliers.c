@@ -1,10 +1,14 @@
 /* /results/outliers: the stragglers, each with the stretch of time in which it fell behind. */
+#include "engine/analysis/findings/evidence.h"
 #include "engine/analysis/findings/findings.h"
 #include "engine/analysis/findings/stragglers.h"
+#include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
 #include "kernels/table/exchange.h"
+
+#include <string.h>
 
 typedef struct {
     const tsw_trace *trace;
@@ -99,4 +103,44 @@ tsw_status tsw_find_outliers(tsw_job *job) {
     for (size_t i = 0; i < stragglers.rows && job->comm->rank == 0; i++)
         TSW_TRY(add_outlier(model, &s, i));
     return TSW_OK;
+}
+
+bool tsw_has_slower_calls(const tsw_model *model, tsw_outliers_row outlier) {
+    return strcmp(tsw_model_text(model, outlier.reason), "slower_calls") == 0;
+}
+
+/* How long others waited for this work on this node. A task that waits for another has not started,
+ * and a thread that idles between teams is in no call. Neither leaves a wait in the log, so there
+ * the critical path is the evidence. A chain of tasks is as long on many processors as on one, so
+ * more tasks hold others up only as far as they make them queue. */
+static int64_t waited_for(const tsw_model *model, const tsw_path_work *path,
+                          tsw_outliers_row outlier) {
+    const tsw_delay_costs *delays = &model->results.delays;
+    int64_t time_ns = 0;
+    for (size_t row = 0; row < delays->rows; row++)
+        if (delays->name[row] == outlier.name && delays->node[row] == outlier.node)
+            time_ns = tsw_add(delays->direct_ns[row], delays->indirect_ns[row]);
+    const bool task = outlier.category != TSW_REGION && outlier.category != TSW_COMPUTATION;
+    if (!task && !outlier.kind)
+        return time_ns;
+    const int64_t *on_path_ns =
+        task && !tsw_has_slower_calls(model, outlier) ? path->queue_ns : path->time_ns;
+    for (size_t row = 0; row < path->rows; row++)
+        if (path->name[row] == outlier.name && path->node[row] == outlier.node)
+            time_ns = tsw_add(time_ns, on_path_ns[row]);
+    return time_ns;
+}
+
+tsw_status tsw_confirm_outliers(tsw_model *model, const tsw_evidence *evidence) {
+    tsw_outliers *outliers = &model->results.outliers;
+    TSW_LOCAL_VEC(uint32_t, kept);
+    for (size_t row = 0; row < outliers->rows; row++) {
+        const tsw_outliers_row outlier = tsw_outliers_get(outliers, row);
+        /* Two stragglers share the blame, so neither is charged all of its excess. */
+        if (waited_for(model, &evidence->working_path, outlier) < outlier.excess_ns / 4)
+            continue;
+        TSW_TRY(TSW_PUSH(&kept, (uint32_t)row));
+        outliers->rank[row] = (int32_t)kept.count;
+    }
+    return tsw_table_take(&outliers->table, kept.items, kept.count);
 }

@@ -167,10 +167,16 @@ static tsw_status judge_peers(search *s, criterion by, const sample *peers, size
     for (const sample *own = median + 1; own < peers + count; own++) {
         const double gap = own->value - median->value;
         double error = 0, excess_ns = gap;
+        const unit *u = &s->units.items[own->unit], *usual = &s->units.items[median->unit];
         if (by.figure == TIME_PER_CALL) {
             error = sqrt(tsw_call_time_variance(&median->calls) *
                          (1 / own->calls.kept + 1 / median->calls.kept));
-            excess_ns = gap * own->calls.calls / s->units.items[own->unit].processors;
+            excess_ns = gap * own->calls.calls / u->processors;
+            /* A few calls have no usual time. Slower calls keep nobody waiting if there are fewer
+             * of them, or if they only look slower because a trim clipped those of the peers. */
+            if (own->calls.calls < TSW_USUAL_CALLS * u->processors ||
+                u->work_ns / u->processors - usual->work_ns / usual->processors < excess_ns / 2)
+                continue;
         }
         if (own->value >= least_ratio * median->value && gap > sigmas * fmax(spread, error) &&
             excess_ns >= least_share * run_ns)

@@ -149,6 +149,7 @@ static tsw_status summarise_own(tsw_model *model) {
     }
     TSW_TRY(tsw_table_resize(&model->results.heap_sites.table, sites));
     TSW_TRY(tsw_parallel_for(s.processes.count, fill_sites, &s));
+    TSW_TRY(tsw_heap_owners(model, s.processes.items, s.processes.count));
     return tsw_heap_totals(model, s.processes.items, s.processes.count);
 }
 
@@ -166,12 +167,23 @@ static tsw_status add_empty_processes(tsw_model *model) {
     return tsw_table_sort(&processes->table, model->strings);
 }
 
+/* Mapped pages include code, stacks and the allocator's reserve, so they cannot be held against a
+ * heap. The measure of most files is the one compared. */
+static tsw_heap_measure usual_measure(const tsw_heap_processes *processes) {
+    int64_t files[TSW_MEASURE_XTREE + 1] = {0};
+    for (size_t i = 0; i < processes->rows; i++)
+        files[processes->measure[i]] += processes->snapshots[i] > 0;
+    return files[TSW_MEASURE_PAGES] > files[TSW_MEASURE_HEAP] ? TSW_MEASURE_PAGES
+                                                              : TSW_MEASURE_HEAP;
+}
+
 static tsw_status add_spread(tsw_results *results) {
     const tsw_heap_processes *processes = &results->heap_processes;
+    const tsw_heap_measure measure = usual_measure(processes);
     TSW_LOCAL_VEC(int64_t, bytes);
     TSW_LOCAL_VEC(uint32_t, rows);
     for (size_t i = 0; i < processes->rows; i++) {
-        if (processes->snapshots[i] == 0 || processes->measure[i] == TSW_MEASURE_XTREE)
+        if (processes->snapshots[i] == 0 || processes->measure[i] != measure)
             continue;
         TSW_TRY(TSW_PUSH(&bytes, processes->largest_bytes[i]));
         TSW_TRY(TSW_PUSH(&rows, (uint32_t)i));
@@ -181,8 +193,8 @@ static tsw_status add_spread(tsw_results *results) {
     TSW_TRY(tsw_sort_pairs(bytes.items, rows.items, bytes.count));
     const size_t last = bytes.count - 1;
     const int64_t twice_median = bytes.items[last / 2] + bytes.items[bytes.count / 2];
-    tsw_heap_spread_row row = {(int64_t)bytes.count, bytes.items[0], twice_median / 2,
-                               bytes.items[last], .outlier_node = -1};
+    tsw_heap_spread_row row = {(int64_t)bytes.count, bytes.items[0],     twice_median / 2,
+                               bytes.items[last],    .outlier_node = -1, .measure = measure};
     if (row.min_bytes < row.max_bytes) {
         /* On a tie, as between two processes, the larger is the one that runs out of memory. */
         const bool high = row.min_bytes + row.max_bytes >= twice_median;
@@ -205,7 +217,8 @@ tsw_status tsw_summarise_heap(tsw_job *job) {
     tsw_results *results = &model->results;
     tsw_table *const tables[] = {&results->heap_processes.table, &results->heap_snapshots.table,
                                  &results->heap_sites.table,     &results->heap_functions.table,
-                                 &results->heap_lines.table,     &results->heap_growth.table};
+                                 &results->heap_lines.table,     &results->heap_growth.table,
+                                 &results->memory_lines.table};
     for (size_t i = 0; i < TSW_COUNT(tables); i++)
         TSW_TRY(tsw_table_gather(tables[i], model->strings, job->comm));
     if (job->comm->rank != 0)

@@ -22,6 +22,21 @@ typedef struct {
     int64_t final_sites;
 } tsw_heap_process;
 
+/* Whether a sample has a tree that counts. Of an xtree's, only the two chosen ones hold bytes. */
+static inline bool tsw_heap_counts_tree(const tsw_model *model, const tsw_heap_process *process,
+                                        int64_t sample) {
+    if (process->header.measure == TSW_MEASURE_XTREE)
+        return sample == process->sites || sample == process->final_sites;
+    return model->trace.heap_samples.detailed[sample];
+}
+
+/* In order of how well a frame answers "which code holds this memory?". */
+typedef enum { TSW_FRAME_OF_ALLOCATOR, TSW_FRAME_OF_SYSTEM, TSW_FRAME_OF_PROGRAM } tsw_frame_origin;
+tsw_frame_origin tsw_heap_frame_origin(const tsw_model *model, size_t frame);
+
+/* Fills this rank's rows of memory_lines, sorted by their keys. */
+tsw_status tsw_heap_owners(tsw_model *model, const tsw_heap_process *processes, size_t count);
+
 /* Fills this rank's rows of heap_functions, heap_lines and heap_growth, sorted by their keys. */
 tsw_status tsw_heap_totals(tsw_model *model, const tsw_heap_process *processes, size_t count);
 

@@ -1,6 +1,7 @@
 /* Totals by function and by source line over each process's trees, and the lines that grow. */
 #include "engine/analysis/memory/heap.h"
 
+#include "engine/analysis/memory/growth.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
@@ -78,8 +79,7 @@ typedef struct {
     uint16_t depth;            /* of that entry */
     int64_t tree;              /* the last tree that showed it, counting from 1 */
     int64_t bytes, self_bytes; /* in that tree */
-    int64_t earlier_bytes;     /* in the tree before that one; -1 if it was not there */
-    int64_t first_tree, first_bytes, rises, last_rise, falls;
+    tsw_growth growth;
     bool growing, explained; /* explained: it calls a line that grows */
     tsw_heap_functions_row totals;
 } history;
@@ -115,7 +115,7 @@ static tsw_status find_history(counter *c, int32_t frame, int64_t *index) {
         c->history_of_frame[frame] = (int32_t)*index + 1;
     if ((size_t)*index < c->histories.count)
         return TSW_OK;
-    return TSW_PUSH(&c->histories, (history){.frame = frame, .first_tree = c->trees});
+    return TSW_PUSH(&c->histories, (history){.frame = frame});
 }
 
 /* path[d] is one more than the entry's ancestor of depth d. */
@@ -127,7 +127,6 @@ static tsw_status count_entry(counter *c, size_t entry, const uint32_t *path) {
         TSW_TRY(find_history(c, frame, &index));
     history *group = &c->histories.items[index];
     if (group->tree != c->trees) {
-        group->earlier_bytes = group->tree == c->trees - 1 ? group->bytes : -1;
         group->tree = c->trees;
         group->bytes = group->self_bytes = 0;
         TSW_TRY(TSW_PUSH(&c->shown, (int32_t)index));
@@ -148,14 +147,7 @@ static bool is_xtree(const tsw_heap_process *process) {
 
 static void close_tree(const counter *c, history *group, int64_t sample) {
     tsw_heap_functions_row *totals = &group->totals;
-    if (group->tree == group->first_tree) {
-        group->first_bytes = group->bytes;
-    } else if (group->earlier_bytes < 0 || group->bytes < group->earlier_bytes) {
-        group->falls++;
-    } else if (group->bytes > group->earlier_bytes) {
-        group->rises++;
-        group->last_rise = group->tree;
-    }
+    tsw_growth_add(&group->growth, c->trees, group->bytes);
     if (sample == c->process->final_sites) {
         totals->final_bytes = group->bytes;
         totals->final_self_bytes = group->self_bytes;
@@ -187,20 +179,6 @@ static tsw_status count_tree(counter *c, int64_t sample) {
     return TSW_OK;
 }
 
-/* Massif often takes several trees in one turn of a program's loop, so a leak does not rise at
- * every step. Asking for a late rise tells it from a structure that fills up at the start.
- * Two rises, and a third of the run, tell it from one step up. A tenth of falls is allowed, for a
- * container that moves as it grows. */
-static bool grows(const counter *c, const history *group) {
-    const int64_t steps = c->trees - group->first_tree;
-    const int64_t most = group->totals.max_bytes;
-    const bool lasting = 3 * steps >= c->trees - 1 && 3 * (c->trees - group->last_rise) <= steps;
-    const bool rising =
-        group->rises >= 2 && 4 * group->rises >= steps && 10 * group->falls <= steps;
-    return lasting && rising && group->bytes > group->first_bytes &&
-           group->bytes >= most - most / 10;
-}
-
 /* The callers of a growing line grow with it, so only the innermost one of a chain is reported. */
 static void mark_growth(counter *c) {
     const tsw_trace *trace = &c->model->trace;
@@ -216,7 +194,7 @@ static void mark_growth(counter *c) {
         const uint64_t key = (uint64_t)c->by->of_frame[entries->frame[i]];
         history *group = &c->histories.items[tsw_map_get(&c->history_of_group, key)];
         group->explained |= calls_growing;
-        if (!calls_growing && grows(c, group)) {
+        if (!calls_growing && tsw_growth_is_steady(&group->growth, c->trees)) {
             group->growing = true;
             growing_depth = entries->depth[i];
         }
@@ -246,8 +224,9 @@ static tsw_status add_line(const counter *c, const history *group, process_rows 
     return tsw_heap_growth_push(
         &rows->growth,
         (tsw_heap_growth_row){owner->node, owner->input, frame.file, frame.line, frame.function,
-                              .first_bytes = group->first_bytes, .final_bytes = group->bytes,
-                              .steps = c->trees - group->first_tree, .rises = group->rises});
+                              .first_bytes = group->growth.first_bytes, .final_bytes = group->bytes,
+                              .steps = c->trees - group->growth.first_sample,
+                              .rises = group->growth.rises});
 }
 
 static tsw_status add_rows(const counter *c, bool by_line, process_rows *rows) {
@@ -279,8 +258,7 @@ static tsw_status total_process(void *context, size_t task) {
             return TSW_E_MEMORY;
     }
     for (int64_t i = (int64_t)process->samples.begin; i < (int64_t)process->samples.end; i++)
-        if (is_xtree(process) ? i == process->sites || i == process->final_sites
-                              : trace->heap_samples.detailed[i])
+        if (tsw_heap_counts_tree(t->model, process, i))
             TSW_TRY(count_tree(&c, i));
     if (by_line && c.histories.items && !is_xtree(process))
         mark_growth(&c);

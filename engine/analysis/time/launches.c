@@ -2,6 +2,7 @@
 #include "engine/analysis/time/provenance.h"
 #include "engine/analysis/time/time.h"
 #include "engine/link/legion/operation_set.h"
+#include "engine/link/lines.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 #include "kernels/table/exchange.h"
@@ -124,8 +125,7 @@ static tsw_status describe_owners(tsw_job *job, tsw_peak_instances *live) {
     for (size_t row = 0; row < live->rows; row++) {
         const tsw_operations_row owner = tsw_operation_set_get(&owners, live->op_id[row]);
         live->owner[row] = owner.name ? owner.name : owner.kind;
-        TSW_TRY(
-            tsw_provenance_label(job->model->strings, owner.provenance, &live->provenance[row]));
+        TSW_TRY(tsw_provenance_text(job->model->strings, owner.provenance, &live->provenance[row]));
     }
     return TSW_OK;
 }

@@ -1,95 +1,11 @@
 /* Time and bytes by the source line that launched the work. */
 #include "engine/analysis/time/provenance.h"
 
-#include "engine/link/legion/operation_lines.h"
+#include "engine/link/lines.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 #include "kernels/table/exchange.h"
 #include "kernels/table/range_tables.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-static const char *skip_spaces(const char *at) {
-    return at + strspn(at, " \t\r\n");
-}
-
-/* The value of \uXXXX, or -1. */
-static long escaped_unit(const char *at) {
-    char digits[5] = {0};
-    if (at[0] != '\\' || at[1] != 'u' || strspn(at + 2, "0123456789abcdefABCDEF") < 4)
-        return -1;
-    memcpy(digits, at + 2, 4);
-    return strtol(digits, NULL, 16);
-}
-
-static void put_utf8(tsw_bytes *out, long point) {
-    static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    const int trailing = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    unsigned char bytes[4] = {(unsigned char)(leads[trailing] | point >> 6 * trailing)};
-    for (int i = 1; i <= trailing; i++)
-        bytes[i] = (unsigned char)(0x80 | (point >> 6 * (trailing - i) & 0x3f));
-    tsw_bytes_append(out, bytes, (size_t)trailing + 1);
-}
-
-/* Appends the character that the escape at `at` stands for; returns what follows it, or NULL. */
-static const char *put_escape(tsw_bytes *out, const char *at) {
-    static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
-    const char *simple = at[1] ? strchr(written, at[1]) : NULL;
-    if (simple) {
-        tsw_bytes_append(out, &meant[simple - written], 1);
-        return at + 2;
-    }
-    const long unit = escaped_unit(at);
-    if (unit < 0)
-        return NULL;
-    const long low = unit >> 10 == 0xd800 >> 10 ? escaped_unit(at + 6) : 0;
-    const bool pair = low >= 0xdc00 && low <= 0xdfff;
-    put_utf8(out, pair ? 0x10000 + ((unit & 0x3ff) << 10 | (low & 0x3ff)) : unit);
-    return at + (pair ? 12 : 6);
-}
-
-/* Appends the JSON string at `at`. False if there is none, or it is empty. */
-static bool put_json_string(tsw_bytes *out, const char *at) {
-    if (!at || *at++ != '"')
-        return false;
-    while (at && *at && *at != '"') {
-        const size_t plain = strcspn(at, "\"\\");
-        tsw_bytes_append(out, at, plain);
-        at = at[plain] == '\\' ? put_escape(out, at + plain) : at + plain;
-    }
-    return at && *at == '"' && out->size > 0;
-}
-
-/* Where the value of a quoted key starts, or NULL. */
-static const char *json_member(const char *json, const char *key) {
-    const char *at = strstr(json, key);
-    at = at ? skip_spaces(at + strlen(key)) : "";
-    return *at == ':' ? skip_spaces(at + 1) : NULL;
-}
-
-static bool put_label(tsw_bytes *out, const char *json) {
-    if (*json == '[' && put_json_string(out, skip_spaces(json + 1)))
-        return true;
-    out->size = 0;
-    if ((*json != '[' && *json != '{') || !put_json_string(out, json_member(json, "\"file\"")))
-        return false;
-    const char *line = json_member(json, "\"line\"");
-    line = line ? line + (*line == '"') : "";
-    if (strspn(line, "0123456789") > 0) {
-        tsw_bytes_puts(out, ":");
-        tsw_bytes_append(out, line, strspn(line, "0123456789"));
-    }
-    return true;
-}
-
-tsw_status tsw_provenance_label(tsw_strings *strings, tsw_text logged, tsw_text *label) {
-    TSW_SCOPED(tsw_bytes) text = {0};
-    const bool found = put_label(&text, skip_spaces(tsw_string(strings, logged)));
-    TSW_TRY(tsw_bytes_status(&text));
-    *label = logged;
-    return found ? tsw_intern(strings, text.data, text.size, label) : TSW_OK;
-}
 
 /* One range's costs, by provenance as logged. */
 typedef struct {
@@ -115,20 +31,13 @@ static void add_to(int64_t *sum, int64_t amount) {
     *sum = tsw_add(*sum, amount);
 }
 
-/* A call that a task makes belongs to the task's line; a mapper call, to that of its subject. */
-static uint64_t charged_operation(const tsw_trace *trace, size_t span) {
-    const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
-    const bool own = category != TSW_RUNTIME_CALL && category != TSW_APPLICATION_CALL;
-    return trace->launches.op_id[own ? span : (size_t)tsw_span_root(&trace->spans, (int32_t)span)];
-}
-
 static tsw_status charge_span(line_costs *costs, size_t span) {
     const tsw_trace *trace = costs->trace;
     const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
     if (category == TSW_PROF_TASK || trace->launches.flags[span] & TSW_FLAG_REPEAT)
         return TSW_OK;
     uint32_t row;
-    TSW_TRY(find_row(costs, charged_operation(trace, span), &row));
+    TSW_TRY(find_row(costs, tsw_span_operation(trace, span), &row));
     tsw_provenance *table = costs->table;
     int64_t *time_ns = table->runtime_ns;
     if (category == TSW_TASK || category == TSW_APPLICATION_CALL)
@@ -190,6 +99,6 @@ tsw_status tsw_summarise_provenance(tsw_job *job) {
     TSW_TRY(tsw_table_fill_ranges(&costs->table, (size_t)rows, charge_range, &work));
     TSW_TRY(tsw_table_reduce(&costs->table, strings, NULL));
     for (size_t row = 0; row < costs->rows; row++)
-        TSW_TRY(tsw_provenance_label(strings, costs->provenance[row], &costs->provenance[row]));
+        TSW_TRY(tsw_provenance_text(strings, costs->provenance[row], &costs->provenance[row]));
     return tsw_table_collect(&costs->table, strings, job->comm);
 }

@@ -1,12 +1,10 @@
-/* The form of a provenance string that people read. */
+/* Time and bytes by source line: a part of tsw_summarise_launches. */
 #ifndef TSW_ENGINE_ANALYSIS_TIME_PROVENANCE_H
 #define TSW_ENGINE_ANALYSIS_TIME_PROVENANCE_H
 
-#include "io/model/job.h"
+#include "engine/link/lines.h"
 
-/* Legion's convention, which Legate follows, is JSON: ["for people", {for programs}]. Gives the
- * first part; failing that FILE:LINE from the second; failing that the whole string. */
-tsw_status tsw_provenance_label(tsw_strings *strings, tsw_text logged, tsw_text *label);
+#define tsw_provenance_label tsw_provenance_text /* its former name */
 
 /* Collective. Fills /results/provenance, unless no operation has any. */
 tsw_status tsw_summarise_provenance(tsw_job *job);

@@ -24,7 +24,7 @@ typedef struct {
     int64_t count, total_ns, peak, peak_ns;
     int64_t moved_bytes, undestroyed_bytes;
     tsw_state_time busy;
-    int64_t known_busy_ns;
+    int64_t known_busy_ns, measurement_ns;
     tsw_wide_sum area;
 } figures;
 
@@ -32,6 +32,7 @@ typedef struct {
     const tsw_trace *trace;
     tsw_usage usage;
     uint8_t *state_of_kind;
+    bool has_measurement;
     uint8_t *moves; /* of each span */
     figures *figures;
 } sweeper;
@@ -44,6 +45,8 @@ static void sweeper_release(sweeper *s) {
 }
 
 static uint8_t state_of_role(tsw_role role) {
+    if (role == TSW_ROLE_MEASUREMENT || role == TSW_ROLE_IDLE)
+        return TSW_IDLE;
     if (role == TSW_ROLE_MAPPER)
         return MAPPER;
     return role == TSW_ROLE_META ? META : APPLICATION;
@@ -77,7 +80,9 @@ static tsw_status find_moves(void *context, size_t begin, size_t end) {
             far_outside =
                 is_call(trace, parent) && is_call(trace, tsw_span_root(&trace->spans, parent));
         }
-        const bool outside = parent < (int32_t)begin ? far_outside : moves[parent] == NOT_COUNTED;
+        bool outside = far_outside;
+        if (parent >= (int32_t)begin)
+            outside = moves[parent] == NOT_COUNTED && state[kind[parent]] != TSW_IDLE;
         moves[i] = outside ? NOT_COUNTED : tsw_move(state[kind[parent]], state[kind[i]]);
     }
     return TSW_OK;
@@ -122,6 +127,12 @@ static void count_transfers(const tsw_trace *trace, tsw_rows rows, figures *out)
         out->moved_bytes = tsw_add(out->moved_bytes, trace->transfers.bytes[i]);
 }
 
+static void count_measurement(const tsw_trace *trace, tsw_rows rows, figures *out) {
+    for (size_t i = rows.begin; i < rows.end; i++)
+        if (trace->kinds.role[trace->spans.kind[i]] == TSW_ROLE_MEASUREMENT)
+            out->measurement_ns = tsw_add(out->measurement_ns, trace->spans.running_ns[i]);
+}
+
 static tsw_status sweep_work(sweeper *s, size_t track) {
     const tsw_rows rows = tsw_track_rows(s->trace->spans.track, s->trace->spans.rows, track);
     if (rows.begin == rows.end)
@@ -139,6 +150,8 @@ static tsw_status sweep_work(sweeper *s, size_t track) {
         for (int state = APPLICATION; state <= MAPPER; state++)
             out->busy.in[state] += in[state];
     }
+    if (s->has_measurement)
+        count_measurement(s->trace, rows, out);
     const bool channel = s->trace->tracks.type[track] == TSW_CHANNEL;
     if (channel)
         count_transfers(s->trace, rows, out);
@@ -177,9 +190,15 @@ static tsw_status sweep_track(void *context, size_t track) {
                                                       : sweep_work(s, track);
 }
 
+static bool is_cut(const tsw_nodes *nodes, int32_t node) {
+    const size_t row = tsw_lower_bound32(nodes->node, nodes->rows, node);
+    return row < nodes->rows && nodes->node[row] == node && !nodes->complete[row];
+}
+
 static tsw_status add_row(tsw_model *model, size_t index, const figures *f, int64_t known_ns) {
     const tsw_tracks_row track = tsw_tracks_get(&model->trace.tracks, index);
     const int64_t busy_ns = f->busy.in[APPLICATION] + f->busy.in[META] + f->busy.in[MAPPER];
+    known_ns = tsw_max(known_ns - f->measurement_ns, f->known_busy_ns);
     const double known = (double)tsw_max(known_ns, 1);
     if (track.type == TSW_PROCESSOR)
         return tsw_processors_push(&model->results.processors,
@@ -193,6 +212,7 @@ static tsw_status add_row(tsw_model *model, size_t index, const figures *f, int6
                                        .meta_ns = f->busy.in[META],
                                        .mapper_ns = f->busy.in[MAPPER],
                                        .known_ns = known_ns,
+                                       .measurement_ns = f->measurement_ns,
                                    });
     if (track.type == TSW_MEMORY)
         return tsw_memories_push(&model->results.memories,
@@ -206,6 +226,7 @@ static tsw_status add_row(tsw_model *model, size_t index, const figures *f, int6
                                      .peak_ns = f->peak_ns,
                                      .undestroyed_bytes = f->undestroyed_bytes,
                                      .mean_bytes = (double)tsw_wide_sum_value(&f->area) / known,
+                                     .partial = is_cut(&model->trace.nodes, track.node),
                                  });
     if (f->count == 0)
         return TSW_OK;
@@ -262,8 +283,10 @@ tsw_status tsw_sweep_tracks(tsw_job *job) {
     if (!s.state_of_kind || !s.moves || !s.figures || !capacity)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_usage_init(&s.usage, job->model));
-    for (size_t kind = 0; kind < trace->kinds.rows; kind++)
+    for (size_t kind = 0; kind < trace->kinds.rows; kind++) {
         s.state_of_kind[kind] = state_of_role(trace->kinds.role[kind]);
+        s.has_measurement |= trace->kinds.role[kind] == TSW_ROLE_MEASUREMENT;
+    }
 
     TSW_TRY(tsw_parallel_ranges(trace->spans.rows, TSW_GRAIN, find_moves, &s));
     TSW_TRY(tsw_parallel_for(tracks, sweep_track, &s));

@@ -21,6 +21,37 @@ void tsw_grid_text(tsw_grid *grid, const char *text, size_t most) {
     tsw_bytes_puts(&grid->cells, "\t");
 }
 
+void tsw_put_tail(tsw_bytes *out, const char *text, size_t most) {
+    const size_t count = tsw_text_characters(text, strlen(text));
+    if (most > 0 && count > most) {
+        tsw_bytes_puts(out, "...");
+        text = tsw_text_skip(text, count - most);
+    }
+    tsw_put_terminal(out, text, 0);
+}
+
+void tsw_grid_tail(tsw_grid *grid, const char *text, size_t most) {
+    tsw_put_tail(&grid->cells, text, most);
+    tsw_bytes_puts(&grid->cells, "\t");
+}
+
+void tsw_put_paragraph(tsw_bytes *out, const char *text, int indent) {
+    for (int margin = 0; *text; margin = indent) {
+        const char *end = tsw_text_skip(text, TSW_SCREEN_COLUMNS - (size_t)margin);
+        const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : NULL;
+        /* A figure stays with its unit. */
+        const char *word = space;
+        while (word && word > text && strchr("0123456789.,", word[-1]))
+            word--;
+        if (word && word - 1 > text && word[-1] == ' ' && space[-1] != '.' && space[-1] != ',')
+            space = word - 1;
+        if (space && space > text)
+            end = space;
+        tsw_bytes_printf(out, "%*s%.*s\n", margin, "", (int)(end - text), text);
+        text = end + strspn(end, " ");
+    }
+}
+
 void tsw_grid_time(tsw_grid *grid, double ns) {
     tsw_grid_cell(grid, "%s", tsw_show_time(ns).text);
 }
@@ -85,11 +116,15 @@ void tsw_grid_release(tsw_grid *grid) {
     tsw_bytes_release(&grid->cells);
 }
 
+size_t tsw_width_shown(size_t width, tsw_detail detail) {
+    return detail == TSW_DETAIL_VERBOSE ? 0 : width;
+}
+
 size_t tsw_rows_shown(size_t rows, tsw_detail detail) {
     if (detail == TSW_DETAIL_VERBOSE)
         return rows;
     /* The summary's sections share one screen; in `stats` each has one to itself. */
-    return (size_t)tsw_min((int64_t)rows, detail == TSW_DETAIL_SUMMARY ? 5 : 20);
+    return (size_t)tsw_min((int64_t)rows, detail == TSW_DETAIL_SUMMARY ? 3 : 20);
 }
 
 uint32_t *tsw_rows_ranked(const int64_t *values, size_t rows) {

@@ -1,6 +1,6 @@
 /* The heap as text. It draws on /results alone, which may come from a file that is not trusted. */
+#include "engine/present/text/grid.h"
 #include "engine/present/text/render.h"
-
 #include "io/text/text.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
@@ -92,7 +92,7 @@ static void put_peaks(const writer *p) {
         tsw_bytes_puts(p->out, "  Largest snapshot  ");
         put_moment(p, row->largest_bytes, row->largest_snapshot, row->largest_time);
     }
-    tsw_bytes_printf(p->out, "  Held at the end   %s%s\n", show_bytes(row->final_bytes).text,
+    tsw_bytes_printf(p->out, "  Last snapshot     %s%s\n", show_bytes(row->final_bytes).text,
                      row->peak_snapshot < 0 ? "; no snapshot is marked as the peak" : "");
 }
 
@@ -283,10 +283,41 @@ static void put_held(const writer *p, size_t row) {
     put_place(p, start, lines->function[row], lines->file[row], lines->line[row]);
 }
 
+/* Ends the line that began at `line_start` with a row of memory_lines. */
+static void put_owner_name(const writer *p, size_t line_start, size_t row) {
+    enum { PLACE_WIDTH = 30, BRACKETS_AND_DOTS = 6 };
+    const tsw_memory_lines *lines = &p->model->results.memory_lines;
+    const char *place = text_of(p, lines->line[row]);
+    if (!lines->name[row])
+        tsw_bytes_puts(p->out, "(callers below Massif's threshold or depth)");
+    put_text(p, lines->name[row],
+             LINE_WIDTH - (int64_t)(p->out->size - line_start) -
+                 tsw_min((int64_t)strlen(place), PLACE_WIDTH) - BRACKETS_AND_DOTS);
+    if (*place) {
+        tsw_bytes_puts(p->out, " (");
+        tsw_put_tail(p->out, place, p->verbose ? 0 : PLACE_WIDTH);
+        tsw_bytes_puts(p->out, ")");
+    }
+    tsw_bytes_puts(p->out, "\n");
+}
+
+static void put_owner(const writer *p, size_t row) {
+    const tsw_memory_lines *lines = &p->model->results.memory_lines;
+    const size_t start = p->out->size;
+    tsw_bytes_printf(p->out, "  %11s %11s %5s  ", show_bytes(lines->peak_bytes[row]).text,
+                     show_bytes(lines->final_bytes[row]).text, lines->growing[row] ? "yes" : "no");
+    put_owner_name(p, start, row);
+}
+
 static tsw_status put_lists(const writer *p) {
     const tsw_heap_functions *functions = &p->model->results.heap_functions;
     const tsw_heap_growth *growth = &p->model->results.heap_growth;
     const tsw_heap_lines *lines = &p->model->results.heap_lines;
+    const tsw_memory_lines *owners = &p->model->results.memory_lines;
+    TSW_TRY(put_list(p, (listing){"\nHeap by the program's own line\n"
+                                  "  In the tree   Last tree Grows  Site\n",
+                                  owners->peak_bytes, rows_of(p, owners->node, owners->rows),
+                                  LIST_ROWS, put_owner, .floor = -1}));
     TSW_TRY(
         put_list(p, (listing){"\nHeap by function, with its callees\n"
                               "  In the tree      Itself        Most  Function\n",
@@ -313,18 +344,18 @@ static void put_field(const writer *p, const char *name, tsw_text value) {
 }
 
 static void put_largest_site(const writer *p) {
-    const tsw_heap_lines *lines = &p->model->results.heap_lines;
+    const tsw_memory_lines *lines = &p->model->results.memory_lines;
     const tsw_rows rows = rows_of(p, lines->node, lines->rows);
-    size_t best = rows.begin;
+    size_t best = rows.end;
     for (size_t i = rows.begin; i < rows.end; i++)
-        if (lines->peak_self_bytes[i] > lines->peak_self_bytes[best])
+        if (lines->name[i] && (best == rows.end || lines->peak_bytes[i] > lines->peak_bytes[best]))
             best = i;
-    if (best >= rows.end || lines->peak_self_bytes[best] <= 0)
+    if (best == rows.end || lines->peak_bytes[best] <= 0)
         return;
     const size_t start = p->out->size;
     tsw_bytes_printf(p->out, "  Largest site      %s in ",
-                     show_bytes(lines->peak_self_bytes[best]).text);
-    put_place(p, start, lines->function[best], lines->file[best], lines->line[best]);
+                     show_bytes(lines->peak_bytes[best]).text);
+    put_owner_name(p, start, best);
 }
 
 static tsw_status put_process(writer *p, size_t row, tsw_detail detail) {
@@ -376,8 +407,14 @@ static bool stands_out(const tsw_heap_spread_row *spread) {
 }
 
 static void put_spread(const writer *p, const tsw_heap_spread_row *spread) {
-    tsw_bytes_printf(p->out, "\nHeap across %s processes\n",
+    const int64_t others =
+        (int64_t)p->model->results.heap_processes.rows - tsw_max(spread->processes, 0);
+    tsw_bytes_printf(p->out, "\n%s across %s processes\n",
+                     spread->measure == TSW_MEASURE_PAGES ? "Mapped pages" : "Heap",
                      tsw_show_count(spread->processes).text);
+    if (others > 0)
+        tsw_bytes_printf(p->out, "  Left out          %s with another measure, or no snapshot\n",
+                         tsw_show_count(others).text);
     tsw_bytes_printf(p->out, "  Peaks             smallest %s, median %s, largest %s\n",
                      show_bytes(spread->min_bytes).text, show_bytes(spread->median_bytes).text,
                      show_bytes(spread->max_bytes).text);
@@ -391,16 +428,34 @@ static void put_spread(const writer *p, const tsw_heap_spread_row *spread) {
                      show_bytes(spread->outlier_bytes).text);
 }
 
-/* An xtree's total of all allocations is no peak, so it is shown only for want of anything else. */
-static size_t largest_process(const tsw_heap_processes *processes) {
+/* Files of different measures are not ranked against each other, so each has a list of its own. */
+static tsw_status put_processes(const writer *p, tsw_heap_measure measure) {
+    static const char *const titles[] = {"Processes by peak", "Processes by peak of mapped pages",
+                                         "Xtree reports by bytes allocated"};
+    const tsw_heap_processes *processes = &p->model->results.heap_processes;
+    TSW_OWNED int64_t *peaks = tsw_alloc(processes->rows, sizeof *peaks);
+    if (!peaks)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < processes->rows; i++)
+        peaks[i] = processes->measure[i] == measure ? processes->largest_bytes[i] : -1;
+    char heading[2 * LINE_WIDTH];
+    (void)snprintf(heading, sizeof heading,
+                   "\n%s (--nodes shows any one in full)\n"
+                   "   Node        Peak                 At               At the end  Input\n",
+                   titles[measure]);
+    return put_list(
+        p, (listing){
+               heading, peaks, {0, processes->rows}, PROCESS_ROWS, put_process_row, .floor = -1});
+}
+
+/* The largest of those with this measure; the first if there are none. */
+static size_t largest_process(const tsw_heap_processes *processes, tsw_heap_measure measure) {
     size_t best = 0;
-    for (size_t i = 1; i < processes->rows; i++) {
-        const int order = TSW_ORDER(processes->measure[best] == TSW_MEASURE_XTREE,
-                                    processes->measure[i] == TSW_MEASURE_XTREE);
-        if (order > 0 ||
-            (order == 0 && processes->largest_bytes[i] > processes->largest_bytes[best]))
+    for (size_t i = 1; i < processes->rows; i++)
+        if (processes->measure[i] == measure &&
+            (processes->measure[best] != measure ||
+             processes->largest_bytes[i] > processes->largest_bytes[best]))
             best = i;
-    }
     return best;
 }
 
@@ -409,22 +464,17 @@ tsw_status tsw_render_heap(const tsw_model *model, tsw_detail detail, tsw_bytes 
     if (processes->rows == 0)
         return TSW_OK;
     writer p = {.model = model, .verbose = detail == TSW_DETAIL_VERBOSE, .out = out};
-    const tsw_heap_spread_row spread = model->results.heap_spread.rows > 0
-                                           ? tsw_heap_spread_get(&model->results.heap_spread, 0)
-                                           : (tsw_heap_spread_row){.outlier_node = -1};
+    const tsw_heap_spread_row spread =
+        model->results.heap_spread.rows > 0
+            ? tsw_heap_spread_get(&model->results.heap_spread, 0)
+            : (tsw_heap_spread_row){.outlier_node = -1, .measure = TSW_MEASURE_XTREE};
     if (spread.processes > 1)
         put_spread(&p, &spread);
     const bool full = detail != TSW_DETAIL_SUMMARY;
-    if (full && processes->rows > 1)
-        TSW_TRY(put_list(&p, (listing){"\nProcesses by peak (--nodes shows any one in full)\n"
-                                       "   Node        Peak                 At               "
-                                       "At the end  Input\n",
-                                       processes->largest_bytes,
-                                       {0, processes->rows},
-                                       PROCESS_ROWS,
-                                       put_process_row,
-                                       .floor = -1}));
-    const size_t largest = largest_process(processes);
+    for (size_t measure = 0; full && processes->rows > 1 && tsw_heap_measure_labels[measure];
+         measure++)
+        TSW_TRY(put_processes(&p, (tsw_heap_measure)measure));
+    const size_t largest = largest_process(processes, spread.measure);
     for (size_t i = 0; i < processes->rows; i++)
         if (p.verbose || i == largest ||
             (full && stands_out(&spread) && processes->node[i] == spread.outlier_node))

@@ -10,10 +10,6 @@
 
 enum { KIND_WIDTH = 12, NAME_WIDTH = 20, LINE_WIDTH = 36 };
 
-static size_t width_for(size_t width, tsw_detail detail) {
-    return detail == TSW_DETAIL_VERBOSE ? 0 : width;
-}
-
 static void put_text(tsw_grid *grid, const tsw_model *model, tsw_text text, size_t width) {
     tsw_grid_text(grid, text ? tsw_model_text(model, text) : "-", width);
 }
@@ -66,16 +62,6 @@ static tsw_status put_latency(const tsw_model *model, tsw_detail detail, tsw_byt
     return tsw_grid_put(&grid, pairs->rows - shown, out);
 }
 
-/* The end of a source line's path says more than its start. */
-static void put_source_line(tsw_grid *grid, const tsw_model *model, tsw_text line, size_t width) {
-    const char *text = line ? tsw_model_text(model, line) : "(none)";
-    const size_t count = tsw_text_characters(text, strlen(text));
-    const char *tail = width && count > width ? tsw_text_skip(text, count - width) : text;
-    if (tail > text)
-        tsw_bytes_puts(&grid->cells, "...");
-    tsw_grid_text(grid, tail, 0);
-}
-
 static tsw_status put_provenance(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     const tsw_provenance *lines = &model->results.provenance;
     const size_t shown = tsw_rows_shown(lines->rows, detail);
@@ -97,7 +83,8 @@ static tsw_status put_provenance(const tsw_model *model, tsw_detail detail, tsw_
         tsw_grid_time(&grid, (double)line.runtime_ns);
         tsw_grid_time(&grid, (double)line.transfer_ns);
         tsw_grid_bytes(&grid, (double)line.transfer_bytes);
-        put_source_line(&grid, model, line.provenance, width_for(LINE_WIDTH, detail));
+        tsw_grid_tail(&grid, line.provenance ? tsw_model_text(model, line.provenance) : "(none)",
+                      tsw_width_shown(LINE_WIDTH, detail));
     }
     tsw_bytes_puts(out, "\nTime by source line\n");
     return tsw_grid_put(&grid, lines->rows - shown, out);
@@ -114,9 +101,9 @@ static tsw_status put_peak_instances(const tsw_model *model, tsw_detail detail, 
         const tsw_peak_instances_row held = tsw_peak_instances_get(live, order[i]);
         tsw_grid_cell(&grid, "0x%" PRIx64, held.memory);
         tsw_grid_bytes(&grid, (double)held.bytes);
-        put_text(&grid, model, held.region, width_for(NAME_WIDTH, detail));
-        put_text(&grid, model, held.fields, width_for(NAME_WIDTH, detail));
-        put_text(&grid, model, held.owner, width_for(NAME_WIDTH, detail));
+        put_text(&grid, model, held.region, tsw_width_shown(NAME_WIDTH, detail));
+        put_text(&grid, model, held.fields, tsw_width_shown(NAME_WIDTH, detail));
+        put_text(&grid, model, held.owner, tsw_width_shown(NAME_WIDTH, detail));
     }
     tsw_bytes_puts(out, "\nInstances live at each memory's peak, largest first\n");
     return tsw_grid_put(&grid, live->rows - shown, out);

@@ -36,7 +36,7 @@ static tsw_status put_sorts(const tsw_model *model, tsw_bytes *out) {
     const bool legion = model->format == TSW_FORMAT_LEGION;
     TSW_SCOPED(tsw_grid)
     grid = {legion ? "<Processors|Count|Use|Busy|Application|Runtime|Mapper"
-                   : "<Locations|Count|Use|Busy|Application|MPI and OpenMP"};
+                   : "<Locations|Count|Use|Busy|Application|Library calls"};
     for (size_t i = 0; i < sorts.rows; i++) {
         tsw_grid_text(&grid, tsw_model_text(model, sorts.kind[i]), KIND_WIDTH);
         tsw_grid_count(&grid, sorts.count[i]);
@@ -93,6 +93,20 @@ static tsw_status put_curves(const tsw_model *model, tsw_detail detail, tsw_byte
     return tsw_grid_put(&grid, 0, out);
 }
 
+tsw_status tsw_render_measurement(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
+    const tsw_kind_stats *kinds = &model->results.kinds;
+    size_t shown = 0;
+    for (size_t row = 0; row < kinds->rows && shown < tsw_rows_shown(kinds->rows, detail); row++) {
+        if (kinds->role[row] != TSW_ROLE_MEASUREMENT)
+            continue;
+        tsw_bytes_printf(out, "%sNot counted as the program's time: %s in ", shown++ ? "" : "\n",
+                         tsw_show_time((double)kinds->running_ns[row]).text);
+        tsw_put_shortened(out, tsw_model_text(model, kinds->name[row]), 2 * (size_t)KIND_WIDTH);
+        tsw_bytes_puts(out, "\n");
+    }
+    return tsw_bytes_status(out);
+}
+
 tsw_status tsw_render_utilization(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     if (model->results.processors.rows)
         TSW_TRY(put_sorts(model, out));
@@ -128,9 +142,15 @@ static void put_memory(tsw_grid *grid, const tsw_model *model, size_t row) {
     tsw_grid_cell(grid, "%d", m.node);
     put_id(grid, model, m.id);
     tsw_grid_text(grid, tsw_model_text(model, m.kind), KIND_WIDTH);
-    tsw_grid_bytes(grid, (double)m.peak_bytes);
-    tsw_grid_time(grid, (double)m.peak_ns);
-    tsw_grid_bytes(grid, m.mean_bytes);
+    if (m.partial && m.peak_bytes == 0) {
+        for (int column = 0; column < 3; column++)
+            tsw_grid_cell(grid, "unknown");
+    } else {
+        tsw_grid_cell(grid, "%s%s", m.partial ? ">= " : "",
+                      tsw_show_bytes((double)m.peak_bytes).text);
+        tsw_grid_time(grid, (double)m.peak_ns);
+        tsw_grid_bytes(grid, m.mean_bytes);
+    }
     if (m.capacity_bytes)
         tsw_grid_bytes(grid, (double)m.capacity_bytes);
     else
@@ -192,7 +212,7 @@ tsw_status tsw_render_tracks(const tsw_model *model, tsw_detail detail, tsw_byte
     const listing lists[] = {
         {legion ? "Processors, busiest first" : "Locations, busiest first",
          legion ? "Node|Id|<Kind|Use|Busy|Application|Runtime|Mapper"
-                : "Rank|Id|<Kind|Use|Busy|Application|MPI and OpenMP",
+                : "Rank|Id|<Kind|Use|Busy|Application|Library calls",
          r->processors.rows, r->processors.busy_ns, put_processor},
         {"Memories, by peak", "Node|Id|<Kind|Peak|At|Mean|Capacity|Instances", r->memories.rows,
          r->memories.peak_bytes, put_memory, note_undestroyed},

@@ -1,0 +1,123 @@
+/* /results/blocking_waits. A task that launches the others should run far ahead of them. When it
+ * waits for a result, the critical path leaves the computing tasks, and passes through it and
+ * through the runtime's analysis of its next launches. That detour is the cost of the wait, up to
+ * the moment at which a task starts again anywhere. */
+#include "engine/analysis/findings/evidence.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/sort.h"
+#include "kernels/table/exchange.h"
+
+// clang-format off
+#define DETOURS(C)                                                                             \
+    C(I64, span, ANY, "", "The launching task, counted over all ranks")                        \
+    C(I64, running_ns, ANY, "ns", "When the path first finds it running")                      \
+    C(I64, start_ns, ANY, "ns", "When the path left the computing tasks")                      \
+    C(I64, stop_ns, ANY, "ns", "When it returned to them")
+TSW_PRIVATE_TABLE(detours, DETOURS)
+// clang-format on
+
+static tsw_status list_detours(const tsw_model *model, const tsw_program_time *program,
+                               tsw_detours *detours) {
+    const tsw_critical_path *path = &model->results.critical_path;
+    tsw_detours_row detour = {.span = -1, .start_ns = INT64_MAX};
+    for (size_t i = 0; i < path->rows; i++) {
+        if ((path->category[i] != TSW_TASK && path->category[i] != TSW_GPU_KERNEL) ||
+            !path->worked[i])
+            continue;
+        const int32_t kind = tsw_kind_named(program, path->category[i], path->name[i]);
+        if (kind >= 0 && program->launches_work[kind]) {
+            if (detour.span < 0)
+                detour = (tsw_detours_row){path->span[i], path->start_ns[i], detour.start_ns};
+            continue;
+        }
+        detour.stop_ns = path->start_ns[i];
+        if (detour.span >= 0 && detour.start_ns < detour.stop_ns)
+            TSW_TRY(tsw_detours_push(detours, detour));
+        detour = (tsw_detours_row){.span = -1, .start_ns = path->stop_ns[i]};
+    }
+    return TSW_OK;
+}
+
+typedef struct {
+    const tsw_trace *trace;
+    const tsw_program_time *program;
+    const tsw_detours *detours;
+} restart_search;
+
+/* Where the runtime is slow, the path stays in it long after other tasks have started again. */
+static tsw_status end_at_first_task(void *context, size_t begin, size_t end) {
+    const restart_search *search = context;
+    const tsw_spans *spans = &search->trace->spans;
+    const tsw_detours *detours = search->detours;
+    size_t hint = 0;
+    for (size_t i = begin; i < end; i++) {
+        if (!tsw_is_computing(search->program, &search->trace->kinds, spans->kind[i]))
+            continue;
+        const size_t next =
+            tsw_lower_bound_near(detours->running_ns, detours->rows, spans->start_ns[i], &hint);
+        if (next == 0)
+            continue;
+        int64_t *stop_ns = &detours->stop_ns[next - 1],
+                seen = __atomic_load_n(stop_ns, __ATOMIC_RELAXED);
+        while (spans->start_ns[i] < seen &&
+               !__atomic_compare_exchange_n(stop_ns, &seen, spans->start_ns[i], true,
+                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        }
+    }
+    return TSW_OK;
+}
+
+/* The first wait of the task, or of a later one, that ends after `time_ns`. */
+static size_t first_wait_after(const tsw_trace *trace, int32_t task, int64_t time_ns) {
+    size_t low = 0, high = trace->waits.rows;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        const int32_t root = tsw_span_root(&trace->spans, trace->waits.span[middle]);
+        if (root < task || (root == task && trace->waits.stop_ns[middle] <= time_ns))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A detour with no wait before it is a task that is slow to launch, and was never ahead. */
+static tsw_status add_wait(tsw_model *model, const tsw_lines *lines, int32_t span,
+                           tsw_detours_row detour) {
+    const tsw_trace *trace = &model->trace;
+    const int32_t task = tsw_span_root(&trace->spans, span);
+    const size_t next = first_wait_after(trace, task, detour.running_ns);
+    if (next == 0 || tsw_span_root(&trace->spans, trace->waits.span[next - 1]) != task ||
+        trace->waits.stop_ns[next - 1] < detour.start_ns)
+        return TSW_OK;
+    return tsw_blocking_waits_push(
+        &model->results.blocking_waits,
+        (tsw_blocking_waits_row){tsw_line_of_provenance(lines, trace->waits.provenance[next - 1]),
+                                 trace->kinds.name[trace->spans.kind[task]], 1,
+                                 detour.stop_ns - detour.start_ns, detour.start_ns,
+                                 detour.stop_ns});
+}
+
+tsw_status tsw_find_blocking_waits(tsw_job *job, const tsw_evidence *evidence) {
+    tsw_model *model = job->model;
+    TSW_LOCAL_TABLE(detours, detours);
+    TSW_TRY(list_detours(model, &evidence->program, &detours));
+    TSW_TRY(tsw_table_allgather(&detours.table, model->strings, job->comm));
+    if (detours.rows == 0)
+        return TSW_OK;
+    const size_t spans = model->trace.spans.rows;
+    TSW_TRY(tsw_parallel_ranges(spans, TSW_GRAIN, end_at_first_task,
+                                &(restart_search){&model->trace, &evidence->program, &detours}));
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, detours.stop_ns, detours.rows));
+    TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
+    if (!starts)
+        return TSW_E_MEMORY;
+    TSW_TRY(tsw_comm_offsets(job->comm, (int64_t)spans, starts));
+    for (size_t row = 0; row < detours.rows; row++) {
+        const int64_t span = detours.span[row] - starts[job->comm->rank];
+        if (span >= 0 && span < (int64_t)spans)
+            TSW_TRY(
+                add_wait(model, &evidence->lines, (int32_t)span, tsw_detours_get(&detours, row)));
+    }
+    return tsw_table_collect(&model->results.blocking_waits.table, model->strings, job->comm);
+}
