@@ -172,7 +172,9 @@ static void describe_piece(const merging *work, size_t row, const tsw_piece *pie
         details->flags[row] = held.undestroyed;
     } else {
         tsw_waits_row wait = tsw_waits_get(&work->trace->waits, piece->row);
-        details->line[row] = work->facts->line[wait.span];
+        details->line[row] = tsw_line_of_provenance(work->facts->lines, wait.provenance);
+        if (!details->line[row])
+            details->line[row] = work->facts->line[wait.span];
         details->pattern[row] = wait.pattern;
         details->cause[row] = item_of(work, wait.cause);
         details->cause_kind[row] = wait.cause_kind;

@@ -9,9 +9,10 @@
 #include <string.h>
 
 enum {
-    TABLE_ROWS = 5000, /* more than anyone reads, and few enough to sort at a click */
-    MATRIX_SIDE = 128, /* leaves each cell a few pixels in a card of half the page's width */
-    ITEMS_PER_BIN = 3  /* the bins of utilisation get a third of --max-items */
+    TABLE_ROWS = 5000,        /* more than anyone reads, and few enough to sort at a click */
+    MATRIX_SIDE = 128,        /* leaves each cell a few pixels in a card of half the page's width */
+    ITEMS_PER_ITERATION = 20, /* iterations get a twentieth of --max-items */
+    ITEMS_PER_BIN = 3         /* the bins of utilisation get a third of --max-items */
 };
 
 /* A long table keeps the rows with the largest figures in one column. That is its first summed time
@@ -28,6 +29,10 @@ static const struct {
                 {"heap_functions", "max_bytes"},
                 {"heap_lines", "max_bytes"},
                 {"heap_growth", "final_bytes"},
+                {"delays", "direct_ns"},
+                {"phase_work", "critical_ns"},
+                {"iterations", NULL},
+                {"compared_iterations", NULL},
                 {"utilization", NULL},
                 {"critical_path", NULL},
                 {"heap_snapshots", NULL},
@@ -163,6 +168,26 @@ static tsw_status pack_matrix(tsw_pack *pack, const char *name, traffic pairs) {
     return tsw_pack_rows(pack, name, &cells.table, NULL, cells.rows);
 }
 
+/* Of each few iterations of a run, keeps the longest, so that no outlier is lost. */
+static tsw_status pack_iterations(tsw_report *report, const char *name, const tsw_table *table,
+                                  const int64_t *index, const int64_t *start_ns,
+                                  const int64_t *stop_ns) {
+    const size_t joined = table->rows / (report->max_items / ITEMS_PER_ITERATION) + 1;
+    TSW_LOCAL_VEC(uint32_t, kept);
+    double longest_ns = 0;
+    for (size_t i = 0; i < table->rows; i++) {
+        const double length_ns = (double)stop_ns[i] - (double)start_ns[i];
+        const bool starts_group = i % joined == 0 || index[i] == 0;
+        if (starts_group)
+            TSW_TRY(TSW_PUSH(&kept, 0));
+        if (starts_group || length_ns > longest_ns) {
+            kept.items[kept.count - 1] = (uint32_t)i;
+            longest_ns = length_ns;
+        }
+    }
+    return tsw_pack_rows(&report->pack, name, table, kept.items, kept.count);
+}
+
 static tsw_status pack_group(tsw_report *report, tsw_group group) {
     const tsw_table *table;
     for (size_t i = 0; (table = tsw_model_table(report->model, group, i)); i++)
@@ -171,10 +196,13 @@ static tsw_status pack_group(tsw_report *report, tsw_group group) {
 }
 
 tsw_status tsw_report_summary(tsw_report *report) {
+    const tsw_iterations *own = &report->model->results.iterations;
     const tsw_channels *copies = &report->model->results.channels;
     const tsw_message_stats *messages = &report->model->results.messages;
     TSW_TRY(pack_group(report, TSW_GROUP_RESULTS));
     TSW_TRY(pack_group(report, TSW_GROUP_RUN));
+    TSW_TRY(pack_iterations(report, "results/iterations", &own->table, own->index, own->start_ns,
+                            own->stop_ns));
     TSW_TRY(pack_utilization(report));
     TSW_TRY(pack_matrix(
         &report->pack, "copy_matrix",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._calls import call
-from ._columns import TABLES, Array, Column, known_columns, read_column, read_numbers, text_of_ids
+from ._columns import Array, Column, known_columns, read_column, read_numbers, text_of_ids
 from ._library import LIBRARY, Handle
 
 
@@ -21,8 +21,6 @@ def _lines(trace: Handle, rows: Array, keywords: Mapping[str, Any]) -> Column:
 
 def _iterations(whole: Handle, start_ns: Array) -> Array:
     """The iteration under way at each time; -1 in start-up and shutdown."""
-    if "results/iterations" not in TABLES:
-        return np.full(len(start_ns), -1, np.int32)
     index, starts, stops = (
         read_numbers(whole, "results/iterations", name) for name in ("index", "start_ns", "stop_ns")
     )
