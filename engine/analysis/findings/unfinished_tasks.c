@@ -1,7 +1,7 @@
 /* The tasks that a cut log shows as launched and never ended. An operation is logged when it is
- * launched, but its span, its name and (for a point of an index launch) its owner only when it
- * ends. So an unfinished task is a task operation that has no span and is no slice of an index
- * launch. */
+ * made, but its span only when it ends. An index launch is cut into slices and those into points,
+ * which are the tasks. The log names a launch and its slices, and gives a point's slice, once they
+ * are mapped. */
 #include "engine/analysis/findings/evidence.h"
 #include "engine/link/legion/operation_set.h"
 #include "kernels/base/memory.h"
@@ -32,31 +32,38 @@ static tsw_status find_ended(tsw_job *job, tsw_text task_kind, tsw_operation_set
     return tsw_operation_set_fill(ended, job, &ran);
 }
 
-/* A slice makes its points at once, so they follow it in order of id, with its provenance. */
+static tsw_status find_owners(tsw_job *job, const tsw_operations *tasks,
+                              tsw_operation_set *owners) {
+    for (size_t row = 0; row < tasks->rows; row++)
+        if (tasks->owner_id[row])
+            TSW_TRY(tsw_operation_set_add(owners, tasks->owner_id[row]));
+    return tsw_operation_set_fill(owners, job, &job->model->trace.operations);
+}
+
 static tsw_status list_lost(tsw_job *job, const tsw_lines *lines, tsw_lost_tasks *lost) {
     const tsw_operations *operations = &job->model->trace.operations;
     tsw_text task_kind;
     TSW_TRY(tsw_intern_string(job->model->strings, "Task", &task_kind));
     TSW_SCOPED(tsw_operation_set) ended = TSW_EMPTY_OPERATION_SET;
+    TSW_SCOPED(tsw_operation_set) owners = TSW_EMPTY_OPERATION_SET;
+    TSW_LOCAL_TABLE(operations, open);
     TSW_TRY(find_ended(job, task_kind, &ended));
-    tsw_operations_row slice = {0};
-    for (size_t row = 0; row < operations->rows; row++) {
-        const tsw_operations_row op = tsw_operations_get(operations, row);
-        if (op.kind != task_kind || op.provenance != slice.provenance || op.op_id < slice.op_id)
-            slice = (tsw_operations_row){0};
-        if (op.kind != task_kind || tsw_operation_set_get(&ended, op.op_id).name)
-            continue;
-        if (op.owner_id || op.name) {
-            slice = op.owner_id ? op : (tsw_operations_row){0};
-            continue;
-        }
-        tsw_lost_tasks_row task = {op.op_id, op.op_id, op.op_id, slice.name,
-                                   tsw_line_of_provenance(lines, op.provenance)};
-        if (slice.op_id) {
-            task.slice_id = slice.op_id;
-            task.launch_id = slice.owner_id;
-        }
-        TSW_TRY(tsw_lost_tasks_push(lost, task));
+    for (size_t row = 0; row < operations->rows; row++)
+        if (operations->kind[row] == task_kind && !operations->name[row] &&
+            !tsw_operation_set_get(&ended, operations->op_id[row]).name)
+            TSW_TRY(tsw_operations_push(&open, tsw_operations_get(operations, row)));
+    TSW_TRY(find_owners(job, &open, &owners));
+    for (size_t row = 0; row < open.rows; row++) {
+        const tsw_operations_row op = tsw_operations_get(&open, row);
+        const tsw_operations_row slice = tsw_operation_set_get(&owners, op.owner_id);
+        const tsw_text line = tsw_line_of_provenance(lines, op.provenance);
+        if (!op.owner_id)
+            TSW_TRY(tsw_lost_tasks_push(
+                lost, (tsw_lost_tasks_row){op.op_id, op.op_id, op.op_id, 0, line}));
+        else if (slice.owner_id) /* otherwise it is a slice itself */
+            TSW_TRY(
+                tsw_lost_tasks_push(lost, (tsw_lost_tasks_row){op.op_id, op.owner_id,
+                                                               slice.owner_id, slice.name, line}));
     }
     return tsw_table_unify(&lost->table, job->model->strings, job->comm, NULL);
 }

@@ -203,6 +203,16 @@ static tsw_status put_open_work(const tsw_model *model, tsw_detail detail, tsw_b
     TSW_OWNED uint32_t *order = earliest_first(open->since_ns, open->rows);
     if (!order)
         return TSW_E_MEMORY;
+    /* The work that the finding names comes first. */
+    const tsw_findings *findings = &model->results.findings;
+    for (size_t i = 0; i < open->rows && findings->rows > 0; i++) {
+        const uint32_t row = order[i];
+        if (open->name[row] == findings->name[0] && open->node[row] == findings->node[0]) {
+            memmove(order + 1, order, i * sizeof *order);
+            order[0] = row;
+            break;
+        }
+    }
     TSW_SCOPED(tsw_grid) grid = {"Node|Since|Count|<State|<Never ended|<Line"};
     const size_t shown = tsw_rows_shown(open->rows, detail);
     for (size_t i = 0; i < shown; i++) {

@@ -2,19 +2,33 @@
 #include "engine/analysis/findings/rules/rules.h"
 #include "io/text/text.h"
 
-/* The row that most likely holds up the rest: one that is running and waits for nobody, else one
- * that waits, else the first to be launched. A row that names its work says more than one that does
- * not. */
-static size_t most_telling(const tsw_unfinished *open) {
+#include <string.h>
+
+/* Of launched tasks, the kind whose calls are longest is the likeliest to have been running. */
+static int64_t usual_time(const tsw_model *model, tsw_unfinished_row work) {
+    const tsw_kind_stats *kinds = &model->results.kinds;
+    for (size_t row = 0; row < kinds->rows && work.state == TSW_LAUNCHED; row++)
+        if (kinds->name[row] == work.name)
+            return kinds->p50_ns[row];
+    return 0;
+}
+
+/* The row that most likely holds up the rest: one that is running, else one that waits, else one
+ * that was launched; and of those the oldest. A row with a name says more than one without. */
+static size_t most_telling(const tsw_model *model) {
+    const tsw_unfinished *open = &model->results.unfinished;
     size_t best = 0;
-    for (size_t row = 1; row < open->rows; row++) {
-        int order = TSW_ORDER(!open->name[row], !open->name[best]);
-        if (order == 0)
-            order = TSW_ORDER(open->state[row], open->state[best]);
-        if (order == 0)
-            order = TSW_ORDER(open->since_ns[row], open->since_ns[best]);
-        if (order < 0)
+    int64_t best_keys[4] = {INT64_MAX};
+    for (size_t row = 0; row < open->rows; row++) {
+        const tsw_unfinished_row work = tsw_unfinished_get(open, row);
+        const int64_t keys[] = {!work.name, work.state, -usual_time(model, work), work.since_ns};
+        size_t i = 0;
+        while (i + 1 < TSW_COUNT(keys) && keys[i] == best_keys[i])
+            i++;
+        if (keys[i] < best_keys[i]) {
             best = row;
+            memcpy(best_keys, keys, sizeof keys);
+        }
     }
     return best;
 }
@@ -47,7 +61,7 @@ static const char *phrase_open_work(tsw_diagnosis *d, tsw_unfinished_row first) 
     if (first.state == TSW_LAUNCHED)
         return tsw_phrase(
             d, " %s launched tasks never ended%s%s.", tsw_show_count(counts[TSW_LAUNCHED]).text,
-            first.name ? "; the oldest that the log names is " : "", first.name ? work : "");
+            first.name ? "; the longest kind among them is " : "", first.name ? work : "");
     const char *since = tsw_phrase_time(d, (double)first.since_ns);
     if (first.state == TSW_WAITING && first.waits_for >= 0)
         return tsw_phrase(
@@ -81,12 +95,14 @@ tsw_status tsw_rule_unfinished(tsw_diagnosis *d) {
     found.advice =
         "Start from what finished last, since the log lacks whatever was still in its buffers.";
     if (open->rows > 0) {
-        const tsw_unfinished_row first = tsw_unfinished_get(open, most_telling(open));
+        const tsw_unfinished_row first = tsw_unfinished_get(open, most_telling(model));
         found.name = first.name;
-        found.line = first.line;
+        found.line = first.name ? first.line : 0;
         found.node = first.node;
         found.when.start_ns = tsw_clamp(first.since_ns, model->start_ns, model->stop_ns);
         found.evidence = tsw_phrase(d, "%s%s", found.evidence, phrase_open_work(d, first));
+    }
+    if (found.name) {
         found.advice =
             "Start with that work, but mind that the log lacks whatever was still in its buffers.";
     }
