@@ -81,18 +81,23 @@ const tsw_stored *tsw_stored_table_column(const tsw_stored_table *stored, const 
     return stored->columns[c].type == TSW_TYPE_TEXT ? NULL : &stored->columns[c];
 }
 
-tsw_status tsw_stored_integers(const tsw_stored *column, size_t block, int64_t *cells,
+tsw_status tsw_stored_integers(const tsw_stored *column, size_t block, tsw_integer_block *out,
                                tsw_bytes *scratch) {
+    int64_t *cells = out->cells;
     if (column->type == TSW_TYPE_U64)
         return tsw_stored_numbers(column, block, TSW_TYPE_U64, cells, scratch);
-    if (column->type != TSW_TYPE_I32)
+    if (column->type != TSW_TYPE_I32 && column->type != TSW_TYPE_U8)
         return tsw_stored_numbers(column, block, TSW_TYPE_I64, cells, scratch);
-    /* libhdf5 could widen them, but under its lock. From the back, none is overwritten early. */
-    TSW_TRY(tsw_stored_numbers(column, block, TSW_TYPE_I32, cells, scratch));
-    for (size_t i = tsw_stored_block_rows(column, block); i-- > 0;) {
-        int32_t narrow;
-        memcpy(&narrow, (const char *)cells + i * sizeof narrow, sizeof narrow);
-        cells[i] = narrow;
+    /* libhdf5 could widen them, but under its lock. */
+    int32_t *narrow = out->narrow;
+    const size_t rows = tsw_stored_block_rows(column, block);
+    TSW_TRY(tsw_stored_numbers(column, block, column->type, narrow, scratch));
+    if (column->type == TSW_TYPE_I32) {
+        for (size_t i = 0; i < rows; i++)
+            cells[i] = narrow[i];
+    } else {
+        for (size_t i = 0; i < rows; i++)
+            cells[i] = ((const uint8_t *)narrow)[i];
     }
     return TSW_OK;
 }
@@ -173,14 +178,14 @@ static tsw_status look_up_texts(const block_task *task) {
 }
 
 /* They are read in 64 bits, since the file may have more spans than one process can hold. */
-static tsw_status load_span_references(const block_task *task, int64_t *cells, tsw_bytes *scratch) {
+static tsw_status load_span_references(const block_task *task, tsw_integer_block *block,
+                                       tsw_bytes *scratch) {
     const tsw_row_set *spans = task->options->spans;
-    TSW_TRY(tsw_stored_integers(task->source, task->block, cells, scratch));
-    if (task->wanted < task->rows) {
+    int64_t *cells = block->cells;
+    TSW_TRY(tsw_stored_integers(task->source, task->block, block, scratch));
+    if (task->wanted < task->rows)
         tsw_row_set_gather(task->options->rows, task->first, task->rows, cells, sizeof *cells,
-                           cells + TSW_BLOCK_ROWS);
-        cells += TSW_BLOCK_ROWS;
-    }
+                           cells);
     for (size_t i = 0; i < task->wanted; i++) {
         if (cells[i] < -1 || cells[i] >= (int64_t)spans->rows)
             return tsw_stored_refuse(task->source, "names a span that is out of range");
@@ -202,7 +207,7 @@ static tsw_status load_numbers(const block_task *task, tsw_bytes *block, tsw_byt
     if (task->wanted == task->rows && !renumbers)
         return tsw_stored_numbers(task->source, task->block, type, task->out, scratch);
     block->size = 0;
-    void *cells = tsw_bytes_extend(block, (TSW_BLOCK_ROWS + task->wanted) * sizeof(int64_t));
+    void *cells = tsw_bytes_extend(block, sizeof(tsw_integer_block));
     if (!cells)
         return TSW_E_MEMORY;
     if (renumbers)

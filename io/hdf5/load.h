@@ -27,8 +27,13 @@ void tsw_stored_table_release(tsw_stored_table *stored);
 /* The number column of this name; NULL if there is none. */
 const tsw_stored *tsw_stored_table_column(const tsw_stored_table *stored, const char *name);
 
-/* Reads one block of an integer column of any width. `cells` has room for TSW_BLOCK_ROWS. */
-tsw_status tsw_stored_integers(const tsw_stored *column, size_t block, int64_t *cells,
+typedef struct {
+    int64_t cells[TSW_BLOCK_ROWS];
+    int32_t narrow[TSW_BLOCK_ROWS]; /* scratch */
+} tsw_integer_block;
+
+/* Reads one block of an integer column of any width. */
+tsw_status tsw_stored_integers(const tsw_stored *column, size_t block, tsw_integer_block *out,
                                tsw_bytes *scratch);
 
 typedef struct {

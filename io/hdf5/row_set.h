@@ -22,6 +22,9 @@ static inline void tsw_row_set_add(tsw_row_set *set, size_t row) {
     set->bits[row / 64] |= UINT64_C(1) << row % 64;
 }
 
+/* Threads may add any ranges at once. */
+void tsw_row_set_add_range(tsw_row_set *set, size_t begin, size_t end);
+
 static inline bool tsw_row_set_has(const tsw_row_set *set, size_t row) {
     return !set->bits || set->bits[row / 64] >> row % 64 & 1;
 }
@@ -35,7 +38,7 @@ static inline size_t tsw_row_set_rank(const tsw_row_set *set, size_t row) {
 }
 
 /* Copies the cells of the rows that are held, of `count` from `first` on, which is a multiple
- * of 64. `cells` starts at that row. */
+ * of 64. `cells` starts at that row, and may be `out`. */
 void tsw_row_set_gather(const tsw_row_set *set, size_t first, size_t count, const void *cells,
                         size_t width, void *out);
 

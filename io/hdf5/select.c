@@ -2,11 +2,12 @@
  * index stale. Finding a node costs one column that is nearly all runs, and finding a time two. */
 #include "io/hdf5/select.h"
 
+#include "io/hdf5/select_otf2.h"
 #include "io/model/event_id.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 
-typedef enum { ANYWHERE, BY_TRACK, BY_SPAN, BY_EVENT } placement;
+typedef enum { BY_NODE, BY_TRACK, BY_SPAN, BY_EVENT } placement;
 
 /* The columns that say where a table's row is, and from when to when. */
 typedef struct {
@@ -22,7 +23,7 @@ static const table_keys large_tables[] = {
     {offsetof(tsw_model, trace.transfers), BY_SPAN, "span"},
     {offsetof(tsw_model, trace.allocations), BY_TRACK, "track", "ready_ns", "destroy_ns"},
     {offsetof(tsw_model, trace.events), BY_EVENT, "event", "performed_ns", "performed_ns"},
-    {offsetof(tsw_model, results.critical_path), ANYWHERE, NULL, "start_ns", "stop_ns"}};
+    {offsetof(tsw_model, results.critical_path), BY_NODE, "node", "start_ns", "stop_ns"}};
 
 typedef struct {
     const tsw_selector *selector;
@@ -37,6 +38,8 @@ static bool is_placed_within(const scan *s, int64_t cell) {
     const tsw_job *job = s->selector->job;
     const tsw_tracks *tracks = &job->model->trace.tracks;
     const tsw_row_set *spans = &s->selector->spans;
+    if (s->placement == BY_NODE)
+        return cell < 0 || tsw_node_selected(job->settings, cell);
     if (s->placement == BY_TRACK)
         return (uint64_t)cell >= tracks->rows ||
                tsw_node_selected(job->settings, tracks->node[cell]);
@@ -46,7 +49,7 @@ static bool is_placed_within(const scan *s, int64_t cell) {
 }
 
 typedef struct {
-    int64_t cells[TSW_BLOCK_ROWS];
+    tsw_integer_block column;
     uint16_t left[TSW_BLOCK_ROWS]; /* the rows of the block that no column has ruled out yet */
 } scan_space;
 
@@ -54,7 +57,7 @@ typedef struct {
 static size_t keep_between(scan_space *space, size_t count, int64_t low, int64_t high) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const int64_t cell = space->cells[space->left[i]];
+        const int64_t cell = space->column.cells[space->left[i]];
         space->left[kept] = space->left[i];
         kept += cell >= low && cell <= high;
     }
@@ -66,10 +69,10 @@ static tsw_status scan_block(const scan *s, size_t block, scan_space *space, tsw
     const tsw_settings *settings = s->selector->job->settings;
     const size_t first = block * TSW_BLOCK_ROWS;
     const size_t rows = (size_t)tsw_min(TSW_BLOCK_ROWS, (int64_t)(s->rows - first));
-    const int64_t *cells = space->cells;
+    const int64_t *cells = space->column.cells;
     size_t count = 0;
     if (s->place)
-        TSW_TRY(tsw_stored_integers(s->place, block, space->cells, scratch));
+        TSW_TRY(tsw_stored_integers(s->place, block, &space->column, scratch));
     bool within = true;
     for (size_t i = 0; i < rows; i++) {
         if (s->place && (i == 0 || cells[i] != cells[i - 1]))
@@ -78,12 +81,12 @@ static tsw_status scan_block(const scan *s, size_t block, scan_space *space, tsw
         count += within;
     }
     if (s->start && count > 0) {
-        TSW_TRY(tsw_stored_integers(s->start, block, space->cells, scratch));
+        TSW_TRY(tsw_stored_integers(s->start, block, &space->column, scratch));
         count = keep_between(space, count, INT64_MIN, settings->stop_trim_ns);
     }
     if (s->stop && count > 0) {
         if (s->stop != s->start)
-            TSW_TRY(tsw_stored_integers(s->stop, block, space->cells, scratch));
+            TSW_TRY(tsw_stored_integers(s->stop, block, &space->column, scratch));
         count = keep_between(space, count, settings->start_trim_ns, INT64_MAX);
     }
     for (size_t i = 0; i < count; i++)
@@ -105,7 +108,7 @@ static tsw_status select_by_keys(const tsw_selector *selector, const tsw_stored_
                                  const table_keys *keys, tsw_row_set *chosen) {
     const tsw_settings *settings = selector->job->settings;
     scan s = {selector, keys->placement, .rows = stored->rows, .chosen = chosen};
-    if (keys->place && (keys->placement == BY_SPAN || settings->node_range_count > 0))
+    if (keys->placement == BY_SPAN || settings->node_range_count > 0)
         s.place = tsw_stored_table_column(stored, keys->place);
     if (keys->start && settings->has_stop_trim)
         s.start = tsw_stored_table_column(stored, keys->start);
@@ -120,26 +123,11 @@ static tsw_status select_by_keys(const tsw_selector *selector, const tsw_stored_
     return TSW_OK;
 }
 
-/* OTF2's events and their words lie location by location, and `lengths` is the column of
- * otf2_streams that counts them. A location that is left out gets a length of 0. */
-static tsw_status select_streams(const tsw_job *job, const tsw_stored_table *stored,
-                                 int64_t *lengths, tsw_row_set *chosen) {
-    const tsw_otf2_streams *streams = &job->model->trace.otf2_streams;
-    if (job->settings->node_range_count == 0)
-        return TSW_OK;
-    TSW_TRY(tsw_row_set_init(chosen, stored->rows));
-    for (size_t i = 0, row = 0; i < streams->rows; i++) {
-        if ((uint64_t)lengths[i] > stored->rows - row)
-            return tsw_stored_refuse(&stored->group, "has fewer rows than otf2_streams says");
-        const size_t end = row + (size_t)lengths[i];
-        if (!tsw_node_selected(job->settings, streams->process[i])) {
-            lengths[i] = 0;
-            row = end;
-        }
-        for (; row < end; row++)
-            tsw_row_set_add(chosen, row);
-    }
-    tsw_row_set_finish(chosen);
+/* For a table whose rows were chosen along with another's. */
+static tsw_status check_length(const tsw_stored_table *stored, const tsw_row_set *rows) {
+    if (rows->bits && rows->rows != stored->rows)
+        return tsw_stored_refuse(&stored->group,
+                                 "does not have the rows that another table implies");
     return TSW_OK;
 }
 
@@ -148,17 +136,15 @@ tsw_status tsw_select_rows(tsw_selector *selector, const tsw_stored_table *store
     const tsw_job *job = selector->job;
     const tsw_trace *trace = &job->model->trace;
     const tsw_table *table = stored->table;
-    tsw_row_set *chosen = &selector->other;
-    tsw_row_set_release(chosen);
-    if (table == &trace->spans.table || table == &trace->launches.table)
-        chosen = &selector->spans;
-    *rows = chosen;
-    if (table == &trace->launches.table && chosen->bits && stored->rows != chosen->rows)
-        return tsw_stored_refuse(&stored->group, "does not have one row for each span");
-    if (table == &trace->otf2_events.table)
-        return select_streams(job, stored, trace->otf2_streams.events, chosen);
+    if (table == &trace->launches.table)
+        return check_length(stored, *rows = &selector->spans);
     if (table == &trace->otf2_event_words.table)
-        return select_streams(job, stored, trace->otf2_streams.words, chosen);
+        return check_length(stored, *rows = &selector->words);
+    tsw_row_set *chosen = table == &trace->spans.table ? &selector->spans : &selector->other;
+    tsw_row_set_release(chosen);
+    *rows = chosen;
+    if (table == &trace->otf2_events.table)
+        return tsw_select_otf2_events(job, stored, chosen, &selector->words);
     for (size_t i = 0; i < TSW_COUNT(large_tables); i++)
         if ((const char *)table == (const char *)job->model + large_tables[i].table)
             return select_by_keys(selector, stored, &large_tables[i], chosen);
@@ -167,5 +153,6 @@ tsw_status tsw_select_rows(tsw_selector *selector, const tsw_stored_table *store
 
 void tsw_selector_release(tsw_selector *selector) {
     tsw_row_set_release(&selector->spans);
+    tsw_row_set_release(&selector->words);
     tsw_row_set_release(&selector->other);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     const tsw_job *job;
     tsw_row_set spans;
+    tsw_row_set words; /* of OTF2's events */
     tsw_row_set other; /* of the latest table that has a set of its own */
 } tsw_selector;
 

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 enum {
-    DEFLATE_RATIO = 1032,       /* the most that deflate can achieve */
     TEXT_SLICE_BYTES = 1 << 20, /* of padded text, read at once */
     MOST_LABELS = 4096          /* far above the 256 that a cell can name */
 };
@@ -160,7 +159,7 @@ static tsw_status inspect_column(tsw_stored *column) {
     if (layout == H5D_CHUNKED)
         TSW_TRY(tsw_stored_outcome(column, H5Pget_chunk(creation, 1, &chunk_rows) == 1));
     const hsize_t most_rows = rows > chunk_rows ? rows : chunk_rows;
-    const double room = H5Pget_nfilters(creation) > 0 ? DEFLATE_RATIO : 1;
+    const double room = H5Pget_nfilters(creation) > 0 ? TSW_DEFLATE_RATIO : 1;
     const double bytes = (double)most_rows * (double)H5Tget_size(type);
     /* The file's size comes first, since adding up the storage walks all the claimed chunks. */
     if (bytes > room * (double)column->file->bytes ||

@@ -7,7 +7,10 @@
 #include "io/hdf5/library.h"
 #include "kernels/base/bytes.h"
 
-enum { TSW_BLOCKS_PER_TASK = 8 }; /* they share their scratch memory */
+enum {
+    TSW_BLOCKS_PER_TASK = 8, /* they share their scratch memory */
+    TSW_DEFLATE_RATIO = 1032 /* the most that deflate can achieve */
+};
 
 /* A zeroed one is safe to release. */
 typedef struct {

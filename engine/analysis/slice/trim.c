@@ -188,33 +188,39 @@ static tsw_status trim_trace(const trimmer *t) {
     return TSW_OK;
 }
 
-/* The path still tiles the run: its time on nodes that are left out becomes unexplained. */
-static tsw_status trim_path(const trimmer *t) {
-    tsw_critical_path *path = &t->job->model->results.critical_path;
+static tsw_status fill_path_until(tsw_critical_path *path, int64_t run_start_ns, int64_t ns) {
+    const int64_t start_ns = path->rows ? path->stop_ns[path->rows - 1] : run_start_ns;
+    if (start_ns >= ns)
+        return TSW_OK;
+    return tsw_critical_path_push(path, (tsw_critical_path_row){.start_ns = start_ns,
+                                                                .stop_ns = ns,
+                                                                .node = -1,
+                                                                .category = TSW_NO_CATEGORY,
+                                                                .cause = TSW_PATH_UNEXPLAINED,
+                                                                .span = -1,
+                                                                .role = TSW_ROLE_META});
+}
+
+/* The path still tiles the run: its time on nodes that are left out becomes unexplained. Those
+ * segments may not even have been loaded. */
+static tsw_status trim_path(tsw_job *job) {
+    const trimmer t = {job, job->model->start_ns, job->model->stop_ns};
+    tsw_critical_path *path = &job->model->results.critical_path;
     TSW_LOCAL_TABLE(critical_path, kept);
     kept.table.unknown_columns = path->table.unknown_columns;
-    bool after_hidden = false;
     for (size_t i = 0; i < path->rows; i++) {
         tsw_critical_path_row segment = tsw_critical_path_get(path, i);
-        if (!in_window(t, segment.start_ns, segment.stop_ns))
+        if (!in_window(&t, segment.start_ns, segment.stop_ns) ||
+            (segment.node >= 0 && !tsw_node_selected(job->settings, segment.node)))
             continue;
-        clip(t, &segment.start_ns, 1);
-        clip(t, &segment.stop_ns, 1);
-        const bool hidden = segment.node >= 0 && !tsw_node_selected(t->job->settings, segment.node);
-        if (hidden)
-            segment = (tsw_critical_path_row){.start_ns = segment.start_ns,
-                                              .stop_ns = segment.stop_ns,
-                                              .node = -1,
-                                              .category = TSW_NO_CATEGORY,
-                                              .cause = TSW_PATH_UNEXPLAINED,
-                                              .span = -1,
-                                              .role = TSW_ROLE_META};
-        if (hidden && after_hidden)
-            kept.stop_ns[kept.rows - 1] = segment.stop_ns;
-        else
-            TSW_TRY(tsw_critical_path_push(&kept, segment));
-        after_hidden = hidden;
+        clip(&t, &segment.start_ns, 1);
+        clip(&t, &segment.stop_ns, 1);
+        TSW_TRY(fill_path_until(&kept, t.start_ns, segment.start_ns));
+        TSW_TRY(tsw_critical_path_push(&kept, segment));
     }
+    const bool has_path = path->rows > 0 || job->settings->node_range_count > 0;
+    if (has_path && job->comm->rank == 0)
+        TSW_TRY(fill_path_until(&kept, t.start_ns, t.stop_ns));
     tsw_table_swap(&path->table, &kept.table);
     return TSW_OK;
 }
@@ -279,5 +285,5 @@ tsw_status tsw_trim(tsw_job *job) {
     TSW_TRY(trim_trace(&t));
     if (model->trace.nodes.rows < all_nodes)
         fit_window_to_nodes(settings, model);
-    return trim_path(&(trimmer){job, model->start_ns, model->stop_ns});
+    return trim_path(job);
 }
