@@ -6,9 +6,11 @@ import decimal
 import gzip
 import json
 import math
+import subprocess
 
 import h5py
-from harness import DATA, Case, attributes, built_with, main, rows
+from harness import BUILD, DATA, Case, attributes, built_with, main, rows
+from otf2_traces import UINT64, Trace, array, needs_otf2
 
 CHAIN = DATA / "legion" / "25.06-chain"
 MASSIF = DATA / "massif" / "wrapper" / "massif.out"
@@ -178,6 +180,67 @@ class Perfetto(Exports):
         self.assertEqual(visits, {row["name"]: row["count"] for row in rows(run, "results/kinds")})
         self.assertTrue(events["s"])
         self.assertIn("late_sender", {e["name"] for e in events["X"]})
+
+    def messages(self, events):
+        """The node and time of both ends of each message's arrow."""
+        nodes = {e["pid"]: e["args"]["name"] for e in events["M"] if e["name"] == "process_name"}
+        return sorted(
+            (nodes[start["pid"]][:6], start["start"], nodes[finish["pid"]][:6], finish["start"])
+            for start, finish in zip(events["s"], events["f"])
+            if start["name"] == "message"
+        )
+
+    def test_a_legion_message_has_an_arrow_from_its_sender(self):
+        logs = self.dir / "logs"
+        subprocess.run(
+            [BUILD / "generate-legion", "--nodes", "2", "--steps", "3", logs], check=True
+        )
+        run = self.analyze(logs)
+        arrows = collections.Counter((a[0], a[2]) for a in self.messages(self.events(run)))
+        expected = {
+            (f"Node {row['source']}", f"Node {row['target']}"): row["count"]
+            for row in rows(run, "results/message_latency")
+        }
+        self.assertTrue(expected)
+        self.assertEqual(arrows, expected)
+
+    @needs_otf2
+    def test_mpi_messages_are_paired_in_the_order_posted(self):
+        trace = Trace(self.dir / "trace", [[0], [1]])
+        for rank in (0, 1):
+            trace.enter(rank, 0, "main")
+        trace.send(0, 100, 110, 1)
+        trace.send(0, 200, 210, 1)
+        trace.send(0, 300, 310, 1, tag=5)
+        trace.visit(1, 10, 20, "MPI_Irecv", ("MpiIrecvRequest", 77))
+        trace.receive(1, 400, 410, 0, tag=5)
+        trace.receive(1, 500, 510, 0)
+        trace.visit(1, 600, 610, "MPI_Wait", ("MpiIrecv", 0, 0, 0, 100, 77))
+        for rank in (0, 1):
+            trace.leave(rank, 700, "main")
+        run = self.analyze(trace.close())
+        expected = [("Node 0", a, "Node 1", b) for a, b in [(100, 609), (200, 509), (300, 409)]]
+        self.assertEqual(self.messages(self.events(run)), expected)
+        self.assertEqual(self.messages(self.events(run, "--start-trim", "250ns")), expected[2:])
+
+    @needs_otf2
+    def test_a_metric_is_a_counter_in_its_unit(self):
+        trace = Trace(self.dir / "trace", [[0]])
+        name, unit = trace.string('heap "used"'), trace.string("bytes")
+        absolute_point, binary, kibi = 5, 0, 10
+        member = trace.new(
+            "MetricMember", name, name, 0, absolute_point, UINT64, binary, kibi, unit
+        )
+        metric = trace.new("MetricClass", 1, array("I", [member]), 0, 2)
+        trace.enter(0, 0, "main")
+        for time, value in [(10, 3), (20, 5)]:
+            trace.event(0, time, "Metric", metric, 1, array("B", [UINT64]), array("Q", [value]))
+        trace.leave(0, 30, "main")
+        counters = self.events(self.analyze(trace.close()))["C"]
+        self.assertEqual(
+            [(e["start"], e["args"]) for e in counters if e["name"].startswith('heap "used"')],
+            [(10, {"bytes": 3072}), (20, {"bytes": 5120})],
+        )
 
     def test_massif(self):
         events = self.events(MASSIF)
