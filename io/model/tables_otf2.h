@@ -153,7 +153,7 @@ TSW_DECLARE_ENUM(io_action, TSW_IO_ACTIONS)
 
 /* The side tables say what happened besides spans, in no format's terms. They are never stored,
  * since otf2_events holds the same: tsw_summarise_records sums them up and empties them. Their rows
- * are sorted by track and time. */
+ * are sorted by location and time. */
 #define TSW_SENDS(C)                                                                           \
     C(ROW, track, ANY, "", "The sender", .target = "tracks")                                   \
     C(I32, target, ANY, "", "The receiving node")                                              \
@@ -168,7 +168,8 @@ TSW_DECLARE_ENUM(io_action, TSW_IO_ACTIONS)
     C(I32, exponent, ANY, "", "A sample, times the base to this power, is in that unit")
 
 #define TSW_METRIC_SAMPLES(C)                                                                  \
-    C(ROW, track, ANY, "", "Where it was recorded", .target = "tracks")                        \
+    C(I32, node, ANY, "", "The process that recorded it")                                      \
+    C(U64, location, ANY, "", "The location that did, which need not be a track")              \
     C(ROW, series, ANY, "", "What it measures", .target = "metric_series")                     \
     C(I64, time_ns, ANY, "ns", "When")                                                         \
     C(F64, value, ANY, "", "The value as logged; it is finite")

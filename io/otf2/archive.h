@@ -1,8 +1,9 @@
-/* The files of an archive that is being read, and their decoding by libotf2. Each call opens its
- * own handle, so threads need no locks and hold one file each. */
+/* The files of an archive that is being read, and the decoding of its definitions by libotf2. Each
+ * call opens its own handle, so threads need no locks and hold one file each. */
 #ifndef TSW_IO_OTF2_ARCHIVE_H
 #define TSW_IO_OTF2_ARCHIVE_H
 
+#include "io/otf2/corrections.h"
 #include "io/otf2/framing.h"
 
 typedef struct {
@@ -27,21 +28,15 @@ tsw_status tsw_otf2_decode_anchor(tsw_otf2_archive *archive, tsw_model *model);
 typedef struct {
     int64_t records;
     int64_t unknown; /* those among them of kinds that this libotf2 does not know */
-} tsw_otf2_decoded;
+} tsw_otf2_definitions_read;
 
 tsw_status tsw_otf2_decode_definitions(const tsw_otf2_archive *archive, int64_t records,
-                                       tsw_model *model, tsw_otf2_decoded *decoded);
+                                       tsw_model *model, tsw_otf2_definitions_read *decoded);
 
-typedef struct {
-    uint64_t location;
-    int64_t definitions, events; /* how many to decode */
-    bool attributes;             /* whether the visitor wants them */
-    tsw_otf2_visitor visit;
-    void *context;
-} tsw_otf2_request;
-
-/* If the local definitions are rejected, decoded->records is -1. */
-tsw_status tsw_otf2_decode_events(const tsw_otf2_archive *archive, const tsw_otf2_request *request,
-                                  tsw_otf2_decoded *decoded);
+/* Reads a location's own definitions, of which there are `records`. If libotf2 rejects them, that
+ * is no failure, but *sound is false. */
+tsw_status tsw_otf2_decode_corrections(const tsw_otf2_archive *archive, uint64_t location,
+                                       int64_t records, tsw_otf2_corrections *corrections,
+                                       bool *sound);
 
 #endif

@@ -7,13 +7,18 @@
 #include <otf2/otf2.h>
 #include <string.h>
 
+static bool lists_ranks(const uint64_t *group) {
+    return group[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_COMM_LOCATIONS ||
+           group[TSW_GROUP_TYPE] == TSW_GROUP_OF_PROCESSES;
+}
+
 static tsw_status index_definition(tsw_otf2_catalog *catalog, size_t row) {
     const tsw_otf2_definition_kind kind = catalog->model->trace.otf2_definitions.kind[row];
     const tsw_otf2_signature *signature = &tsw_otf2_definition_signatures[kind];
     const uint64_t *fields = tsw_otf2_fields(catalog, row);
     if (kind == TSW_DEF_ClockProperties && !catalog->clock && fields[TSW_CLOCK_RESOLUTION] > 0)
         catalog->clock = fields;
-    if (kind == TSW_DEF_Group && fields[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_COMM_LOCATIONS &&
+    if (kind == TSW_DEF_Group && lists_ranks(fields) &&
         !catalog->ranks[(uint8_t)fields[TSW_GROUP_PARADIGM]])
         catalog->ranks[(uint8_t)fields[TSW_GROUP_PARADIGM]] = fields;
     if (!signature->code)
@@ -83,6 +88,10 @@ const char *tsw_otf2_property(const tsw_model *model, const char *name) {
     const tsw_otf2_properties *properties = &model->trace.otf2_properties;
     const size_t row = property_row(model, name);
     return row < properties->rows ? tsw_model_text(model, properties->value[row]) : "";
+}
+
+bool tsw_otf2_created_by(const tsw_model *model, const char *tracer) {
+    return strncmp(tsw_otf2_property(model, "creator"), tracer, strlen(tracer)) == 0;
 }
 
 tsw_status tsw_otf2_set_property(tsw_model *model, const char *name, const char *value) {

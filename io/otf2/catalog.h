@@ -11,7 +11,7 @@ typedef struct {
     const tsw_model *model;
     size_t *first_word;                   /* of each definition */
     tsw_map rows[TSW_REFERENCE_SORTS];    /* id to definition; of two with one id, the first */
-    const uint64_t *ranks[UINT8_MAX + 1]; /* by paradigm, the group that lists its locations */
+    const uint64_t *ranks[UINT8_MAX + 1]; /* by paradigm, the group that lists its ranks */
     const uint64_t *clock;                /* NULL if there is no usable one */
     uint64_t ticks_per_second;
     uint64_t whole_ns, fraction_ns; /* a tick, in 64.64 fixed point */
@@ -26,6 +26,9 @@ enum { TSW_LOCATION_TYPE = 2, TSW_LOCATION_EVENTS, TSW_LOCATION_GROUP };
 enum { TSW_COMM_GROUP = 2, TSW_COMM_OTHER_GROUP };
 enum { TSW_CONTEXT_REGION = 1, TSW_CONTEXT_PARENT = 3 };
 enum { TSW_GROUP_TYPE = 2, TSW_GROUP_PARADIGM, TSW_GROUP_FLAGS, TSW_GROUP_SIZE, TSW_GROUP_MEMBERS };
+
+/* The type of a group that lists a paradigm's ranks as processes. It is newer than libotf2 3.0. */
+enum { TSW_GROUP_OF_PROCESSES = 7 };
 
 tsw_status tsw_otf2_catalog_build(tsw_otf2_catalog *catalog, const tsw_model *model);
 void tsw_otf2_catalog_release(tsw_otf2_catalog *catalog);
@@ -49,6 +52,8 @@ tsw_text tsw_otf2_name(const tsw_otf2_catalog *catalog, tsw_otf2_field sort, uin
 
 /* The value of a property of the archive, or "". */
 const char *tsw_otf2_property(const tsw_model *model, const char *name);
+/* Whether the name of the archive's creator begins so. */
+bool tsw_otf2_created_by(const tsw_model *model, const char *tracer);
 tsw_status tsw_otf2_set_property(tsw_model *model, const char *name, const char *value);
 
 /* Rounds to the nearest nanosecond, within TSW_TIME_LIMIT / 2, which leaves room for an offset. */

@@ -5,6 +5,9 @@ const tsw_fault_kind tsw_otf2_faults[] = {
     [TSW_OTF2_BACKWARDS] =
         {"time_runs_backwards", TSW_REPAIRED,
          "An event is earlier than the one before it; it was moved up to that one"},
+    [TSW_OTF2_WILD_TIMESTAMP] = {"wild_timestamp", TSW_REPAIRED,
+                                 "A timestamp is far from those around it; its events were given "
+                                 "the time of their neighbour"},
     [TSW_OTF2_OUTSIDE_CLOCK] =
         {"event_outside_clock_range", TSW_NOTE,
          "An event lies outside the time that the archive claims to cover; it was kept"},
@@ -26,7 +29,7 @@ const tsw_fault_kind tsw_otf2_faults[] = {
          "No completion of a non-blocking receive was logged; a wait for it cannot be seen"},
     [TSW_OTF2_UNKNOWN_RECORD] =
         {"unknown_otf2_record", TSW_LOST,
-         "A record is of a kind that this libotf2 does not know; it was skipped"},
+         "A record is of a kind that is newer than OTF2 3.2; it was skipped"},
     [TSW_OTF2_WRONG_COUNT] =
         {"location_event_count_wrong", TSW_NOTE,
          "A location has another number of events than its definition states; all were read"},

@@ -1,7 +1,7 @@
-/* Every kind of OTF2 record, listed once. The lists yield libotf2's reader callbacks (decode.c),
- * the calls to its writers (encode.c), the stored labels, and the signatures by which stored
- * records are checked and renumbered. Files hold indices into them, so they only grow at their
- * ends.
+/* Every kind of OTF2 record, listed once. The lists yield libotf2's callbacks for definitions
+ * (definitions.c), the calls to its writers (export/encode.c), the stored labels, and the
+ * signatures by which records are decoded, checked and renumbered. Files hold indices into them, so
+ * they only grow at their ends.
  *
  * K is a record of fixed length, with its fields in libotf2's order. V ends in an array: the field
  * before Each is its length, and those after make one element. */
@@ -17,7 +17,9 @@
     R(CartDimension) R(CartTopology) R(IoParadigm)
 
 /* Name, label, the byte that marks it in a file, fields. */
-#define TSW_OTF2_EVENT_KINDS(K, V)                                                               \
+#define TSW_OTF2_EVENT_KINDS(K, V) TSW_OTF2_3_0_EVENT_KINDS(K, V) TSW_OTF2_3_2_EVENT_KINDS(K)
+
+#define TSW_OTF2_3_0_EVENT_KINDS(K, V)                                                           \
     K(BufferFlush, "buffer_flush", 10, U64)                                                      \
     K(MeasurementOnOff, "measurement_on_off", 11, U8)                                            \
     K(Enter, "enter", 12, Region)                                                                \
@@ -99,6 +101,15 @@
       U8, Comm, U32, U64, U64, U64)                                                              \
     K(CommCreate, "comm_create", 87, Comm)                                                       \
     K(CommDestroy, "comm_destroy", 88, Comm)
+
+/* MpiProbe has the sender, communicator, tag and an id for the message, which is undefined unless
+ * the probe takes the message. MpiMrecv has that id and the length; MpiImrecvRequest that id and
+ * the request's; MpiImrecv the request's id and the length. */
+#define TSW_OTF2_3_2_EVENT_KINDS(K)                                                              \
+    K(MpiProbe, "mpi_probe", 89, U32, Comm, U32, U64)                                            \
+    K(MpiMrecv, "mpi_mrecv", 90, U64, U64)                                                       \
+    K(MpiImrecvRequest, "mpi_imrecv_request", 91, U64, U64)                                      \
+    K(MpiImrecv, "mpi_imrecv", 92, U64, U64)
 
 /* Name, label, whether the first field is its own id, fields. A string's array is empty unless the
  * string is not UTF-8, which the string pool cannot hold. */

@@ -5,25 +5,40 @@
 
 #include "io/otf2/behaviours.h"
 #include "io/otf2/metrics.h"
+#include "io/otf2/regions.h"
 
+/* A call stack. Calling contexts that differ only in their source lines are one. */
 typedef struct {
-    int32_t kind; /* the row of `kinds` */
-    uint8_t behaviour;
-    bool defined;
-} tsw_otf2_region;
+    tsw_otf2_region region;
+    int32_t parent;     /* or -1 */
+    int32_t depth;      /* 1 for an outermost region */
+    int32_t sampled_as; /* itself, or an idle ancestor: what a CPU runs while it idles is no work */
+} tsw_otf2_context;
+
+// clang-format off
+#define TSW_OTF2_LOCATION_LIST(C) C(I32, node, KEY, "", "") C(U64, id, KEY, "", "")
+TSW_DECLARE_TABLE(otf2_location_list, TSW_OTF2_LOCATION_LIST)
+// clang-format on
 
 typedef struct {
     tsw_otf2_catalog catalog;
-    /* By definition: a location's node, a communicator's number, a calling context's depth. */
+    /* By definition: a location's node, the row of `communicators` for a communicator or a window,
+     * and the entry of `contexts` for a calling context. */
     int32_t *numbers;
     tsw_otf2_region *regions; /* by definition */
     tsw_otf2_region *by_id;   /* the same for small ids, which most archives use */
     size_t small_ids;
     tsw_otf2_region undefined;
+    TSW_VEC(tsw_otf2_context) contexts;
+    tsw_map nodes; /* by the id of a process */
     int32_t node_count;
+    tsw_otf2_location_list locations; /* sorted */
     tsw_kinds kinds;
     tsw_communicators communicators;
     tsw_otf2_metrics metrics;
+    /* Whether the tracer logs when a thread is given work, so that it does none outside regions. */
+    bool logs_scheduling;
+    int64_t task_attribute; /* the id of the attribute that tells tasks apart, or -1 */
 } tsw_otf2_layout;
 
 tsw_status tsw_otf2_layout_build(tsw_otf2_layout *layout, const tsw_model *model);
@@ -42,6 +57,11 @@ static inline tsw_otf2_region tsw_otf2_region_of(const tsw_otf2_layout *layout, 
     const int64_t row = tsw_map_get(&layout->catalog.rows[TSW_FIELD_Region], id);
     return row < 0 ? layout->undefined : layout->regions[row];
 }
+
+bool tsw_otf2_is_accelerator(const tsw_otf2_layout *layout, uint64_t location);
+
+/* The id of the task that an Enter or Leave belongs to, or 0. */
+uint64_t tsw_otf2_task_of(const tsw_otf2_layout *layout, const tsw_otf2_event *event);
 
 typedef struct {
     uint64_t id;

@@ -1,4 +1,4 @@
-/* What decode.c and encode.c share about libotf2: its errors, and its types as words. */
+/* What definitions.c and the export share about libotf2: its errors, and its types as words. */
 #ifndef TSW_IO_OTF2_LIBRARY_H
 #define TSW_IO_OTF2_LIBRARY_H
 

@@ -2,10 +2,12 @@
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/metrics.h"
 
+#include "kernels/base/bytes.h"
+
 #include <otf2/otf2.h>
 
 enum { CLASS_SIZE = 3, CLASS_MEMBERS };
-enum { INSTANCE_CLASS = 1 };
+enum { INSTANCE_CLASS = 1, INSTANCE_RECORDER, INSTANCE_SCOPE_SORT, INSTANCE_SCOPE };
 enum { MEMBER_NAME = 1, MEMBER_MODE = 4, MEMBER_BASE = 6, MEMBER_EXPONENT, MEMBER_UNIT };
 enum { LARGEST_EXPONENT = 100 }; /* keeps any 64-bit integer finite when it is scaled */
 
@@ -17,22 +19,56 @@ static tsw_metric_mode mode_of(uint64_t mode) {
     return TSW_METRIC_INCREMENT;
 }
 
+tsw_otf2_field tsw_otf2_scope_sort(uint64_t scope) {
+    static const tsw_otf2_field sorts[] = {[OTF2_SCOPE_LOCATION] = TSW_FIELD_Location,
+                                           [OTF2_SCOPE_LOCATION_GROUP] = TSW_FIELD_LocationGroup,
+                                           [OTF2_SCOPE_SYSTEM_TREE_NODE] = TSW_FIELD_SystemTreeNode,
+                                           [OTF2_SCOPE_GROUP] = TSW_FIELD_Group};
+    return scope < TSW_COUNT(sorts) ? sorts[scope] : TSW_FIELD_Location;
+}
+
+/* What an instance measures, such as a processor package. */
+typedef struct {
+    uint64_t key; /* 0 for a class, which measures the location that records it */
+    const char *name;
+} scope;
+
+static scope scope_of(const tsw_otf2_catalog *catalog, const uint64_t *instance) {
+    const tsw_text name = tsw_otf2_name(catalog, tsw_otf2_scope_sort(instance[INSTANCE_SCOPE_SORT]),
+                                        instance[INSTANCE_SCOPE]);
+    return (scope){tsw_hash(instance + INSTANCE_SCOPE_SORT, 2 * sizeof *instance, 0),
+                   tsw_model_text(catalog->model, name)};
+}
+
+static tsw_status name_series(const tsw_otf2_catalog *catalog, const uint64_t *member, scope of,
+                              tsw_text *name) {
+    *name = tsw_otf2_text(catalog, member[MEMBER_NAME]);
+    if (*of.name == '\0')
+        return TSW_OK;
+    TSW_SCOPED(tsw_bytes) text = {0};
+    tsw_bytes_printf(&text, "%s (%s)", tsw_model_text(catalog->model, *name), of.name);
+    TSW_TRY(tsw_bytes_status(&text));
+    return tsw_intern(catalog->model->strings, text.data, text.size, name);
+}
+
 /* `rows` numbers the series so far, since several classes may hold one member. */
 static tsw_status add_member(tsw_otf2_metrics *metrics, const tsw_otf2_catalog *catalog,
-                             tsw_map *rows, uint64_t id) {
+                             tsw_map *rows, uint64_t id, scope of) {
     const uint64_t *member = tsw_otf2_find(catalog, TSW_FIELD_MetricMember, id);
     if (!member)
         return TSW_PUSH(&metrics->lists, -1);
     int64_t row;
-    TSW_TRY(tsw_map_number(rows, id, &row));
+    TSW_TRY(tsw_map_number(rows, tsw_hash(&id, sizeof id, of.key), &row));
     TSW_TRY(TSW_PUSH(&metrics->lists, (int32_t)row));
     if ((size_t)row < metrics->series.rows)
         return TSW_OK;
+    tsw_text name;
+    TSW_TRY(name_series(catalog, member, of, &name));
     const int64_t exponent = (int64_t)member[MEMBER_EXPONENT];
     return tsw_metric_series_push(
         &metrics->series,
         (tsw_metric_series_row){
-            .name = tsw_otf2_text(catalog, member[MEMBER_NAME]),
+            .name = name,
             .unit = tsw_otf2_text(catalog, member[MEMBER_UNIT]),
             .mode = mode_of(member[MEMBER_MODE]),
             .base = member[MEMBER_BASE] == OTF2_BASE_BINARY ? 2 : 10,
@@ -50,9 +86,26 @@ static const uint64_t *class_of(const tsw_otf2_catalog *catalog, int64_t row) {
     return tsw_otf2_fields(catalog, (size_t)row);
 }
 
+static uint64_t class_and_recorder(const uint64_t *instance) {
+    return tsw_hash(instance + INSTANCE_CLASS, 2 * sizeof *instance, 0);
+}
+
+/* Counts the instances of each class that each location records. */
+static tsw_status count_instances(const tsw_otf2_catalog *catalog, tsw_map *counts) {
+    const tsw_otf2_definitions *definitions = &catalog->model->trace.otf2_definitions;
+    for (size_t row = 0; row < definitions->rows; row++)
+        if (definitions->kind[row] == TSW_DEF_MetricInstance) {
+            const uint64_t key = class_and_recorder(tsw_otf2_fields(catalog, row));
+            TSW_TRY(tsw_map_set(counts, key, tsw_max(tsw_map_get(counts, key), 0) + 1));
+        }
+    return TSW_OK;
+}
+
 tsw_status tsw_otf2_metrics_build(tsw_otf2_metrics *metrics, const tsw_otf2_catalog *catalog) {
     TSW_SCOPED(tsw_map) rows = {0};
+    TSW_SCOPED(tsw_map) instances = {0};
     metrics->series = TSW_EMPTY_TABLE(metric_series);
+    TSW_TRY(count_instances(catalog, &instances));
     for (size_t row = 0; row < catalog->model->trace.otf2_definitions.rows; row++) {
         const uint64_t *fields = tsw_otf2_fields(catalog, row);
         if (tsw_otf2_find(catalog, TSW_FIELD_Metric, fields[0]) != fields)
@@ -60,10 +113,16 @@ tsw_status tsw_otf2_metrics_build(tsw_otf2_metrics *metrics, const tsw_otf2_cata
         const uint64_t *class = class_of(catalog, (int64_t)row);
         if (!class)
             continue;
+        scope of = {.name = ""};
+        if (class != fields)
+            of = scope_of(catalog, fields);
+        /* A metric keeps its plain name unless that would not tell its series apart. */
+        if (class != fields && tsw_map_get(&instances, class_and_recorder(fields)) == 1)
+            of.name = "";
         TSW_TRY(tsw_map_set(&metrics->starts, fields[0], (int64_t)metrics->lists.count));
         TSW_TRY(TSW_PUSH(&metrics->lists, (int32_t) class[CLASS_SIZE]));
         for (size_t i = 0; i < class[CLASS_SIZE]; i++)
-            TSW_TRY(add_member(metrics, catalog, &rows, class[CLASS_MEMBERS + i]));
+            TSW_TRY(add_member(metrics, catalog, &rows, class[CLASS_MEMBERS + i], of));
     }
     return TSW_OK;
 }

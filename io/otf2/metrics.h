@@ -19,4 +19,7 @@ void tsw_otf2_metrics_release(tsw_otf2_metrics *metrics);
  * the metric is not defined. */
 const int32_t *tsw_otf2_series_of(const tsw_otf2_metrics *metrics, uint64_t metric, size_t *count);
 
+/* The sort of definition that an instance names as its scope. */
+tsw_otf2_field tsw_otf2_scope_sort(uint64_t scope);
+
 #endif

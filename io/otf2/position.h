@@ -10,8 +10,9 @@
 typedef struct {
     int32_t span;
     int32_t kind;
-    int32_t context; /* the definition of its calling context, or -1 */
+    int32_t context; /* of the layout's, or -1 */
     uint8_t behaviour;
+    bool sampled;      /* it was only seen on a stack, and has no Enter or Leave */
     size_t first_call; /* in `unclosed` */
     int64_t start_ns;
     int64_t idle_ns; /* when its last child ended, or it began */
@@ -20,8 +21,8 @@ typedef struct {
 typedef struct {
     const tsw_otf2_layout *layout;
     tsw_trace *trace;
-    int32_t node, track;
-    bool has_siblings; /* whether its process has other locations */
+    int32_t node, track; /* a location that only records metrics has no track: -1 */
+    bool has_siblings;   /* whether its process has other locations */
     bool is_accelerator;
 
     int64_t now_ns;

@@ -1,4 +1,4 @@
-/* Lists the processes and locations of an archive, and how much is known of each. */
+/* Lists the processes and locations of an archive, and finds when the run starts and stops. */
 #include "io/otf2/processes.h"
 
 #include "io/otf2/otf2.h"
@@ -17,62 +17,47 @@ tsw_status tsw_otf2_bound_run(tsw_job *job) {
 }
 
 #ifdef TSW_HAVE_OTF2
+#include "kernels/base/sort.h"
+
 #include <otf2/otf2.h>
 
-static const char *kind_of(uint64_t type) {
-    if (type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM)
-        return "GPU Device";
-    return type == OTF2_LOCATION_TYPE_METRIC ? "Metric" : "CPU";
-}
-
-tsw_status tsw_otf2_list_processes(tsw_job *job, const tsw_otf2_layout *layout, const char *path) {
-    const tsw_otf2_catalog *catalog = &layout->catalog;
-    tsw_model *model = job->model;
-    tsw_trace *trace = &model->trace;
-    tsw_tracks *tracks = &trace->tracks;
-    for (size_t row = 0; row < trace->otf2_definitions.rows; row++) {
-        const uint64_t *fields = tsw_otf2_fields(catalog, row);
-        if (trace->otf2_definitions.kind[row] != TSW_DEF_Location ||
-            tsw_otf2_find(catalog, TSW_FIELD_Location, fields[0]) != fields ||
-            !tsw_node_selected(job->settings, layout->numbers[row]))
+tsw_status tsw_otf2_list_nodes(tsw_job *job, const tsw_otf2_layout *layout, const char *path) {
+    const tsw_otf2_location_list *locations = &layout->locations;
+    tsw_nodes *nodes = &job->model->trace.nodes;
+    for (size_t i = 0; i < locations->rows; i++) {
+        const int32_t node = locations->node[i];
+        if ((i > 0 && node == locations->node[i - 1]) || !tsw_node_selected(job->settings, node))
             continue;
-        tsw_tracks_row track = {.node = layout->numbers[row],
-                                .type = TSW_PROCESSOR,
-                                .id = fields[0],
-                                .name = tsw_otf2_text(catalog, fields[1]),
-                                .source_node = -1};
-        TSW_TRY(tsw_intern_string(model->strings, kind_of(fields[TSW_LOCATION_TYPE]), &track.kind));
-        TSW_TRY(tsw_tracks_push(tracks, track));
+        const uint64_t *first =
+            tsw_otf2_find(&layout->catalog, TSW_FIELD_Location, locations->id[i]);
+        const tsw_text name =
+            tsw_otf2_name(&layout->catalog, TSW_FIELD_LocationGroup, first[TSW_LOCATION_GROUP]);
+        TSW_TRY(tsw_nodes_push(nodes, (tsw_nodes_row){node, name, true}));
     }
-    if (tracks->rows == 0)
+    if (nodes->rows == 0)
         return TSW_FAIL(TSW_E_INPUT, "%s: --nodes selects none of its processes, which are 0-%d",
                         path, layout->node_count - 1);
-    TSW_TRY(tsw_table_sort(&tracks->table, model->strings));
-    for (size_t i = 0; i < tracks->rows; i++) {
-        if (i > 0 && tracks->node[i] == tracks->node[i - 1])
-            continue;
-        const uint64_t group =
-            tsw_otf2_find(catalog, TSW_FIELD_Location, tracks->id[i])[TSW_LOCATION_GROUP];
-        const tsw_text name = tsw_otf2_name(catalog, TSW_FIELD_LocationGroup, group);
-        TSW_TRY(tsw_nodes_push(&trace->nodes, (tsw_nodes_row){tracks->node[i], name, true}));
-    }
     return TSW_OK;
 }
 
-tsw_status tsw_otf2_bound_processes(tsw_job *job, int64_t *known_until, const char *path) {
-    tsw_model *model = job->model;
-    tsw_nodes *nodes = &model->trace.nodes;
-    TSW_TRY(tsw_otf2_bound_run(job));
-    if (model->start_ns > model->stop_ns)
-        return TSW_FAIL(TSW_E_INPUT,
-                        "%s: the archive holds no event that can be read; check that the folder "
-                        "of .evt and .def files beside it is whole",
-                        path);
-    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, known_until, nodes->rows));
-    for (size_t i = 0; i < nodes->rows; i++) {
-        nodes->complete[i] = known_until[i] == INT64_MAX;
-        nodes->known_until_ns[i] =
-            nodes->complete[i] ? 0 : tsw_max(known_until[i], model->start_ns);
+tsw_status tsw_otf2_list_tracks(tsw_model *model, const tsw_otf2_layout *layout) {
+    const tsw_otf2_location_list *locations = &layout->locations;
+    const tsw_nodes *nodes = &model->trace.nodes;
+    for (size_t i = 0; i < locations->rows; i++) {
+        const size_t node = tsw_lower_bound32(nodes->node, nodes->rows, locations->node[i]);
+        const uint64_t *fields =
+            tsw_otf2_find(&layout->catalog, TSW_FIELD_Location, locations->id[i]);
+        if (node == nodes->rows || nodes->node[node] != locations->node[i] ||
+            fields[TSW_LOCATION_TYPE] == OTF2_LOCATION_TYPE_METRIC)
+            continue;
+        tsw_tracks_row track = {.node = locations->node[i],
+                                .type = TSW_PROCESSOR,
+                                .id = locations->id[i],
+                                .name = tsw_otf2_text(&layout->catalog, fields[1]),
+                                .source_node = -1};
+        const bool is_gpu = tsw_otf2_is_accelerator(layout, track.id);
+        TSW_TRY(tsw_intern_string(model->strings, is_gpu ? "GPU Device" : "CPU", &track.kind));
+        TSW_TRY(tsw_tracks_push(&model->trace.tracks, track));
     }
     return TSW_OK;
 }

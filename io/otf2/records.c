@@ -1,8 +1,6 @@
 /* Appends records to the stored tables, and reads them back. */
 #include "io/otf2/records.h"
 
-#include "kernels/base/memory.h"
-
 #include <string.h>
 
 // clang-format off
@@ -94,31 +92,42 @@ tsw_status tsw_otf2_cursors(const tsw_trace *trace, tsw_otf2_cursor **cursors) {
         const size_t events = (size_t)streams->events[i], words = (size_t)streams->words[i];
         if (events > trace->otf2_events.rows - event || words > trace->otf2_event_words.rows - word)
             return tsw_otf2_inconsistent();
-        (*cursors)[i] = (tsw_otf2_cursor){trace, event, event + events, word, word + words};
+        (*cursors)[i] = (tsw_otf2_cursor){
+            &trace->otf2_events, &trace->otf2_event_words, event, event + events, word,
+            word + words};
         event += events;
         word += words;
     }
     return TSW_OK;
 }
 
+tsw_status tsw_otf2_event_at(tsw_otf2_cursor *cursor, tsw_otf2_scratch *scratch,
+                             tsw_otf2_event *event) {
+    const tsw_otf2_events_row row = tsw_otf2_events_get(cursor->events, cursor->event);
+    const size_t rest = (size_t)row.words;
+    if (row.kind >= TSW_ON_COUNT || rest > cursor->word_end - cursor->word)
+        return tsw_otf2_inconsistent();
+    const tsw_otf2_signature *signature = &tsw_otf2_event_signatures[row.kind];
+    const size_t first = signature->fields[0] != TSW_FIELD_END;
+    TSW_TRY(TSW_RESERVE(scratch, rest + 1));
+    uint64_t *words = scratch->items;
+    words[0] = row.field;
+    for (size_t i = 0; i < rest; i++)
+        words[first + i] = cursor->words->word[cursor->word + i];
+    cursor->word += rest;
+    const size_t fields = tsw_otf2_measure(signature, words, first + rest);
+    if (fields == SIZE_MAX || (first + rest - fields) % TSW_OTF2_ATTRIBUTE_WORDS != 0)
+        return tsw_otf2_inconsistent();
+    *event = (tsw_otf2_event){row.kind, row.timestamp, words, fields,
+                              (first + rest - fields) / TSW_OTF2_ATTRIBUTE_WORDS};
+    return TSW_OK;
+}
+
 tsw_status tsw_otf2_replay(tsw_otf2_cursor cursor, tsw_otf2_visitor visit, void *context) {
-    const tsw_otf2_events *events = &cursor.trace->otf2_events;
-    TSW_LOCAL_VEC(uint64_t, words);
-    for (size_t row = cursor.event; row < cursor.event_end; row++) {
-        const size_t rest = (size_t)events->words[row];
-        if (events->kind[row] >= TSW_ON_COUNT || rest > cursor.word_end - cursor.word)
-            return tsw_otf2_inconsistent();
-        const tsw_otf2_signature *signature = &tsw_otf2_event_signatures[events->kind[row]];
-        const size_t first = signature->fields[0] != TSW_FIELD_END;
-        TSW_TRY(TSW_RESERVE(&words, rest + 1));
-        words.items[0] = events->field[row];
-        for (size_t i = 0; i < rest; i++)
-            words.items[first + i] = cursor.trace->otf2_event_words.word[cursor.word++];
-        const size_t fields = tsw_otf2_measure(signature, words.items, first + rest);
-        if (fields == SIZE_MAX || (first + rest - fields) % TSW_OTF2_ATTRIBUTE_WORDS != 0)
-            return tsw_otf2_inconsistent();
-        const tsw_otf2_event event = {events->kind[row], events->timestamp[row], words.items,
-                                      fields, (first + rest - fields) / TSW_OTF2_ATTRIBUTE_WORDS};
+    TSW_OWNED tsw_otf2_scratch scratch = {0};
+    for (; cursor.event < cursor.event_end; cursor.event++) {
+        tsw_otf2_event event;
+        TSW_TRY(tsw_otf2_event_at(&cursor, &scratch, &event));
         TSW_TRY(visit(context, &event));
     }
     return TSW_OK;

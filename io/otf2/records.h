@@ -5,6 +5,7 @@
 
 #include "io/model/model.h"
 #include "io/otf2/kinds.h"
+#include "kernels/base/memory.h"
 
 // clang-format off
 #define TSW_AS_FIELD(name) TSW_FIELD_##name,
@@ -61,15 +62,21 @@ void tsw_otf2_log_release(tsw_otf2_log *log);
 /* Appends the logs to the trace's events, in order, and releases them. */
 tsw_status tsw_otf2_logs_join(tsw_trace *trace, tsw_otf2_log *const *logs, size_t count);
 
-/* Runs through the stored events of one location. */
+/* Runs through some events of one location. */
 typedef struct {
-    const tsw_trace *trace;
+    const tsw_otf2_events *events;
+    const tsw_otf2_event_words *words;
     size_t event, event_end;
     size_t word, word_end;
 } tsw_otf2_cursor;
 
 /* Allocates a cursor for each row of otf2_streams. */
 tsw_status tsw_otf2_cursors(const tsw_trace *trace, tsw_otf2_cursor **cursors);
+typedef TSW_VEC(uint64_t) tsw_otf2_scratch;
+/* Gives the event in row cursor->event, whose fields then lie in `scratch`, and moves past its
+ * words. */
+tsw_status tsw_otf2_event_at(tsw_otf2_cursor *cursor, tsw_otf2_scratch *scratch,
+                             tsw_otf2_event *event);
 typedef tsw_status (*tsw_otf2_visitor)(void *context, const tsw_otf2_event *event);
 tsw_status tsw_otf2_replay(tsw_otf2_cursor cursor, tsw_otf2_visitor visit, void *context);
 

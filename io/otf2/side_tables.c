@@ -1,22 +1,24 @@
 /* Fills the side tables, from events as they are read or from those of a stored run. */
 #include "io/otf2/otf2.h"
+#include "kernels/base/numbers.h"
 
-static void add_offsets(const tsw_trace *trace, const int32_t *track, int64_t *time_ns,
-                        size_t rows) {
-    const tsw_nodes *nodes = &trace->nodes;
-    for (size_t row = 0, node = 0; row < rows; row++) {
-        while (node + 1 < nodes->rows && nodes->node[node] < trace->tracks.node[track[row]])
-            node++;
-        time_ns[row] += nodes->offset_ns[node];
-    }
+/* `row` is where the search for the node goes on, since the side tables are in order of node. */
+static void add_offset(const tsw_nodes *nodes, size_t *row, int32_t node, int64_t *time_ns) {
+    while (*row + 1 < nodes->rows && nodes->node[*row] < node)
+        ++*row;
+    *time_ns = tsw_add(*time_ns, nodes->offset_ns[*row]);
 }
 
 void tsw_otf2_shift_side_tables(tsw_trace *trace) {
+    const tsw_sends *sends = &trace->sends;
     const tsw_metric_samples *samples = &trace->metric_samples;
     const tsw_io_operations *io = &trace->io_operations;
-    add_offsets(trace, trace->sends.track, trace->sends.time_ns, trace->sends.rows);
-    add_offsets(trace, samples->track, samples->time_ns, samples->rows);
-    add_offsets(trace, io->track, io->time_ns, io->rows);
+    for (size_t i = 0, row = 0; i < sends->rows; i++)
+        add_offset(&trace->nodes, &row, trace->tracks.node[sends->track[i]], &sends->time_ns[i]);
+    for (size_t i = 0, row = 0; i < samples->rows; i++)
+        add_offset(&trace->nodes, &row, samples->node[i], &samples->time_ns[i]);
+    for (size_t i = 0, row = 0; i < io->rows; i++)
+        add_offset(&trace->nodes, &row, trace->tracks.node[io->track[i]], &io->time_ns[i]);
 }
 
 #ifdef TSW_HAVE_OTF2
@@ -26,10 +28,14 @@ void tsw_otf2_shift_side_tables(tsw_trace *trace) {
 #include <otf2/otf2.h>
 #include <string.h>
 
-enum { HANDLE_FILE = 2 };
+enum { HANDLE_FILE = 2, HANDLE_PARENT = 6 };
 
-tsw_otf2_side_rows tsw_otf2_side_rows_empty(int32_t track) {
-    return (tsw_otf2_side_rows){track, TSW_EMPTY_TABLE(sends), TSW_EMPTY_TABLE(metric_samples),
+tsw_otf2_side_rows tsw_otf2_side_rows_empty(int32_t node, uint64_t location, int32_t track) {
+    return (tsw_otf2_side_rows){node,
+                                location,
+                                track,
+                                TSW_EMPTY_TABLE(sends),
+                                TSW_EMPTY_TABLE(metric_samples),
                                 TSW_EMPTY_TABLE(io_operations)};
 }
 
@@ -75,7 +81,8 @@ static tsw_status add_samples(tsw_otf2_side_rows *rows, const tsw_otf2_layout *l
         const double value = value_of(fields[2 + 2 * i], fields[3 + 2 * i]);
         if (series[i] >= 0 && isfinite(value))
             TSW_TRY(tsw_metric_samples_push(
-                &rows->samples, (tsw_metric_samples_row){rows->track, series[i], ns, value}));
+                &rows->samples,
+                (tsw_metric_samples_row){rows->node, rows->location, series[i], ns, value}));
     }
     return TSW_OK;
 }
@@ -86,6 +93,15 @@ static tsw_text file_of(const tsw_otf2_catalog *catalog, uint64_t handle) {
         return 0;
     const tsw_text file = tsw_otf2_name(catalog, TSW_FIELD_IoFile, fields[HANDLE_FILE]);
     return file ? file : tsw_otf2_name(catalog, TSW_FIELD_IoHandle, handle);
+}
+
+/* Score-P logs an operation again for each library that it passes through, as MPI-IO does through
+ * POSIX. The lower layer's handle is a child of the one that the program uses. */
+static bool repeats_parent(const tsw_otf2_catalog *catalog, uint64_t handle) {
+    const uint64_t *own = tsw_otf2_find(catalog, TSW_FIELD_IoHandle, handle);
+    return own && own[HANDLE_PARENT] != handle &&
+           tsw_otf2_find(catalog, TSW_FIELD_IoHandle, own[HANDLE_PARENT]) &&
+           file_of(catalog, own[HANDLE_PARENT]) == file_of(catalog, handle);
 }
 
 static tsw_status add_io(tsw_otf2_side_rows *rows, tsw_text file, tsw_io_action action,
@@ -125,10 +141,30 @@ static tsw_status complete_io(tsw_otf2_side_rows *rows, const uint64_t *fields, 
     return TSW_OK;
 }
 
+/* The first field of each of these events is the handle. */
+static tsw_status add_handle_event(tsw_otf2_side_rows *rows, const tsw_otf2_catalog *catalog,
+                                   const tsw_otf2_event *event, int64_t ns) {
+    if (repeats_parent(catalog, event->fields[0]))
+        return TSW_OK;
+    const tsw_text file = file_of(catalog, event->fields[0]);
+    switch (event->kind) {
+    case TSW_ON_IoCreateHandle:
+        return add_io(rows, file, TSW_IO_OPEN, ns);
+    case TSW_ON_IoDestroyHandle:
+        return add_io(rows, file, TSW_IO_CLOSE, ns);
+    case TSW_ON_IoSeek:
+        return add_io(rows, file, TSW_IO_SEEK, ns);
+    default:
+        return begin_io(rows, file, event->fields, ns);
+    }
+}
+
 tsw_status tsw_otf2_side_rows_add(tsw_otf2_side_rows *rows, tsw_otf2_viewpoint *view,
                                   const tsw_otf2_event *event, int64_t ns) {
     const tsw_otf2_catalog *catalog = &view->layout->catalog;
     const uint64_t *fields = event->fields;
+    if (rows->track < 0 && event->kind != TSW_ON_Metric)
+        return TSW_OK;
     switch (event->kind) {
     case TSW_ON_MpiSend:
     case TSW_ON_MpiIsend:
@@ -136,15 +172,12 @@ tsw_status tsw_otf2_side_rows_add(tsw_otf2_side_rows *rows, tsw_otf2_viewpoint *
     case TSW_ON_Metric:
         return add_samples(rows, view->layout, fields, ns);
     case TSW_ON_IoCreateHandle:
-        return add_io(rows, file_of(catalog, fields[0]), TSW_IO_OPEN, ns);
     case TSW_ON_IoDestroyHandle:
-        return add_io(rows, file_of(catalog, fields[0]), TSW_IO_CLOSE, ns);
     case TSW_ON_IoSeek:
-        return add_io(rows, file_of(catalog, fields[0]), TSW_IO_SEEK, ns);
+    case TSW_ON_IoOperationBegin:
+        return add_handle_event(rows, catalog, event, ns);
     case TSW_ON_IoDeleteFile:
         return add_io(rows, tsw_otf2_name(catalog, TSW_FIELD_IoFile, fields[1]), TSW_IO_DELETE, ns);
-    case TSW_ON_IoOperationBegin:
-        return begin_io(rows, file_of(catalog, fields[0]), fields, ns);
     case TSW_ON_IoOperationComplete:
         return complete_io(rows, fields, ns);
     default:
@@ -171,7 +204,7 @@ tsw_status tsw_otf2_side_rows_join(tsw_trace *trace, const tsw_otf2_layout *layo
 
 /* One row of otf2_streams. */
 typedef struct {
-    tsw_otf2_side_rows rows; /* its track is -1 if the run no longer has that location */
+    tsw_otf2_side_rows rows;
     tsw_otf2_viewpoint view;
     uint64_t origin, now;
 } stream;
@@ -203,7 +236,7 @@ static tsw_status add_stored_event(void *context, const tsw_otf2_event *event) {
 static tsw_status add_stream(void *context, size_t index) {
     const stored_run *run = context;
     stream *s = &run->streams.items[index];
-    return s->rows.track < 0 ? TSW_OK : tsw_otf2_replay(run->cursors[index], add_stored_event, s);
+    return tsw_otf2_replay(run->cursors[index], add_stored_event, s);
 }
 
 tsw_status tsw_otf2_restore_side_tables(tsw_job *job) {
@@ -220,9 +253,10 @@ tsw_status tsw_otf2_restore_side_tables(tsw_job *job) {
     for (size_t i = 0; i < trace->otf2_streams.rows; i++) {
         const tsw_otf2_streams_row row = tsw_otf2_streams_get(&trace->otf2_streams, i);
         const int32_t track = (int32_t)tsw_map_get(&tracks, row.location);
-        TSW_TRY(TSW_PUSH(
-            &run.streams,
-            (stream){tsw_otf2_side_rows_empty(track), {&run.layout, row.process}, row.origin}));
+        TSW_TRY(TSW_PUSH(&run.streams,
+                         (stream){tsw_otf2_side_rows_empty(row.process, row.location, track),
+                                  {&run.layout, row.process},
+                                  row.origin}));
     }
     TSW_TRY(tsw_parallel_for(run.streams.count, add_stream, &run));
     for (size_t i = 0; i < run.streams.count; i++)

@@ -7,7 +7,9 @@
 
 /* A zeroed one is safe to release. */
 typedef struct {
-    int32_t track;
+    int32_t node;
+    uint64_t location;
+    int32_t track; /* -1 for a location that only records metrics */
     tsw_sends sends;
     tsw_metric_samples samples;
     tsw_io_operations io;
@@ -16,13 +18,13 @@ typedef struct {
     int64_t undefined_metrics;
 } tsw_otf2_side_rows;
 
-tsw_otf2_side_rows tsw_otf2_side_rows_empty(int32_t track);
+tsw_otf2_side_rows tsw_otf2_side_rows_empty(int32_t node, uint64_t location, int32_t track);
 /* Ignores the events that have no row. */
 tsw_status tsw_otf2_side_rows_add(tsw_otf2_side_rows *rows, tsw_otf2_viewpoint *view,
                                   const tsw_otf2_event *event, int64_t ns);
 void tsw_otf2_side_rows_release(tsw_otf2_side_rows *rows);
 
-/* Makes the locations' rows, which are in order of track, the trace's side tables. */
+/* Makes the locations' rows, which are in order of node and id, the trace's side tables. */
 tsw_status tsw_otf2_side_rows_join(tsw_trace *trace, const tsw_otf2_layout *layout,
                                    tsw_otf2_side_rows *const *locations, size_t count);
 

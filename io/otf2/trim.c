@@ -16,6 +16,8 @@ static bool has_events_to_trim(const tsw_job *job) {
 #include "kernels/base/sort.h"
 #include "kernels/table/exchange.h"
 
+#include <string.h>
+
 // clang-format off
 /* How far each channel had got at the start. For collectives, the target is -1. */
 #define PROGRESS(C)                                                                            \
@@ -31,7 +33,7 @@ typedef struct {
 
 typedef struct {
     const struct trimmer *all;
-    bool selected;
+    bool selected, is_accelerator;
     uint64_t from, to; /* timestamps; both edges are within the window */
     uint64_t now;
     tsw_otf2_viewpoint view;
@@ -84,7 +86,8 @@ static tsw_status channel_of(stream *s, const tsw_otf2_event *event, tsw_progres
     if (event->kind == TSW_ON_MpiCollectiveEnd ||
         event->kind == TSW_ON_NonBlockingCollectiveComplete)
         *channel = (tsw_progress_row){node, -1, (int64_t)fields[1], 0, 1};
-    if (!sends && event->kind != TSW_ON_MpiRecv && event->kind != TSW_ON_MpiIrecv)
+    const bool takes = event->kind == TSW_ON_MpiProbe && fields[3] != UINT64_MAX;
+    if (!sends && !takes && event->kind != TSW_ON_MpiRecv && event->kind != TSW_ON_MpiIrecv)
         return TSW_OK;
     int32_t peer;
     TSW_TRY(tsw_otf2_peer(&s->view, fields[1], fields[0], &peer));
@@ -194,13 +197,23 @@ static tsw_status follow_regions(stream *s, const tsw_otf2_event *event, bool *k
         return TSW_OK;
     const uint64_t *context =
         plain ? NULL : tsw_otf2_find(&layout->catalog, TSW_FIELD_CallingContext, event->fields[0]);
-    const int32_t kind = tsw_otf2_region_of(layout, context ? context[1] : event->fields[0]).kind;
+    const uint64_t id = context ? context[TSW_CONTEXT_REGION] : event->fields[0];
+    const tsw_otf2_open_region region = {tsw_otf2_region_of(layout, id).kind,
+                                         tsw_otf2_task_of(layout, event)};
     if (enters) {
-        TSW_TRY(TSW_PUSH(&s->nesting.kinds, kind));
+        TSW_TRY(TSW_PUSH(&s->nesting.regions, region));
         return TSW_PUSH(&s->open, (open_region){event->kind + 1, event->fields[0]});
     }
     size_t closed;
-    TSW_TRY(tsw_otf2_nesting_find(&s->nesting, kind, &closed));
+    TSW_TRY(tsw_otf2_nesting_find(&s->nesting, region, &closed));
+    if (closed > 1 && s->is_accelerator && closed <= TSW_MOST_OVERLAPPING) {
+        open_region *open = s->open.items + s->open.count - closed;
+        const open_region ending = open[0];
+        memmove(open, open + 1, (closed - 1) * sizeof *open);
+        open[closed - 1] = ending;
+        TSW_TRY(tsw_otf2_nesting_raise(&s->nesting, closed));
+        closed = 1;
+    }
     TSW_TRY(close_regions(s, closed > 0 ? closed - 1 : 0, s->now));
     *keep &= closed > 0 && s->open.items[s->open.count - 1].id == event->fields[0];
     if (closed == 0 || !*keep)
@@ -280,6 +293,7 @@ static void start_stream(const trimmer *t, size_t index) {
     *s = (stream){.all = t,
                   .selected = node < nodes->rows && nodes->node[node] == row.process,
                   .view = {&t->layout, row.process},
+                  .is_accelerator = tsw_otf2_is_accelerator(&t->layout, row.location),
                   .to = UINT64_MAX,
                   .log = tsw_otf2_log_empty(),
                   .progress = TSW_EMPTY_TABLE(progress)};

@@ -1,4 +1,4 @@
-/* Each track's rows are summed up on their own, so that floating-point sums have one order for any
+/* Each node's rows are summed up on their own, so that floating-point sums have one order for any
  * number of threads and ranks. */
 #include "engine/analysis/records/records.h"
 
@@ -13,49 +13,56 @@ typedef struct {
     tsw_message_stats messages;
     tsw_metric_stats metrics;
     tsw_io_stats io;
-} track_sums;
+} node_sums;
 
 typedef struct {
     const tsw_model *model;
-    track_sums *tracks;
+    node_sums *nodes;
 } summary;
 
 static void summary_release(summary *s) {
-    for (size_t i = 0; s->tracks && i < s->model->trace.tracks.rows; i++) {
-        tsw_table_release(&s->tracks[i].messages.table);
-        tsw_table_release(&s->tracks[i].metrics.table);
-        tsw_table_release(&s->tracks[i].io.table);
+    for (size_t i = 0; s->nodes && i < s->model->trace.nodes.rows; i++) {
+        tsw_table_release(&s->nodes[i].messages.table);
+        tsw_table_release(&s->nodes[i].metrics.table);
+        tsw_table_release(&s->nodes[i].io.table);
     }
-    tsw_free(s->tracks);
+    tsw_free(s->nodes);
 }
 
-static tsw_status sum_messages(const tsw_trace *trace, size_t track, tsw_message_stats *sums) {
+/* A node's rows of a table that is sorted by track. */
+static tsw_rows rows_of(const tsw_tracks *tracks, int32_t node, const int32_t *track_column,
+                        size_t rows) {
+    const tsw_rows own = tsw_track_rows(tracks->node, tracks->rows, (size_t)node);
+    return (tsw_rows){tsw_track_rows(track_column, rows, own.begin).begin,
+                      tsw_track_rows(track_column, rows, own.end).begin};
+}
+
+static tsw_status sum_messages(const tsw_trace *trace, int32_t node, tsw_message_stats *sums) {
     const tsw_sends *sends = &trace->sends;
-    const tsw_rows own = tsw_track_rows(sends->track, sends->rows, track);
+    const tsw_rows own = rows_of(&trace->tracks, node, sends->track, sends->rows);
     TSW_SCOPED(tsw_map) rows = {0};
     int64_t row = -1;
     for (size_t i = own.begin; i < own.end; i++) {
         if (row < 0 || sums->target[row] != sends->target[i])
             TSW_TRY(tsw_map_number(&rows, (uint64_t)sends->target[i], &row));
         if ((size_t)row == sums->rows)
-            TSW_TRY(tsw_message_stats_push(
-                sums, (tsw_message_stats_row){trace->tracks.node[track], sends->target[i]}));
+            TSW_TRY(tsw_message_stats_push(sums, (tsw_message_stats_row){node, sends->target[i]}));
         sums->count[row]++;
         sums->bytes[row] = tsw_add(sums->bytes[row], sends->bytes[i]);
     }
     return TSW_OK;
 }
 
-static tsw_status sum_io(const tsw_model *model, size_t track, tsw_io_stats *sums) {
+static tsw_status sum_io(const tsw_model *model, int32_t node, tsw_io_stats *sums) {
     const tsw_io_operations *operations = &model->trace.io_operations;
-    const tsw_rows own = tsw_track_rows(operations->track, operations->rows, track);
+    const tsw_rows own = rows_of(&model->trace.tracks, node, operations->track, operations->rows);
     TSW_SCOPED(tsw_map) rows = {0};
     for (size_t i = own.begin; i < own.end; i++) {
         const tsw_io_operations_row io = tsw_io_operations_get(operations, i);
         int64_t row;
         TSW_TRY(tsw_map_number(&rows, (uint64_t)io.file << 8 | io.operation, &row));
         if ((size_t)row == sums->rows) {
-            tsw_io_stats_row first = {.file = io.file, .node = model->trace.tracks.node[track]};
+            tsw_io_stats_row first = {.file = io.file, .node = node};
             TSW_TRY(tsw_intern_string(model->strings, tsw_io_action_labels[io.operation],
                                       &first.operation));
             TSW_TRY(tsw_io_stats_push(sums, first));
@@ -70,6 +77,7 @@ static tsw_status sum_io(const tsw_model *model, size_t track, tsw_io_stats *sum
 }
 
 typedef struct {
+    uint64_t location;
     int32_t series;
     int64_t samples;
     double first, last, least, most, sum;
@@ -81,14 +89,14 @@ static double in_unit(tsw_metric_series_row series, double value) {
     return series.exponent < 0 ? value / scale : value * scale;
 }
 
-static tsw_metric_stats_row describe_series(const tsw_trace *trace, size_t track,
+static tsw_metric_stats_row describe_series(const tsw_trace *trace, int32_t node,
                                             const series_sum *sum) {
     const tsw_metric_series_row series =
         tsw_metric_series_get(&trace->metric_series, (size_t)sum->series);
     const double total = series.mode == TSW_METRIC_INCREMENT ? sum->sum : sum->last - sum->first;
     return (tsw_metric_stats_row){.name = series.name,
-                                  .node = trace->tracks.node[track],
-                                  .location = trace->tracks.id[track],
+                                  .node = node,
+                                  .location = sum->location,
                                   .unit = series.unit,
                                   .mode = series.mode,
                                   .samples = sum->samples,
@@ -98,18 +106,21 @@ static tsw_metric_stats_row describe_series(const tsw_trace *trace, size_t track
                                   .total = in_unit(series, total)};
 }
 
-static tsw_status sum_metrics(const tsw_trace *trace, size_t track, tsw_metric_stats *metrics) {
+static tsw_status sum_metrics(const tsw_trace *trace, int32_t node, tsw_metric_stats *metrics) {
     const tsw_metric_samples *samples = &trace->metric_samples;
-    const tsw_rows own = tsw_track_rows(samples->track, samples->rows, track);
+    const tsw_rows own = tsw_track_rows(samples->node, samples->rows, (size_t)node);
     TSW_SCOPED(tsw_map) numbers = {0};
     TSW_LOCAL_VEC(series_sum, sums);
+    uint64_t locations = 0;
     for (size_t i = own.begin; i < own.end; i++) {
         const double value = samples->value[i];
         int64_t number;
-        TSW_TRY(tsw_map_number(&numbers, (uint64_t)samples->series[i], &number));
+        if (i > own.begin && samples->location[i] != samples->location[i - 1])
+            locations++;
+        TSW_TRY(tsw_map_number(&numbers, locations << 32 | (uint32_t)samples->series[i], &number));
         if ((size_t)number == sums.count)
-            TSW_TRY(TSW_PUSH(&sums, (series_sum){samples->series[i], .first = value, .least = value,
-                                                 .most = value}));
+            TSW_TRY(TSW_PUSH(&sums, (series_sum){samples->location[i], samples->series[i],
+                                                 .first = value, .least = value, .most = value}));
         series_sum *sum = &sums.items[number];
         sum->samples++;
         sum->last = value;
@@ -120,32 +131,33 @@ static tsw_status sum_metrics(const tsw_trace *trace, size_t track, tsw_metric_s
             sum->most = value;
     }
     for (size_t i = 0; i < sums.count; i++)
-        TSW_TRY(tsw_metric_stats_push(metrics, describe_series(trace, track, &sums.items[i])));
+        TSW_TRY(tsw_metric_stats_push(metrics, describe_series(trace, node, &sums.items[i])));
     return TSW_OK;
 }
 
-static tsw_status sum_track(void *context, size_t track) {
+static tsw_status sum_node(void *context, size_t row) {
     const summary *s = context;
-    track_sums *sums = &s->tracks[track];
-    *sums = (track_sums){TSW_EMPTY_TABLE(message_stats), TSW_EMPTY_TABLE(metric_stats),
-                         TSW_EMPTY_TABLE(io_stats)};
-    TSW_TRY(sum_messages(&s->model->trace, track, &sums->messages));
-    TSW_TRY(sum_metrics(&s->model->trace, track, &sums->metrics));
-    return sum_io(s->model, track, &sums->io);
+    node_sums *sums = &s->nodes[row];
+    const int32_t node = s->model->trace.nodes.node[row];
+    *sums = (node_sums){TSW_EMPTY_TABLE(message_stats), TSW_EMPTY_TABLE(metric_stats),
+                        TSW_EMPTY_TABLE(io_stats)};
+    TSW_TRY(sum_messages(&s->model->trace, node, &sums->messages));
+    TSW_TRY(sum_metrics(&s->model->trace, node, &sums->metrics));
+    return sum_io(s->model, node, &sums->io);
 }
 
 tsw_status tsw_summarise_records(tsw_job *job) {
     tsw_model *model = job->model;
     tsw_trace *trace = &model->trace;
     tsw_results *results = &model->results;
-    TSW_SCOPED(summary) s = {model, tsw_alloc(trace->tracks.rows, sizeof(track_sums))};
-    if (!s.tracks)
+    TSW_SCOPED(summary) s = {model, tsw_alloc(trace->nodes.rows, sizeof(node_sums))};
+    if (!s.nodes)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_parallel_for(trace->tracks.rows, sum_track, &s));
-    for (size_t i = 0; i < trace->tracks.rows; i++) {
-        TSW_TRY(tsw_table_append(&results->messages.table, &s.tracks[i].messages.table));
-        TSW_TRY(tsw_table_append(&results->metrics.table, &s.tracks[i].metrics.table));
-        TSW_TRY(tsw_table_append(&results->io.table, &s.tracks[i].io.table));
+    TSW_TRY(tsw_parallel_for(trace->nodes.rows, sum_node, &s));
+    for (size_t i = 0; i < trace->nodes.rows; i++) {
+        TSW_TRY(tsw_table_append(&results->messages.table, &s.nodes[i].messages.table));
+        TSW_TRY(tsw_table_append(&results->metrics.table, &s.nodes[i].metrics.table));
+        TSW_TRY(tsw_table_append(&results->io.table, &s.nodes[i].io.table));
     }
     tsw_table_release(&trace->sends.table);
     tsw_table_release(&trace->metric_series.table);

@@ -63,6 +63,8 @@ static tsw_status build_tree(void *context, size_t track) {
     TSW_LOCAL_VEC(frame, stack);
     int32_t path = -1;
     for (size_t row = own.begin; row < own.end; row++) {
+        if (f->trace->kinds.category[spans->kind[row]] != TSW_REGION)
+            continue;
         while (stack.count > 0 && stack.items[stack.count - 1].span != spans->parent[row])
             stack.count--;
         const int32_t parent = stack.count ? stack.items[stack.count - 1].path : -1, before = path;

@@ -4,7 +4,8 @@
 
 #include "io/model/job.h"
 
-/* Collective. Fills call_paths, call_path_locations, regions and region_locations. */
+/* Collective. Fills call_paths, call_path_locations, regions and region_locations. They
+ * leave out the time between regions, which the results by kind have. */
 tsw_status tsw_profile_call_paths(tsw_job *job);
 
 #endif

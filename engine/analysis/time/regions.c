@@ -1,5 +1,4 @@
 /* The results that only traces of regions have: wait states, and the profile by call path. */
-#include "engine/analysis/records/records.h"
 #include "engine/analysis/time/call_paths.h"
 #include "engine/analysis/time/time.h"
 #include "kernels/base/map.h"
@@ -75,7 +74,6 @@ static bool has_regions(const tsw_kinds *kinds) {
 tsw_status tsw_summarise_regions(tsw_job *job) {
     if (!has_regions(&job->model->trace.kinds))
         return TSW_OK;
-    TSW_TRY(tsw_summarise_records(job));
     TSW_TRY(summarise_waits(job));
     return tsw_profile_call_paths(job);
 }

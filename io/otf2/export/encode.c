@@ -88,7 +88,7 @@ OTF2_ErrorCode tsw_otf2_encode_event(OTF2_EvtWriter *writer, OTF2_AttributeList 
             return code;
     }
     switch (event->kind) {
-        TSW_OTF2_EVENT_KINDS(EVENT_CASE, ARRAY_EVENT_CASE)
+        TSW_OTF2_3_0_EVENT_KINDS(EVENT_CASE, ARRAY_EVENT_CASE)
     default:
         return OTF2_ERROR_INVALID_RECORD;
     }

@@ -1,7 +1,7 @@
 /* Gives the definitions of a slice dense ids, and each paradigm one list of locations. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/export/writer.h"
-#include "kernels/base/memory.h"
+#include "io/otf2/metrics.h"
 
 #include <otf2/otf2.h>
 
@@ -124,6 +124,8 @@ static void renumber_members(const tsw_otf2_numbering *numbering, uint64_t *grou
             renumber(numbering, TSW_FIELD_Region, members + i);
         else if (group[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_METRIC)
             renumber(numbering, TSW_FIELD_Metric, members + i);
+        else if (group[TSW_GROUP_TYPE] == TSW_GROUP_OF_PROCESSES)
+            renumber(numbering, TSW_FIELD_LocationGroup, members + i);
     if (merged)
         group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_GROUP;
 }
@@ -131,18 +133,14 @@ static void renumber_members(const tsw_otf2_numbering *numbering, uint64_t *grou
 void tsw_otf2_renumber_definition(const tsw_otf2_numbering *numbering, size_t row,
                                   uint64_t *words) {
     enum { SCOPE_SORT = 3, SCOPE };
-    static const uint8_t scopes[] = {[OTF2_SCOPE_LOCATION] = TSW_FIELD_Location,
-                                     [OTF2_SCOPE_LOCATION_GROUP] = TSW_FIELD_LocationGroup,
-                                     [OTF2_SCOPE_SYSTEM_TREE_NODE] = TSW_FIELD_SystemTreeNode,
-                                     [OTF2_SCOPE_GROUP] = TSW_FIELD_Group};
     const tsw_otf2_definitions_row definition =
         tsw_otf2_definitions_get(&numbering->catalog->model->trace.otf2_definitions, row);
     const tsw_otf2_signature *signature = &tsw_otf2_definition_signatures[definition.kind];
     renumber_fields(numbering, signature, words, (size_t)definition.words);
     if (signature->code && definition.kind != TSW_DEF_Location)
         words[0] = numbering->ids[row];
-    if (definition.kind == TSW_DEF_MetricInstance && words[SCOPE_SORT] < TSW_COUNT(scopes))
-        renumber(numbering, scopes[words[SCOPE_SORT]], words + SCOPE);
+    if (definition.kind == TSW_DEF_MetricInstance)
+        renumber(numbering, tsw_otf2_scope_sort(words[SCOPE_SORT]), words + SCOPE);
     if (definition.kind == TSW_DEF_Group)
         renumber_members(numbering, words);
 }

@@ -50,7 +50,9 @@ class Corpus(Case):
             self.assertAlmostEqual(inclusive, wanted["inclusive"] * tick, delta=rounding * visits)
             self.assertAlmostEqual(exclusive, wanted["exclusive"] * tick, delta=slack)
 
-        kinds = {row["name"]: row for row in rows(run, "results/kinds")}
+        kinds = {
+            row["name"]: row for row in rows(run, "results/kinds") if row["category"] == "region"
+        }
         self.assertEqual(kinds.keys(), expected["regions"].keys())
         for name, row in kinds.items():
             compare(row["count"], row["total_ns"], row["running_ns"], expected["regions"][name])

@@ -76,7 +76,7 @@ class Damage(Case):
         (self.files / "1.evt").write_bytes(data)
         run = self.salvage("time_runs_backwards", 20)
         self.assertEqual(faults(run)["unknown_otf2_record"], 1)
-        self.assertEqual(rows(run, "results/kinds")[0]["total_ns"], 36)
+        self.assertEqual(rows(run, "results/regions")[0]["inclusive_ns"], 36)
 
     def test_missing_events(self):
         self.write()
@@ -102,7 +102,7 @@ class Damage(Case):
         self.write(prepare=prepare, creator="Score-P 8.0")
         run = self.analyze("trace")
         self.assertEqual(attributes(run)["start_ns"], 101)
-        self.assertEqual([row["name"] for row in rows(run, "results/kinds")], ["real"])
+        self.assertEqual([row["name"] for row in rows(run, "results/regions")], ["real"])
         os.truncate(self.files / "1.def", 30)
         self.salvage("local_definitions_lost", 10)
         (self.files / "1.def").unlink()
@@ -121,7 +121,7 @@ class Damage(Case):
         definitions = self.write().with_suffix(".def")
         os.truncate(definitions, definitions.stat().st_size - 6)
         run = self.salvage("global_definitions_cut", 20)
-        self.assertEqual(rows(run, "results/kinds")[0]["name"], "(undefined region)")
+        self.assertEqual(rows(run, "results/regions")[0]["name"], "(undefined region)")
         run.unlink()
         os.truncate(definitions, 30)
         self.refuse("traces.def", "cut")

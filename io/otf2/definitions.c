@@ -1,20 +1,20 @@
-/* libotf2's readers, with a callback for each kind of record that turns it into words. */
+/* libotf2's readers of the anchor and the definitions, with a callback for each kind of definition
+ * that turns it into words. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/archive.h"
 #include "io/otf2/catalog.h"
 #include "io/otf2/library.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVENTS_BETWEEN_CANCEL_CHECKS = 1 << 20 };
-
 typedef struct {
     OTF2_Reader *reader;
-    const tsw_otf2_request *request; /* for events */
-    tsw_model *model;                /* for definitions */
+    tsw_model *model;                  /* for global definitions */
+    tsw_otf2_corrections *corrections; /* for local ones */
+    tsw_otf2_mapping *mapping;         /* the one that is being copied */
+    bool has_mapping[TSW_MAPPED_SORTS];
     TSW_VEC(uint64_t) words;
     tsw_status status;
     int64_t unknown;
@@ -33,47 +33,17 @@ static OTF2_CallbackCode carry_on(decoder *d, tsw_status status) {
 
 /* Starts d->words with `fixed`, and returns the room for `more` words after it, or NULL. */
 static uint64_t *begin_words(decoder *d, const uint64_t *fixed, size_t count, size_t more) {
-    const bool in_place = fixed == d->words.items;
     d->words.count = 0;
     d->status = TSW_RESERVE(&d->words, count + more);
     if (d->status != TSW_OK)
         return NULL;
-    if (!in_place)
-        memcpy(d->words.items, fixed, count * sizeof *fixed);
+    memcpy(d->words.items, fixed, count * sizeof *fixed);
     d->words.count = count + more;
     return d->words.items + count;
 }
 #define BEGIN_WORDS(d, more, ...)                   \
     begin_words(d, (const uint64_t[]){__VA_ARGS__}, \
                 sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), more)
-
-static tsw_status add_attributes(decoder *d, OTF2_AttributeList *list, tsw_otf2_event *event) {
-    event->attribute_count = OTF2_AttributeList_GetNumberOfElements(list);
-    if (event->attribute_count == 0)
-        return TSW_OK;
-    uint64_t *word = begin_words(d, event->fields, event->field_count,
-                                 event->attribute_count * TSW_OTF2_ATTRIBUTE_WORDS);
-    if (!word)
-        return d->status;
-    for (size_t i = 0; i < event->attribute_count; i++, word += TSW_OTF2_ATTRIBUTE_WORDS) {
-        OTF2_AttributeRef id;
-        OTF2_Type type;
-        OTF2_AttributeValue value;
-        OTF2_AttributeList_PopAttribute(list, &id, &type, &value);
-        word[0] = id;
-        word[1] = type;
-        word[2] = tsw_otf2_value_to_word(value, word + 2);
-    }
-    event->fields = d->words.items;
-    return TSW_OK;
-}
-
-static inline OTF2_CallbackCode deliver(decoder *d, OTF2_AttributeList *attributes,
-                                        tsw_otf2_event *event) {
-    const tsw_status status =
-        d->request->attributes ? add_attributes(d, attributes, event) : TSW_OK;
-    return carry_on(d, status ? status : d->request->visit(d->request->context, event));
-}
 
 static OTF2_CallbackCode define(decoder *d, tsw_otf2_definition_kind kind, const uint64_t *fields,
                                 size_t count) {
@@ -85,9 +55,6 @@ static inline uint64_t plain_word(uint64_t value, UNUSED const uint64_t *word) {
 }
 
 // clang-format off
-#define EVENT_PARAMETERS                                                                           \
-    UNUSED OTF2_LocationRef location, OTF2_TimeStamp timestamp, UNUSED uint64_t position,          \
-    void *context, OTF2_AttributeList *attributes
 #define PARAMETER(type, i) , tsw_field_##type field##i
 #define STORE(type, i)                                                                             \
     words[i] = 0;                                                                                  \
@@ -99,62 +66,25 @@ static inline uint64_t plain_word(uint64_t value, UNUSED const uint64_t *word) {
     words[0] = 0;                                                                                  \
     TSW_EACH_FIELD(STORE, ##__VA_ARGS__)
 
-#define EVENT_CALLBACK(name, label, code, ...)                                                     \
-    static OTF2_CallbackCode on_##name(EVENT_PARAMETERS TSW_EACH_FIELD(PARAMETER, ##__VA_ARGS__)) {\
-        FIELDS_AS_WORDS(__VA_ARGS__)                                                               \
-        return deliver(context, attributes,                                                        \
-                       &(tsw_otf2_event){TSW_ON_##name, timestamp, words, count});                 \
-    }
 #define DEFINITION_CALLBACK(name, label, code, ...)                                                \
     static OTF2_CallbackCode define_##name(void *context TSW_EACH_FIELD(PARAMETER, __VA_ARGS__)) { \
         FIELDS_AS_WORDS(__VA_ARGS__)                                                               \
         return define(context, TSW_DEF_##name, words, count);                                      \
     }
-#define SET_EVENT_CALLBACK(name, ...) OTF2_EvtReaderCallbacks_Set##name##Callback(all, on_##name);
 #define SET_DEFINITION_CALLBACK(name, ...)                                                         \
     OTF2_GlobalDefReaderCallbacks_Set##name##Callback(all, define_##name);
 
-TSW_OTF2_EVENT_KINDS(EVENT_CALLBACK, TSW_SKIP_KIND)
 TSW_OTF2_DEFINITION_KINDS(DEFINITION_CALLBACK, TSW_SKIP_KIND)
 // clang-format on
-
-static OTF2_CallbackCode deliver_words(decoder *d, OTF2_AttributeList *attributes,
-                                       tsw_otf2_event_kind kind, uint64_t timestamp) {
-    return d->status ? OTF2_CALLBACK_INTERRUPT
-                     : deliver(d, attributes,
-                               &(tsw_otf2_event){kind, timestamp, d->words.items, d->words.count});
-}
-
-static OTF2_CallbackCode on_Metric(EVENT_PARAMETERS, OTF2_MetricRef metric, uint8_t count,
-                                   const OTF2_Type *types, const OTF2_MetricValue *values) {
-    uint64_t *word = BEGIN_WORDS(context, 2 * (size_t)count, metric, count);
-    for (size_t i = 0; word && i < count; i++) {
-        *word++ = types[i];
-        *word++ = values[i].unsigned_int;
-    }
-    return deliver_words(context, attributes, TSW_ON_Metric, timestamp);
-}
 
 static void widen(uint64_t *words, const uint32_t *values, size_t count) {
     for (size_t i = 0; words && i < count; i++)
         words[i] = values[i];
 }
 
-static OTF2_CallbackCode on_ProgramBegin(EVENT_PARAMETERS, OTF2_StringRef name, uint32_t count,
-                                         const OTF2_StringRef *arguments) {
-    widen(BEGIN_WORDS(context, count, name, count), arguments, count);
-    return deliver_words(context, attributes, TSW_ON_ProgramBegin, timestamp);
-}
-
 static OTF2_CallbackCode define_Unknown(void *context) {
     ((decoder *)context)->unknown++;
     return OTF2_CALLBACK_SUCCESS;
-}
-
-static OTF2_CallbackCode on_Unknown(UNUSED OTF2_LocationRef location, UNUSED OTF2_TimeStamp time,
-                                    UNUSED uint64_t position, void *context,
-                                    UNUSED OTF2_AttributeList *attributes) {
-    return define_Unknown(context);
 }
 
 static OTF2_CallbackCode define_words(decoder *d, tsw_otf2_definition_kind kind) {
@@ -304,7 +234,7 @@ tsw_status tsw_otf2_decode_anchor(tsw_otf2_archive *archive, tsw_model *model) {
 }
 
 tsw_status tsw_otf2_decode_definitions(const tsw_otf2_archive *archive, int64_t records,
-                                       tsw_model *model, tsw_otf2_decoded *decoded) {
+                                       tsw_model *model, tsw_otf2_definitions_read *decoded) {
     TSW_SCOPED(decoder) d = {.model = model};
     TSW_TRY(open_reader(&d, archive));
     OTF2_GlobalDefReader *reader = records ? OTF2_Reader_GetGlobalDefReader(d.reader) : NULL;
@@ -317,69 +247,65 @@ tsw_status tsw_otf2_decode_definitions(const tsw_otf2_archive *archive, int64_t 
         OTF2_GlobalDefReader_ReadDefinitions(reader, (uint64_t)records, &read);
     }
     OTF2_GlobalDefReaderCallbacks_Delete(all);
-    *decoded = (tsw_otf2_decoded){(int64_t)read, d.unknown};
+    *decoded = (tsw_otf2_definitions_read){(int64_t)read, d.unknown};
     return outcome(&d, archive);
 }
 
-/* They hold the location's mappings and clock offsets, which libotf2 applies to its events. */
-static bool load_local_definitions(const decoder *d) {
-    uint64_t left = (uint64_t)d->request->definitions;
-    if (left == 0)
-        return true;
-    OTF2_Reader_OpenDefFiles(d->reader);
-    OTF2_DefReader *reader = OTF2_Reader_GetDefReader(d->reader, d->request->location);
-    while (reader && left > 0) {
+static void copy_pair(uint64_t local, uint64_t global, void *context) {
+    decoder *d = context;
+    if (d->status == TSW_OK)
+        d->status = tsw_otf2_mapping_add(d->mapping, local, global);
+}
+
+static OTF2_CallbackCode on_mapping(void *context, OTF2_MappingType sort, const OTF2_IdMap *pairs) {
+    decoder *d = context;
+    if (sort >= TSW_MAPPED_SORTS || d->has_mapping[sort])
+        return OTF2_CALLBACK_SUCCESS;
+    d->has_mapping[sort] = true;
+    d->mapping = &d->corrections->mappings[sort];
+    OTF2_IdMap_Traverse(pairs, copy_pair, d);
+    return carry_on(d, d->status);
+}
+
+/* libotf2 has checked their order. */
+static OTF2_CallbackCode on_clock_offset(void *context, OTF2_TimeStamp ticks, int64_t offset,
+                                         UNUSED double deviation) {
+    decoder *d = context;
+    return carry_on(d, tsw_otf2_clock_offset_add(d->corrections, ticks, offset));
+}
+
+/* Returns whether all could be read. */
+static bool read_local_definitions(OTF2_DefReader *reader, uint64_t left) {
+    for (bool goes_on = true; goes_on && left > 0;) {
         uint64_t read = 0;
-        const OTF2_ErrorCode code = OTF2_DefReader_ReadDefinitions(reader, left, &read);
         /* Some versions of Score-P write a table twice, which does no harm. */
-        read += code == OTF2_ERROR_DUPLICATE_MAPPING_TABLE;
+        goes_on = OTF2_DefReader_ReadDefinitions(reader, left, &read) ==
+                  OTF2_ERROR_DUPLICATE_MAPPING_TABLE;
+        read += goes_on;
         left -= read < left ? read : left;
-        if (code != OTF2_ERROR_DUPLICATE_MAPPING_TABLE)
-            break;
     }
-    if (reader)
-        OTF2_Reader_CloseDefReader(d->reader, reader);
     return left == 0;
 }
 
-static int64_t read_events(decoder *d, OTF2_EvtReader *reader) {
-    int64_t total = 0;
-    while (total < d->request->events && d->status == TSW_OK) {
-        const int64_t wanted = tsw_min(d->request->events - total, EVENTS_BETWEEN_CANCEL_CHECKS);
-        uint64_t read = 0;
-        OTF2_EvtReader_ReadEvents(reader, (uint64_t)wanted, &read);
-        total += (int64_t)read;
-        if ((int64_t)read < wanted || d->status != TSW_OK)
-            break;
-        d->status = tsw_check_cancel();
-    }
-    return total;
-}
-
-tsw_status tsw_otf2_decode_events(const tsw_otf2_archive *archive, const tsw_otf2_request *request,
-                                  tsw_otf2_decoded *decoded) {
-    TSW_SCOPED(decoder) d = {.request = request};
-    *decoded = (tsw_otf2_decoded){-1};
+tsw_status tsw_otf2_decode_corrections(const tsw_otf2_archive *archive, uint64_t location,
+                                       int64_t records, tsw_otf2_corrections *corrections,
+                                       bool *sound) {
+    *sound = records == 0;
+    if (records == 0)
+        return TSW_OK;
+    TSW_SCOPED(decoder) d = {.corrections = corrections};
     TSW_TRY(open_reader(&d, archive));
-    OTF2_Reader_SelectLocation(d.reader, request->location);
-    if (!load_local_definitions(&d))
-        return outcome(&d, archive);
-    tsw_otf2_quiet();
-    OTF2_Reader_OpenEvtFiles(d.reader);
-    OTF2_EvtReader *reader = OTF2_Reader_GetEvtReader(d.reader, request->location);
-    OTF2_EvtReaderCallbacks *all = OTF2_EvtReaderCallbacks_New();
-    decoded->records = 0;
-    if (reader && all) {
-        TSW_OTF2_EVENT_KINDS(SET_EVENT_CALLBACK, SET_EVENT_CALLBACK)
-        SET_EVENT_CALLBACK(Unknown)
-        OTF2_EvtReader_SetCallbacks(reader, all, &d);
-        /* Looking for tables that are not there costs a tenth of libotf2's time. */
-        OTF2_EvtReader_ApplyMappingTables(reader, request->definitions > 0);
-        OTF2_EvtReader_ApplyClockOffsets(reader, request->definitions > 0);
-        decoded->records = read_events(&d, reader);
+    OTF2_Reader_SelectLocation(d.reader, location);
+    OTF2_Reader_OpenDefFiles(d.reader);
+    OTF2_DefReader *reader = OTF2_Reader_GetDefReader(d.reader, location);
+    OTF2_DefReaderCallbacks *callbacks = OTF2_DefReaderCallbacks_New();
+    if (reader && callbacks) {
+        OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks, on_mapping);
+        OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, on_clock_offset);
+        OTF2_DefReader_SetCallbacks(reader, callbacks, &d);
+        *sound = read_local_definitions(reader, (uint64_t)records);
     }
-    OTF2_EvtReaderCallbacks_Delete(all);
-    decoded->unknown = d.unknown;
+    OTF2_DefReaderCallbacks_Delete(callbacks);
     return outcome(&d, archive);
 }
 #endif
