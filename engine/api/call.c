@@ -36,6 +36,9 @@ void tsw_call_begin(tsw_call *call, const tsw_options *options, tsw_model *model
                           .progress_context = options->context};
     tsw_allowance_find(&call->settings, &call->budget);
     call->outer = tsw_budget_bind(&call->budget);
+    /* Logs and outputs have a decimal point, whatever locale the host program has set. */
+    call->budget.locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    call->budget.callers_locale = uselocale(call->budget.locale);
 }
 
 tsw_code tsw_call_end(tsw_call *call, tsw_status status) {
@@ -45,6 +48,9 @@ tsw_code tsw_call_end(tsw_call *call, tsw_status status) {
                         "or --results-only",
                         tsw_message());
     tsw_budget_bind(call->outer);
+    uselocale(call->budget.callers_locale);
+    if (call->budget.locale)
+        freelocale(call->budget.locale);
     return tsw_code_of(status);
 }
 

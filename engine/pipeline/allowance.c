@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_THREADS = 1024,
+    MOST_THREADS = 1024, /* past any one host; a larger number is a slip */
     MIB = 1 << 20,
     LINE_BYTES = 4096,
     /* The limit does not count code, stacks, the gaps between blocks, or other libraries' buffers.
@@ -39,17 +39,47 @@ static void tighten(tsw_limit *limit, int64_t amount, int64_t sharers, const cha
         *limit = (tsw_limit){share, source};
 }
 
-/* Slurm writes the tasks of five nodes as "4(x3),2,1". */
-static int64_t slurm_tasks_here(void) {
+/* Slurm writes the tasks of five nodes as "4(x3),2,1". 0 if the variable is not set. */
+static int64_t tasks_on_this_node(const char *variable) {
     int64_t node = count_in("SLURM_NODEID");
-    for (const char *at = getenv("SLURM_STEP_TASKS_PER_NODE"); at; at = strchr(at, ',')) {
+    for (const char *at = getenv(variable); at; at = strchr(at, ',')) {
         at += *at == ',';
         const char *after = at + strspn(at, "0123456789");
         node -= strncmp(after, "(x", 2) == 0 ? leading_number(after + 2) : 1;
         if (node < 0)
-            return leading_number(at);
+            return tsw_min(leading_number(at), INT32_MAX);
     }
     return 0;
+}
+
+/* A job that is submitted from another inherits its variables, and Slurm overwrites only those that
+ * apply to the new one. So a variable that only some jobs have is checked against those that all
+ * have: SLURM_GTIDS, SLURM_TASKS_PER_NODE and SLURM_CPUS_ON_NODE.
+ *
+ * This gives the tasks that srun started here, or 0 outside a step. */
+static int64_t step_tasks_here(void) {
+    const int64_t tasks = tasks_on_this_node("SLURM_STEP_TASKS_PER_NODE");
+    const char *ids = getenv("SLURM_GTIDS");
+    int64_t listed = 1;
+    for (const char *at = ids; at && *at; at++)
+        listed += *at == ',';
+    return !ids || listed == tasks ? tasks : 0;
+}
+
+/* Outside a step, tasks that would leave some of the job's CPUs unused are another job's. */
+static int64_t slurm_cpus_per_task(void) {
+    const int64_t cpus = count_in("SLURM_CPUS_PER_TASK");
+    const int64_t tasks = tasks_on_this_node("SLURM_TASKS_PER_NODE");
+    const bool inherited =
+        step_tasks_here() == 0 && tasks > 0 && tasks * cpus < count_in("SLURM_CPUS_ON_NODE");
+    return inherited ? 0 : cpus;
+}
+
+/* A job has only one of --mem and --mem-per-cpu. With both, nothing says which is inherited, and
+ * refusing a run that would fit is the worse mistake: a cgroup still gives the true limit. */
+static int64_t slurm_memory_bytes(void) {
+    const int64_t by_cpu = count_in("SLURM_MEM_PER_CPU") * count_in("SLURM_CPUS_ON_NODE");
+    return tsw_narrow((tsw_wide)tsw_max(count_in("SLURM_MEM_PER_NODE"), by_cpu) * MIB);
 }
 
 /* mpirun starts its daemons through srun, so its own count comes before Slurm's. */
@@ -61,7 +91,7 @@ static int64_t ranks_here(void) {
         if (ranks > 0)
             return ranks;
     }
-    return tsw_max(slurm_tasks_here(), 1);
+    return tsw_max(step_tasks_here(), 1);
 }
 
 static FILE *open_in(const char *folder, const char *name) {
@@ -197,7 +227,7 @@ static tsw_limit find_threads(const tsw_host *host) {
     tighten(&limit, count_in("OMP_NUM_THREADS"), 1, "OMP_NUM_THREADS");
     if (limit.source)
         return limit;
-    tighten(&limit, count_in("SLURM_CPUS_PER_TASK"), 1, "slurm");
+    tighten(&limit, slurm_cpus_per_task(), 1, "slurm");
     tighten(&limit, count_in("SLURM_CPUS_ON_NODE"), ranks_here(), "slurm");
     tighten(&limit, host->online_cpus, ranks_here(), "machine");
     tighten(&limit, host->usable_cpus, 1, "affinity");
@@ -208,9 +238,7 @@ static tsw_limit find_threads(const tsw_host *host) {
 
 static tsw_limit find_memory(const tsw_host *host) {
     tsw_limit limit = {0, NULL};
-    const tsw_wide per_cpu = (tsw_wide)count_in("SLURM_MEM_PER_CPU") * MIB;
-    tighten(&limit, count_in("SLURM_MEM_PER_NODE") * MIB, ranks_here(), "slurm");
-    tighten(&limit, tsw_narrow(per_cpu * count_in("SLURM_CPUS_ON_NODE")), ranks_here(), "slurm");
+    tighten(&limit, slurm_memory_bytes(), ranks_here(), "slurm");
     tighten_by_cgroup(&limit, host, "memory", memory_v1);
     tighten_by_cgroup(&limit, host, "", memory_v2);
     const tsw_wide available_kib = number_in(host->root, "proc/meminfo", "MemAvailable:");
@@ -243,6 +271,17 @@ void tsw_allowance_find(const tsw_settings *settings, tsw_budget *budget) {
     const tsw_allowance allowance = allowance_here(settings);
     budget->threads = (int)allowance.threads.amount;
     budget->memory_bytes = (size_t)allowance.memory_bytes.amount;
+}
+
+tsw_memory_need tsw_allowance_need(const tsw_job *job) {
+    const int64_t wanted = (int64_t)tsw_memory_wanted();
+    if (job->forecast.input_bytes == 0)
+        return (tsw_memory_need){wanted, false};
+    /* The logs of one run are much alike, so those that were read speak for the rest. */
+    const tsw_wide scaled = (tsw_wide)job->forecast.memory_bytes * job->forecast.all_input_bytes /
+                            job->forecast.input_bytes;
+    const bool holds = scaled > wanted;
+    return (tsw_memory_need){holds ? tsw_narrow(scaled) : wanted, holds};
 }
 
 /* Each under its own name in lower case. */

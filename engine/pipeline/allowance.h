@@ -12,6 +12,14 @@ void tsw_allowance_find(const tsw_settings *settings, tsw_budget *budget);
 tsw_status tsw_allowance_record(tsw_job *job);
 
 typedef struct {
+    int64_t bytes;
+    bool estimated; /* otherwise the need is not known yet, and is more than `bytes` */
+} tsw_memory_need;
+
+/* After a job has run out of memory: the limit under which this rank would finish. */
+tsw_memory_need tsw_allowance_need(const tsw_job *job);
+
+typedef struct {
     const char *root; /* what stands before /proc and /sys: "", or a folder of mock files */
     int usable_cpus;  /* in this process's affinity mask */
     int online_cpus;

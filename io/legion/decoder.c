@@ -177,6 +177,7 @@ static tsw_status begin_log(tsw_decoder *decoder, const char *data, size_t size,
     tsw_loader *loader = &decoder->loader;
     *loader = (tsw_loader){.shard = {.input = decoder->input,
                                      .node = -1,
+                                     .first_ns = INT64_MAX,
                                      .from_text = decoder->text_node_plus_one > 0},
                            .job = decoder->job,
                            .preamble = &decoder->preamble,

@@ -16,3 +16,8 @@ tsw_status tsw_legion_fault_report(tsw_job *job, tsw_legion_fault fault, const c
                                    int64_t count) {
     return tsw_job_fault(job, &kinds[fault], input, count, -1);
 }
+
+tsw_status tsw_legion_fault_effect(tsw_job *job, tsw_legion_fault fault, const char *input,
+                                   int64_t count, int64_t effect_ns) {
+    return tsw_job_fault_effect(job, &kinds[fault], input, count, -1, effect_ns);
+}

@@ -24,6 +24,8 @@
       "shifted by a constant")                                                                 \
     F(clock_skew_kept, NOTE, "Between these pairs of nodes, messages still arrive before "     \
       "they were sent; they count as taking no time")                                          \
+    F(clock_ahead, NOTE, "The log starts and ends well after the others, so its clock is "     \
+      "ahead; it was shifted to end with them")                                                \
     F(undestroyed_instance, NOTE, "Instances have no end in the log; they count in "           \
       "undestroyed_bytes, not in their memory's peak and mean")                                \
     F(zero_id, REPAIRED, "Records name processor, memory or event 0; they were dropped")       \
@@ -72,5 +74,8 @@ tsw_status tsw_fault_counts_report(tsw_job *job, const tsw_fault_counts *counts,
 /* For a fault that has no offset. */
 tsw_status tsw_legion_fault_report(tsw_job *job, tsw_legion_fault fault, const char *input,
                                    int64_t count);
+
+tsw_status tsw_legion_fault_effect(tsw_job *job, tsw_legion_fault fault, const char *input,
+                                   int64_t count, int64_t effect_ns);
 
 #endif

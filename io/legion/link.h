@@ -21,8 +21,22 @@ typedef struct {
     tsw_text outside_name; /* of the task that stands for a thread outside the runtime */
 } tsw_link;
 
+/* The logs of all ranks, in the order of the inputs. */
+// clang-format off
+#define TSW_LOGS(C)                                                                            \
+    C(I32, node, ANY, "", "-1 if the log is not used")                                         \
+    C(I32, node_count, ANY, "", "") C(I32, rank, ANY, "", "") C(U8, damaged, ANY, "", "")      \
+    C(TEXT, path, ANY, "", "") C(TEXT, name, ANY, "", "") C(TEXT, host, ANY, "", "")           \
+    C(I64, zero_ns, ANY, "", "") C(I64, first_ns, ANY, "", "") C(I64, last_ns, ANY, "", "")    \
+    C(I64, records, ANY, "", "")                                                               \
+    C(I64, shift_ns, ANY, "", "What was added to every time in its shard")
+TSW_DECLARE_TABLE(logs, TSW_LOGS)
+// clang-format on
+
 /* Drops logs given twice, refuses two runs, and fills trace.nodes, the arrays above and stop_ns. */
 tsw_status tsw_link_nodes(tsw_link *link);
+/* Part of that: fills offset_ns, and shifts the logs that need it. */
+tsw_status tsw_link_clocks(tsw_link *link, const tsw_logs *logs);
 /* Fills trace.tracks and trace.kinds, and each shard's track_row and kind_row. */
 tsw_status tsw_link_tracks(tsw_link *link);
 tsw_status tsw_link_kinds(tsw_link *link);

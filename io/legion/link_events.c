@@ -159,9 +159,7 @@ static tsw_status copy_range(void *context, size_t begin, size_t end) {
         out.event[at] = row.event;
         out.precondition[at] = row.precondition;
         out.issuer[at] = row.issuer;
-        /* The time is on the issuer's clock, whichever node logged it. */
-        const uint64_t clock = row.issuer ? row.issuer : row.event;
-        out.performed_ns[at] = row.performed_ns + offset_ns[tsw_event_node(clock)];
+        out.performed_ns[at] = row.performed_ns + offset_ns[tsw_event_clock(&row)];
     }
     return TSW_OK;
 }

@@ -1,20 +1,11 @@
-/* Which logs make the run, which nodes are missing, and how their clocks differ. */
+/* Which logs make the run, and which nodes are missing. */
 #include "io/legion/link.h"
 
 #include "io/file/reader.h"
 #include "kernels/base/numbers.h"
 #include "kernels/table/exchange.h"
 
-// clang-format off
-#define LOGS(C)                                                                                \
-    C(I32, node, ANY, "", "") C(I32, node_count, ANY, "", "") C(I32, rank, ANY, "", "")        \
-    C(TEXT, path, ANY, "", "") C(TEXT, name, ANY, "", "") C(TEXT, host, ANY, "", "")           \
-    C(I64, zero_ns, ANY, "", "") C(I64, last_ns, ANY, "", "") C(I64, records, ANY, "", "")     \
-    C(U8, damaged, ANY, "", "")
-TSW_PRIVATE_TABLE(logs, LOGS)
-#define DELAYS(C) C(I32, source, KEY, "", "") C(I32, target, KEY, "", "") C(I64, ns, MIN, "", "")
-TSW_PRIVATE_TABLE(node_delays, DELAYS)
-// clang-format on
+TSW_DEFINE_TABLE(logs, TSW_LOGS, "logs", TSW_SHARED, "")
 
 /* How far the wall clocks of two hosts may be apart: generous, since refusing a run is final. */
 #define WALL_CLOCK_SLACK_NS (INT64_C(600) * 1000000000)
@@ -28,6 +19,7 @@ static tsw_status list_logs(const tsw_link *link, tsw_logs *logs) {
                             .rank = link->job->comm->rank,
                             .host = shard->host,
                             .zero_ns = shard->zero_ns,
+                            .first_ns = shard->first_ns,
                             .last_ns = shard->last_ns,
                             .records = shard->records,
                             .damaged = shard->damaged};
@@ -132,41 +124,6 @@ static tsw_status report_missing(const tsw_link *link, const tsw_logs *logs) {
     return tsw_legion_fault_report(link->job, TSW_FAULT_missing_node, "", missing);
 }
 
-static tsw_status correct_clocks(tsw_link *link) {
-    tsw_job *job = link->job;
-    TSW_LOCAL_TABLE(node_delays, delays);
-    for (size_t s = 0; s < link->shards.count; s++) {
-        const tsw_shard *shard = &link->shards.items[s];
-        for (const tsw_skew_bound *b = shard->delays.items;
-             b && b < shard->delays.items + shard->delays.count; b++)
-            if (link->has_log[b->source])
-                TSW_TRY(tsw_node_delays_push(
-                    &delays, (tsw_node_delays_row){b->source, shard->node, b->least_delay_ns}));
-    }
-    TSW_TRY(tsw_table_allgather(&delays.table, job->model->strings, job->comm));
-    TSW_OWNED tsw_skew_bound *bounds = tsw_alloc(delays.rows, sizeof *bounds);
-    if (!bounds)
-        return TSW_E_MEMORY;
-    size_t clocks = 0, broken = 0;
-    for (size_t i = 0; i < delays.rows; i++) {
-        bounds[i] = (tsw_skew_bound){delays.source[i], delays.target[i], delays.ns[i]};
-        clocks = (size_t)tsw_max((int64_t)clocks, tsw_max(delays.source[i], delays.target[i]) + 1);
-        broken += delays.ns[i] < 0;
-    }
-    size_t unresolved = broken;
-    if (broken && !job->settings->keep_clocks)
-        TSW_TRY(tsw_skew_estimate(bounds, delays.rows, clocks, link->offset_ns, &unresolved));
-    int64_t shifted = 0;
-    for (size_t node = 0; node < clocks; node++) {
-        link->offset_ns[node] = tsw_clamp(link->offset_ns[node], 0, TSW_TIME_LIMIT / 4);
-        shifted += link->offset_ns[node] != 0;
-    }
-    if (job->comm->rank != 0)
-        return TSW_OK;
-    TSW_TRY(tsw_legion_fault_report(job, TSW_FAULT_clock_skew, "", shifted));
-    return tsw_legion_fault_report(job, TSW_FAULT_clock_skew_kept, "", (int64_t)unresolved);
-}
-
 tsw_status tsw_link_nodes(tsw_link *link) {
     tsw_model *model = link->job->model;
     link->offset_ns = tsw_alloc(TSW_MAX_NODES, sizeof *link->offset_ns);
@@ -181,12 +138,12 @@ tsw_status tsw_link_nodes(tsw_link *link) {
     assign_ranks(link, &logs);
     if (link->job->comm->rank == 0)
         TSW_TRY(report_missing(link, &logs));
-    TSW_TRY(correct_clocks(link));
+    TSW_TRY(tsw_link_clocks(link, &logs));
     for (size_t i = 0; i < logs.rows; i++) {
         if (logs.node[i] < 0)
             continue;
-        const int64_t offset_ns = link->offset_ns[logs.node[i]],
-                      last_ns = logs.last_ns[i] + offset_ns;
+        const int64_t offset_ns = link->offset_ns[logs.node[i]] + logs.shift_ns[i];
+        const int64_t last_ns = logs.last_ns[i] + offset_ns;
         model->stop_ns = tsw_max(model->stop_ns, last_ns);
         TSW_TRY(tsw_nodes_push(
             &model->trace.nodes,

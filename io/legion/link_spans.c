@@ -113,10 +113,7 @@ static tsw_status scatter_shard(void *context, size_t index) {
         const int32_t track = shard->track_row[wait.track];
         if (!tsw_link_owns(all->link, track))
             continue;
-        int64_t *times[] = {&wait.start_ns, &wait.ready_ns, &wait.stop_ns, &wait.owner_start_ns,
-                            &wait.owner_stop_ns};
-        for (size_t t = 0; t < TSW_COUNT(times); t++)
-            *times[t] += offset_ns;
+        tsw_raw_wait_shift(&wait, offset_ns);
         all->waits[all->tracks[track].first_wait + shard->tracks.items[wait.track].next_wait++] =
             wait;
     }

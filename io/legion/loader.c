@@ -70,7 +70,7 @@ bool tsw_loader_repair_times(tsw_loader *loader, tsw_work *work) {
 
 tsw_status tsw_loader_delay(tsw_loader *loader, const tsw_work *message) {
     const tsw_skew_bound bound = {tsw_event_node(message->creator), loader->shard.node,
-                                  message->create_ns - message->spawn_ns};
+                                  tsw_work_delay_ns(message)};
     if (!message->creator || bound.source == bound.target)
         return TSW_OK;
     uint32_t at;
@@ -216,6 +216,7 @@ tsw_status tsw_loader_finish(tsw_loader *loader, tsw_names *names) {
     loader->offset = -1;
     TSW_TRY(join_wait_lines(loader));
     TSW_TRY(join_spawns(loader));
+    TSW_TRY(tsw_loader_repair_wild_times(loader));
     TSW_TRY(tsw_loader_join_responses(loader));
     TSW_TRY(tsw_loader_join_transfers(loader));
     TSW_TRY(tsw_loader_join_instances(loader));

@@ -55,7 +55,8 @@ typedef struct {
     int64_t name_order; /* the place of this log's names among all logs' */
     int64_t offset;     /* of the current record */
     uint64_t max_dim;
-    bool unwanted; /* --nodes leaves this node out */
+    int64_t last_start_ns, last_event_ns; /* the latest so far */
+    bool unwanted;                        /* --nodes leaves this node out */
     bool has_config, has_shutdown;
 
     tsw_numbering tracks, kinds, senders;
@@ -92,6 +93,7 @@ extern const tsw_handler tsw_description_handlers[TSW_RECORD_COUNT],
 tsw_status tsw_loader_reserve(tsw_loader *loader);
 /* Joins what is left to join, and adds the log's names to `names`. */
 tsw_status tsw_loader_finish(tsw_loader *loader, tsw_names *names);
+tsw_status tsw_loader_repair_wild_times(tsw_loader *loader);
 tsw_status tsw_loader_join_responses(tsw_loader *loader);
 tsw_status tsw_loader_join_transfers(tsw_loader *loader);
 tsw_status tsw_loader_join_instances(tsw_loader *loader);
@@ -161,6 +163,8 @@ static inline bool tsw_loader_check_times(tsw_loader *loader, tsw_work *work) {
                        tsw_time_valid(work->stop_ns) && tsw_time_valid(work->spawn_ns);
     if (!sound && !tsw_loader_repair_times(loader, work))
         return false;
+    loader->shard.first_ns = tsw_min(loader->shard.first_ns, work->start_ns);
+    loader->last_start_ns = tsw_max(loader->last_start_ns, work->start_ns);
     loader->shard.last_ns = tsw_max(loader->shard.last_ns, work->stop_ns);
     return true;
 }

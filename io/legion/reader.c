@@ -76,6 +76,20 @@ static tsw_status read_text(tsw_decoder *decoder, tsw_text_log *log) {
     return TSW_OK;
 }
 
+/* At the peak, while the event graph is linked, a span and an event take about this much with all
+ * that is built on them. The figures were measured, and then raised by a tenth to be safe. */
+static void forecast_memory(tsw_job *job, const tsw_input *input, const tsw_shards *shards) {
+    enum { SPAN_BYTES = 200, EVENT_BYTES = 70, OTHER_ROW_BYTES = 120 };
+    for (size_t s = 0; s < shards->count; s++) {
+        const tsw_shard *shard = &shards->items[s];
+        const size_t others = shard->waits.count + shard->operations.count + shard->instances.count;
+        job->forecast.memory_bytes +=
+            (int64_t)(SPAN_BYTES * (shard->work.count + shard->transfers.count) +
+                      EVENT_BYTES * shard->own_events.rows.count + OTHER_ROW_BYTES * others);
+    }
+    job->forecast.input_bytes += input->bytes;
+}
+
 static tsw_status read_input(void *context, size_t turn) {
     reading *all = context;
     const size_t index = all->largest_first[turn];
@@ -90,6 +104,7 @@ static tsw_status read_input(void *context, size_t turn) {
     for (size_t s = 0; s < shards->count; s++)
         TSW_TRY(tsw_fault_counts_report(all->link.job, &shards->items[s].faults, input->name,
                                         !shards->items[s].from_text));
+    forecast_memory(all->link.job, input, shards);
     return TSW_OK;
 }
 
@@ -115,6 +130,7 @@ static tsw_status take_share(reading *all, const tsw_input *inputs, size_t count
         total += all->inputs[i].bytes;
     }
     TSW_TRY(tsw_sort_pairs(sizes, all->largest_first, all->count));
+    all->link.job->forecast.all_input_bytes = total;
     return tsw_job_phase(all->link.job, "read", total);
 }
 

@@ -82,12 +82,15 @@ static tsw_status read_instance(tsw_loader *loader, tsw_record record) {
     }
     if (!TSW_HAS(record, create) || (instance->destroyed && !ends))
         return TSW_OK;
+    /* An instance that is logged only as created has no stop to check its start against. */
+    const int64_t last_start_ns = loader->last_start_ns;
     tsw_work life;
     tsw_read_work(record, &life);
     life.start_ns = life.ready_ns = tsw_record_time(record, TSW_F_ready, life.create_ns);
     life.stop_ns = ends ? (int64_t)TSW_GET(record, destroy) : life.start_ns;
     if (!tsw_loader_check_times(loader, &life))
         life = (tsw_work){0};
+    loader->last_start_ns = last_start_ns;
     instance->create_ns = life.create_ns;
     instance->ready_ns = life.start_ns;
     instance->destroy_ns = life.stop_ns;

@@ -6,6 +6,7 @@ static inline tsw_status add_event(tsw_loader *loader, tsw_event_kind kind, tsw_
         tsw_loader_fault(loader, row.event ? TSW_FAULT_unset_time : TSW_FAULT_zero_id);
         return TSW_OK;
     }
+    loader->last_event_ns = tsw_max(loader->last_event_ns, row.performed_ns);
     tsw_shard *shard = &loader->shard;
     tsw_raw_events *events =
         tsw_event_node(row.event) == shard->node ? &shard->own_events : &shard->foreign_events;

@@ -9,11 +9,6 @@ static void launch_with(tsw_work *task, uint64_t creator, int64_t create_ns, int
     task->spawn_ns = task->create_ns = tsw_min(create_ns, task->ready_ns);
 }
 
-static const tsw_work *work_or_transfer(const tsw_shard *shard, size_t index) {
-    return index < shard->work.count ? &shard->work.items[index]
-                                     : &shard->transfers.items[index - shard->work.count].work;
-}
-
 tsw_status tsw_loader_join_responses(tsw_loader *loader) {
     const tsw_shard *shard = &loader->shard;
     TSW_SCOPED(tsw_map) response_to = {0};
@@ -32,7 +27,7 @@ tsw_status tsw_loader_join_responses(tsw_loader *loader) {
     /* Backwards, so that of a task and its kernel, which share an event, the task has the last
      * word. */
     for (size_t i = response_to.count ? shard->work.count + shard->transfers.count : 0; i-- > 0;) {
-        const tsw_work *subject = work_or_transfer(shard, i);
+        const tsw_work *subject = tsw_shard_work(shard, i);
         const int64_t row = subject->fevent ? tsw_map_get(&response_to, subject->fevent) : -1;
         if (row < 0 || &shard->work.items[row] == subject)
             continue;

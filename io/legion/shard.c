@@ -1,5 +1,37 @@
-/* Moving and releasing shards. */
+/* Shifting, moving and releasing shards. */
 #include "io/legion/shard.h"
+
+void tsw_raw_wait_shift(tsw_raw_wait *wait, int64_t ns) {
+    int64_t *times[] = {&wait->start_ns, &wait->ready_ns, &wait->stop_ns, &wait->owner_start_ns,
+                        &wait->owner_stop_ns};
+    for (size_t t = 0; t < TSW_COUNT(times); t++)
+        *times[t] += ns;
+}
+
+static void shift_events(const tsw_raw_events *events, int64_t ns) {
+    for (size_t i = 0; i < events->rows.count; i++)
+        if (events->rows.items[i].performed_ns)
+            events->rows.items[i].performed_ns += ns;
+}
+
+void tsw_shard_shift(tsw_shard *shard, int64_t ns) {
+    for (size_t i = 0; i < shard->work.count + shard->transfers.count; i++) {
+        tsw_work *work = tsw_shard_work(shard, i);
+        int64_t *times[] = {&work->spawn_ns, &work->create_ns, &work->ready_ns, &work->start_ns,
+                            &work->stop_ns};
+        for (size_t t = 0; t < TSW_COUNT(times); t++)
+            *times[t] += ns;
+    }
+    for (size_t i = 0; i < shard->waits.count; i++)
+        tsw_raw_wait_shift(&shard->waits.items[i], ns);
+    for (size_t i = 0; i < shard->instances.count; i++) {
+        shard->instances.items[i].create_ns += ns;
+        shard->instances.items[i].ready_ns += ns;
+        shard->instances.items[i].destroy_ns += ns;
+    }
+    shift_events(&shard->own_events, ns);
+    shift_events(&shard->foreign_events, ns);
+}
 
 void tsw_raw_events_release(tsw_raw_events *events) {
     tsw_free(events->rows.items);

@@ -6,6 +6,7 @@
 #include "io/file/source.h"
 #include "io/legion/faults.h"
 #include "io/legion/names.h"
+#include "io/model/event_id.h"
 #include "kernels/base/memory.h"
 #include "kernels/clock/skew.h"
 
@@ -65,6 +66,11 @@ typedef struct {
     uint32_t kind : 24, flags : 8;
 } tsw_work;
 
+/* How long a message seems to have taken, between two clocks. 0 for other work. */
+static inline int64_t tsw_work_delay_ns(const tsw_work *work) {
+    return work->create_ns - work->spawn_ns;
+}
+
 enum { TSW_MAX_KINDS = 1 << 24 }; /* what tsw_work.kind holds */
 
 /* A copy, fill or partition on one channel. It gets its track and kind when the log ends. */
@@ -91,6 +97,11 @@ typedef struct {
     uint64_t event, precondition, issuer;
     int64_t performed_ns;
 } tsw_raw_event;
+
+/* The node on whose clock the row's time is, whichever node logged it. */
+static inline uint16_t tsw_event_clock(const tsw_raw_event *row) {
+    return tsw_event_node(row->issuer ? row->issuer : row->event);
+}
 
 /* Events come in long runs of one kind, so the kinds are kept beside them. */
 typedef struct {
@@ -125,8 +136,10 @@ typedef struct {
     int32_t node;           /* -1 until a record tells */
     int32_t node_count;
     tsw_text host;
-    int64_t zero_ns; /* on the wall clock; 0 if not logged */
-    int64_t last_ns; /* the latest time in it */
+    int64_t zero_ns;  /* on the wall clock; 0 if not logged */
+    int64_t first_ns; /* the earliest start in it, or INT64_MAX */
+    int64_t last_ns;  /* the latest stop */
+
     int64_t records;
     bool damaged;
     bool from_text;
@@ -147,6 +160,17 @@ typedef struct {
      * already, so their shard has no kind_row. */
     int32_t *track_row, *kind_row;
 } tsw_shard;
+
+/* Counts through the work on processors, and then through the transfers. */
+static inline tsw_work *tsw_shard_work(const tsw_shard *shard, size_t index) {
+    if (index < shard->work.count)
+        return &shard->work.items[index];
+    return &shard->transfers.items[index - shard->work.count].work;
+}
+
+void tsw_raw_wait_shift(tsw_raw_wait *wait, int64_t ns);
+/* Adds to the time of every row, whichever node's clock it is on. */
+void tsw_shard_shift(tsw_shard *shard, int64_t ns);
 
 typedef TSW_VEC(tsw_shard) tsw_shards;
 

@@ -17,6 +17,13 @@ typedef struct {
     void (*progress)(void *context, const char *phase, int64_t done, int64_t total);
     void *progress_context;
 
+    /* Optional, from the reader: the memory that the whole analysis will take for the inputs that
+     * were read to their end, their size on disk, and that of all this rank's inputs. */
+    struct {
+        atomic_int_least64_t memory_bytes, input_bytes;
+        int64_t all_input_bytes;
+    } forecast;
+
     /* Kept by job.c. */
     pthread_mutex_t lock;
     const char *phase;

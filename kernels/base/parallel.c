@@ -1,6 +1,8 @@
 /* Threads take the indices of a loop from one counter, so uneven tasks balance themselves. */
 #include "kernels/base/parallel.h"
 
+#include "kernels/base/threads.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <time.h>
@@ -68,6 +70,7 @@ static tsw_status run_one(const loop *work, size_t index) {
  * is the same for any number of threads. */
 static void run_indices(loop *work, bool shared) {
     tsw_budget *const outer_budget = tsw_budget_bind(work->budget);
+    const locale_t outer_locale = uselocale(bound ? bound->locale : (locale_t)0); /* 0 only asks */
     const bool outer_region = in_region;
     in_region = outer_region || shared;
     for (size_t index;
@@ -85,6 +88,7 @@ static void run_indices(loop *work, bool shared) {
         pthread_mutex_unlock(&work->lock);
     }
     in_region = outer_region;
+    uselocale(outer_locale);
     tsw_budget_bind(outer_budget);
 }
 
@@ -97,7 +101,12 @@ static void share_with_team(loop *work, size_t tasks) {
 #pragma omp taskwait
 }
 
-static void open_region(loop *work, int threads) {
+static void open_region(loop *work) {
+    tsw_budget *budget = work->budget;
+    if (!budget->threads_checked && budget->threads > 1)
+        budget->threads = tsw_threads_available(budget->threads);
+    budget->threads_checked = true;
+    const int threads = tsw_threads();
     const int64_t start = tsw_now_ns();
     if (threads == 1) {
         run_indices(work, true);
@@ -119,7 +128,7 @@ tsw_status tsw_parallel_for(size_t count, tsw_task task, void *context) {
     else if (in_region)
         share_with_team(&work, (count < threads ? count : threads) - 1);
     else
-        open_region(&work, (int)threads);
+        open_region(&work);
     return work.status == TSW_OK ? TSW_OK : TSW_FAIL(work.status, "%s", message);
 }
 

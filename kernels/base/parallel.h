@@ -5,11 +5,15 @@
 
 #include "kernels/base/status.h"
 
+#include <locale.h>
 #include <stdatomic.h>
 
 /* What one library call may use. Bound to the calling thread, and inherited by its loops. */
 typedef struct {
-    int threads;
+    int threads; /* lowered by the first loop, if the system will not start so many */
+    bool threads_checked;
+    locale_t locale;                  /* optional; its tasks run in it */
+    locale_t callers_locale;          /* to go back to when the call ends */
     size_t memory_bytes;              /* 0: no limit */
     bool (*cancelled)(void *context); /* optional; polled from any thread between tasks */
     void *context;

@@ -1,9 +1,14 @@
 """Limits, signals and logs that change: a run stops cleanly, and an old output stays as it was."""
 
+import json
 import os
 import re
+import resource
+import shutil
 import signal
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 from generated import (
@@ -16,7 +21,7 @@ from generated import (
     write_endless,
     write_slow_log,
 )
-from harness import PROGRAM, ROOT, attributes, main, rows
+from harness import BUILD, DATA, PROGRAM, ROOT, attributes, main, rows
 
 MASSIF_HEAD = b"desc: (none)\ncmd: a.out\ntime_unit: i\n"
 ENDLESS = {
@@ -122,6 +127,55 @@ class Stopping(GeneratedCase):
 def is_reading(state):
     """Whether /proc/PID/maps shows the log, or /proc/PID/io more bytes than start-up takes."""
     return "shrinking.log" in state or re.search(r"rchar: \d{8}", state)
+
+
+def limit_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (400 * 2**20, 400 * 2**20))
+
+
+# A program that embeds the library. It prints its own decimal point before and after.
+HOST = """
+import ctypes, locale, sys
+locale.setlocale(locale.LC_ALL, "")
+print(locale.localeconv()["decimal_point"])
+library, run = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
+library.tsw_options_new.restype = ctypes.c_void_p
+options = ctypes.c_void_p(library.tsw_options_new())
+assert library.tsw_options_set(options, b"threads", b"16") == 0
+paths = (ctypes.c_char_p * 1)(sys.argv[2].encode())
+assert library.tsw_run_open(paths, ctypes.c_size_t(1), options, ctypes.byref(run)) == 0
+assert library.tsw_run_export(run, b"json", sys.argv[3].encode(), options) == 0
+print(locale.localeconv()["decimal_point"])
+"""
+
+
+class Hosts(GeneratedCase):
+    def embedded(self, output, preexec_fn=None, **variables):
+        arguments = ("-c", HOST, BUILD / "libtracesweep.so", DATA / "legion/25.06-chain", output)
+        options = {"env": os.environ | variables, "preexec_fn": preexec_fn}
+        return self.tsw(*arguments, program=sys.executable, **options).stdout.split()
+
+    def test_threads_that_cannot_start_are_done_without(self):
+        logs = generate(self.dir / "logs", "--nodes", 2, "--steps", 20)
+        limits = {"env": os.environ | {"OMP_STACKSIZE": "256M"}, "preexec_fn": limit_address_space}
+        self.tsw("analyze", "-j", 16, logs, "-o", "few.h5", **limits)
+        self.assertEqual(facts(self.dir / "few.h5")["threads"], "1")
+        self.assert_same(self.dir / "few.h5", self.analyze(logs), "/results")
+        self.assertEqual(
+            len(self.embedded("run.json", limit_address_space, OMP_STACKSIZE="256M")), 2
+        )
+
+    def test_a_decimal_comma_stays_the_hosts_own(self):
+        source = ["-i", "de_DE", "-f", "ISO-8859-1", self.dir / "comma"]
+        if not shutil.which("localedef") or subprocess.call(["localedef", *source]) != 0:
+            self.skipTest("no locale can be built")
+        self.assertEqual(self.embedded("point.json", LC_ALL="C"), [".", "."])
+        comma = self.embedded("comma.json", LOCPATH=str(self.dir), LC_ALL="comma")
+        self.assertEqual(comma, [",", ","])
+        point, comma = (
+            json.loads((self.dir / f"{name}.json").read_text()) for name in ("point", "comma")
+        )
+        self.assertEqual(comma["results"], point["results"])
 
 
 class Settings(GeneratedCase):

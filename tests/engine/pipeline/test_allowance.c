@@ -77,6 +77,7 @@ TEST(memory_keeps_a_reserve_unless_it_is_given) {
     setenv("SLURM_MEM_PER_CPU", "400", 1);
     setenv("SLURM_CPUS_ON_NODE", "4", 1);
     check_memory(1600 - 100 - 128, "slurm");
+    unsetenv("SLURM_MEM_PER_CPU");
     setenv("SLURM_MEM_PER_NODE", "20", 1);
     check_memory(10, "slurm");
     settings.memory_bytes = 4096 * MIB;
@@ -129,6 +130,26 @@ TEST(the_ranks_of_a_host_share_it) {
     check_memory(32, "slurm");
 }
 
+TEST(what_is_inherited_from_an_outer_job_sets_no_limit) {
+    /* Left by a step of 8 tasks with 2 CPUs and 200 MB each. */
+    setenv("SLURM_STEP_TASKS_PER_NODE", "8", 1);
+    setenv("SLURM_CPUS_PER_TASK", "2", 1);
+    setenv("SLURM_MEM_PER_CPU", "100", 1);
+    /* The inner job's script, with a whole node and --mem=6400. */
+    setenv("SLURM_GTIDS", "0", 1);
+    setenv("SLURM_TASKS_PER_NODE", "1", 1);
+    setenv("SLURM_CPUS_ON_NODE", "32", 1);
+    setenv("SLURM_MEM_PER_NODE", "6400", 1);
+    check_threads(32, "slurm");
+    check_memory(6400 - 400 - 128, "slurm");
+    /* A step of its own is obeyed. */
+    setenv("SLURM_STEP_TASKS_PER_NODE", "2", 1);
+    setenv("SLURM_TASKS_PER_NODE", "2", 1);
+    setenv("SLURM_GTIDS", "0,1", 1);
+    check_threads(2, "slurm");
+    check_memory(3200 - 200 - 128, "slurm");
+}
+
 TEST(malformed_values_set_no_limit) {
     setenv("OMP_NUM_THREADS", "many", 1);
     setenv("SLURM_CPUS_PER_TASK", "-3", 1);
@@ -168,6 +189,7 @@ int main(void) {
         ON_MOCK_HOST(cgroup_v2_limits_of_ancestors_bind),
         ON_MOCK_HOST(cgroup_v1_is_found_where_a_container_mounts_it),
         ON_MOCK_HOST(the_ranks_of_a_host_share_it),
+        ON_MOCK_HOST(what_is_inherited_from_an_outer_job_sets_no_limit),
         ON_MOCK_HOST(malformed_values_set_no_limit),
         ON_MOCK_HOST(the_job_is_recorded),
     };
