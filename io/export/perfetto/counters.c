@@ -5,6 +5,7 @@
 #include "io/text/text.h"
 #include "kernels/base/numbers.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -113,13 +114,11 @@ static tsw_status put_metrics(tsw_perfetto *e) {
         const tsw_metric_samples_row sample = tsw_metric_samples_get(&view.trace.metric_samples, i);
         const tsw_metric_series_row series =
             tsw_metric_series_get(&view.trace.metric_series, (size_t)sample.series);
-        if (sample.track < 0)
-            continue;
         name.size = 0;
-        tsw_bytes_printf(&name, "%s (%s)", tsw_model_text(&view, series.name),
-                         tsw_perfetto_track_name(&view, (size_t)sample.track));
+        tsw_bytes_printf(&name, "%s (location %" PRIu64 ")", tsw_model_text(&view, series.name),
+                         sample.location);
         TSW_TRY(tsw_bytes_status(&name));
-        TSW_TRY(put_counter(e, view.trace.tracks.node[sample.track], name.data,
+        TSW_TRY(put_counter(e, sample.node, name.data,
                             series.unit ? tsw_model_text(&view, series.unit) : "value",
                             sample.time_ns, sample.value * pow(series.base, series.exponent)));
     }

@@ -42,7 +42,8 @@ static tsw_status take_event(void *context, const tsw_otf2_event *event) {
         return tsw_map_set(&l->posted, fields[0],
                            (int64_t)((event->timestamp - l->origin) & INT64_MAX));
     const bool sends = event->kind == TSW_ON_MpiSend || event->kind == TSW_ON_MpiIsend;
-    const bool receives = event->kind == TSW_ON_MpiRecv || event->kind == TSW_ON_MpiIrecv;
+    const bool receives = event->kind == TSW_ON_MpiRecv || event->kind == TSW_ON_MpiIrecv ||
+                          (event->kind == TSW_ON_MpiProbe && fields[PROBED_MESSAGE] != UINT64_MAX);
     if (!sends && !receives)
         return TSW_OK;
     int32_t peer;
