@@ -13,6 +13,7 @@
 /* Inflated blocks stay in the cache until they are decoded. HEADROOM takes what the consumer left
  * of the block before. */
 enum { GZIP_BLOCK = 256 << 10, MAPPED_BLOCK = 1 << 20, PLAIN_BLOCK = 4 << 20, HEADROOM = 4 << 10 };
+enum { PLAIN_BYTES_PER_THREAD = 2 << 20, LARGEST_PLAIN_BLOCK = 64 << 20 };
 /* Alone, a thread first consumes the block that is still in its cache. */
 enum { CONSUME, FETCH };
 
@@ -94,13 +95,22 @@ static tsw_status swap_buffers(stream *s) {
     return tsw_bytes_status(&s->full);
 }
 
+/* With threads to spare, a consumer may split a plain block among them. */
+static size_t plain_block_bytes(size_t alone, bool overlap) {
+    if (!overlap)
+        return alone;
+    return (size_t)tsw_clamp((int64_t)tsw_threads() * PLAIN_BYTES_PER_THREAD, PLAIN_BLOCK,
+                             LARGEST_PLAIN_BLOCK);
+}
+
 static tsw_status stream_blocks(stream *s, bool overlap) {
     /* Thousands of small files must not each take large buffers, so the first block is a guess
      * at the inflated size. */
     if (s->file.gzip)
         s->block_bytes = (size_t)tsw_min(GZIP_BLOCK, 8 * (int64_t)s->file.size + (32 << 10));
     else
-        s->block_bytes = (size_t)tsw_min(PLAIN_BLOCK, (int64_t)(s->file.size - s->file.position));
+        s->block_bytes = (size_t)tsw_min((int64_t)plain_block_bytes(PLAIN_BLOCK, overlap),
+                                         (int64_t)(s->file.size - s->file.position));
     TSW_TRY(fill_block(s));
     while (!s->stopped) {
         TSW_TRY(swap_buffers(s));
@@ -116,14 +126,10 @@ static tsw_status stream_blocks(stream *s, bool overlap) {
 typedef struct {
     stream *stream;
     const char *data;
+    size_t block_bytes;
     size_t consumed, passed, dropped; /* offsets; `passed` ends the consumer's block */
     size_t used;
 } mapping;
-
-/* The last block has no slack behind it, so it is read instead. */
-static bool has_mapped_block(const tsw_file *file) {
-    return file->size - file->position >= MAPPED_BLOCK + TSW_SOURCE_SLACK;
-}
 
 /* Hashing the next block takes its page faults too, and so does dropping those that are done. */
 static tsw_status pass_block(mapping *m) {
@@ -131,10 +137,13 @@ static tsw_status pass_block(mapping *m) {
     const size_t done = m->consumed / MAPPED_BLOCK * MAPPED_BLOCK;
     madvise((void *)(m->data + m->dropped), done - m->dropped, MADV_DONTNEED);
     m->dropped = done;
-    if (!has_mapped_block(file))
+    /* The file's end has no slack behind it, so it is read instead. */
+    const int64_t left = (int64_t)(file->size - file->position) - TSW_SOURCE_SLACK;
+    if (left < MAPPED_BLOCK)
         return TSW_OK;
-    tsw_file_pass(file, m->data + file->position, MAPPED_BLOCK);
-    return tsw_job_advance(m->stream->job, MAPPED_BLOCK);
+    const int64_t size = tsw_min((int64_t)m->block_bytes, left);
+    tsw_file_pass(file, m->data + file->position, (size_t)size);
+    return tsw_job_advance(m->stream->job, size);
 }
 
 static tsw_status pass_or_consume(void *context, size_t index) {
@@ -149,7 +158,7 @@ static tsw_status pass_or_consume(void *context, size_t index) {
 }
 
 static tsw_status stream_mapped(stream *s, const char *data, bool overlap) {
-    mapping m = {s, data};
+    mapping m = {s, data, plain_block_bytes(MAPPED_BLOCK, overlap)};
     TSW_TRY(pass_block(&m));
     for (; m.passed < s->file.position; m.consumed += m.used) {
         m.passed = s->file.position;

@@ -90,7 +90,7 @@ static bool is_expected(const tsw_model *model, const tsw_table *table) {
     // clang-format off
     if (IS(kinds) IS(processors) IS(memories) IS(channels) IS(utilization) IS(critical_path)
         IS(critical_profile) IS(messages) IS(wait_states) IS(heap_snapshots) IS(heap_sites)
-        IS(faults) false)
+        IS(faults) IS(findings) false)
         return true;
     // clang-format on
     if (TSW_LEGION_RESULT_TABLES(IS) false)
