@@ -140,6 +140,15 @@ static tsw_status note_if_idle(tsw_job *job) {
     return tsw_job_fault(job, &no_work, "", idle && job->comm->rank == 0, -1);
 }
 
+/* From a trace whose waits have their causes, to every result. */
+static tsw_status analyze_linked(tsw_job *job) {
+    /* The walk is serial, so it goes beside the sweeps, unless a trim must cut both in between. */
+    TSW_TRY(run_both(job, &walking, &sweeping,
+                     tsw_trims(job->settings) ? NULL : "path and statistics"));
+    TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
+    return run_chain(job, &conclusions, true);
+}
+
 static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) {
     TSW_SCOPED(tsw_inputs) inputs = {0};
     TSW_TRY(tsw_job_phase(job, "find", 0));
@@ -150,11 +159,7 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
     TSW_TRY(refuse_if_empty(job, &inputs));
     TSW_TRY(note_if_idle(job));
     TSW_TRY(run_chain(job, &linking, true));
-    /* The walk is serial, so it goes beside the sweeps, unless a trim must cut both in between. */
-    TSW_TRY(run_both(job, &walking, &sweeping,
-                     tsw_trims(job->settings) ? NULL : "path and statistics"));
-    TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
-    TSW_TRY(run_chain(job, &conclusions, true));
+    TSW_TRY(analyze_linked(job));
     TSW_TRY(judge_faults(job));
     TSW_TRY(record_run(job));
     return tsw_job_phase(job, NULL, 0);
@@ -179,19 +184,52 @@ tsw_status tsw_pipeline_analyze(tsw_job *job, const char *const *paths, size_t c
     return status;
 }
 
-tsw_status tsw_pipeline_restrict(tsw_job *job) {
-    tsw_results *results = &job->model->results;
-    /* The stages would count again what the stored faults hold already. */
+/* Runs stages on a stored run. They would count again what its faults hold already. */
+static tsw_status run_keeping_faults(tsw_job *job, tsw_status (*stages)(tsw_job *job)) {
+    tsw_table *faults = &job->model->results.faults.table;
     TSW_LOCAL_TABLE(faults, stored);
-    tsw_table_swap(&stored.table, &results->faults.table);
+    tsw_table_swap(&stored.table, faults);
+    TSW_TRY(stages(job));
+    tsw_table_swap(&stored.table, faults);
+    return tsw_job_phase(job, NULL, 0);
+}
+
+static void release_results(tsw_model *model, const tsw_table *kept) {
     tsw_table *table;
-    for (size_t i = 0; (table = tsw_model_table(job->model, TSW_GROUP_RESULTS, i)); i++)
-        if (table != &results->critical_path.table)
+    for (size_t i = 0; (table = tsw_model_table(model, TSW_GROUP_RESULTS, i)); i++)
+        if (table != kept)
             tsw_table_release(table);
+}
+
+static tsw_status restrict_stored(tsw_job *job) {
+    release_results(job->model, &job->model->results.critical_path.table);
     TSW_TRY(tsw_otf2_restore_side_tables(job));
     TSW_TRY(run_chain(job, &sweeping, true));
     TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
-    TSW_TRY(run_chain(job, &conclusions, true));
-    tsw_table_swap(&stored.table, &results->faults.table);
-    return tsw_job_phase(job, NULL, 0);
+    return run_chain(job, &conclusions, true);
+}
+
+/* A Legion trace is stored with its causes. An OTF2 trace is stored with its records too, so its
+ * waits are found again, by today's rules. */
+static tsw_status relink_stored(tsw_job *job) {
+    TSW_TRY(tsw_otf2_reload(job));
+    return tsw_find_wait_states(job);
+}
+
+static tsw_status reanalyze_stored(tsw_job *job) {
+    release_results(job->model, NULL);
+    TSW_TRY(relink_stored(job));
+    return analyze_linked(job);
+}
+
+tsw_status tsw_pipeline_restrict(tsw_job *job) {
+    return run_keeping_faults(job, restrict_stored);
+}
+
+tsw_status tsw_pipeline_relink(tsw_job *job) {
+    return run_keeping_faults(job, relink_stored);
+}
+
+tsw_status tsw_pipeline_reanalyze(tsw_job *job) {
+    return run_keeping_faults(job, reanalyze_stored);
 }

@@ -16,4 +16,11 @@ tsw_status tsw_pipeline_analyze(tsw_job *job, const char *const *paths, size_t c
  * results again. */
 tsw_status tsw_pipeline_restrict(tsw_job *job);
 
+/* These two take a model that was loaded with its whole trace, from a file of any release. The
+ * first only brings its waits and causes up to date, and with keep_all_edges lists every
+ * dependence. The second also finds all results anew, the critical path too, and applies the trims
+ * and nodes. */
+tsw_status tsw_pipeline_relink(tsw_job *job);
+tsw_status tsw_pipeline_reanalyze(tsw_job *job);
+
 #endif

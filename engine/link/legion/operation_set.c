@@ -42,7 +42,7 @@ static void fill_from(tsw_operation_set *set, const tsw_operations *known) {
     tsw_operations *found = &set->found;
     if (!found->op_id || !known->op_id)
         return;
-    /* The set is often small, and then this first_wins_rows most rows the hash map. */
+    /* The set is often small, and then this spares most rows the hash map. */
     bool maybe[FILTER_SIZE] = {0};
     for (size_t row = 0; row < found->rows; row++)
         maybe[found->op_id[row] % FILTER_SIZE] = true;

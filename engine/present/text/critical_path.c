@@ -6,9 +6,9 @@
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 
-#include <string.h>
-
-#define LEAST_SHARE 0.0005 /* anything less would print as 0.0% */
+/* Any smaller share would print as 0.0%, or as 0%. */
+#define LEAST_SHARE 0.0005
+#define LEAST_PERCENT 0.005
 
 /* With these the rows fit a line of 100 characters. */
 enum { NAME_WIDTH = 52, LINE_WIDTH = 36, CALL_PATH_WIDTH = 72 };
@@ -28,16 +28,18 @@ static tsw_status put_causes(const tsw_model *model, tsw_bytes *out) {
     TSW_OWNED uint32_t *order = tsw_rows_ranked(by_cause, TSW_COUNT(by_cause));
     if (!order)
         return TSW_E_MEMORY;
-    tsw_bytes_puts(out, "\nCritical path");
+    TSW_SCOPED(tsw_bytes) text = {0};
+    tsw_bytes_puts(&text, "Critical path");
     for (size_t i = 0; i < TSW_COUNT(by_cause) && by_cause[order[i]] > 0; i++) {
         const double share = (double)by_cause[order[i]] / (double)tsw_max(whole, 1);
         const char *cause =
             order[i] == TSW_PATH_START_UP ? "start-up" : tsw_path_cause_labels[order[i]];
-        const int decimals = share < 0.01;
-        if (share >= LEAST_SHARE)
-            tsw_bytes_printf(out, "%s %s %.*f%%", i ? "," : ":", cause, decimals, 100 * share);
+        if (share >= LEAST_PERCENT)
+            tsw_bytes_printf(&text, "%s %s %.0f%%", i ? "," : ":", cause, 100 * share);
     }
+    TSW_TRY(tsw_bytes_status(&text));
     tsw_bytes_puts(out, "\n");
+    tsw_put_paragraph(out, text.data, 2);
     return tsw_bytes_status(out);
 }
 
@@ -67,17 +69,6 @@ static tsw_status put_names(const tsw_model *model, bool inferred, tsw_detail de
     return tsw_grid_put(&grid, rows_left_out(profile->rows, detail), out);
 }
 
-/* A call path that is too long loses its outer regions, which are the ones that say least. */
-static void put_call_path(tsw_grid *grid, const char *path, size_t width) {
-    const char *inner = path;
-    for (const char *slash; width && strlen(inner) > width - 4 && (slash = strchr(inner, '/'));)
-        inner = slash + 1;
-    TSW_SCOPED(tsw_bytes) text = {0};
-    tsw_bytes_printf(&text, "%s%s", inner == path ? "" : ".../", inner);
-    grid->cells.failed |= text.failed;
-    tsw_grid_text(grid, text.failed ? "" : text.data, width);
-}
-
 static tsw_status put_lines(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
     const tsw_critical_lines *lines = &model->results.critical_lines;
     const bool call_paths = model->format == TSW_FORMAT_OTF2;
@@ -91,10 +82,10 @@ static tsw_status put_lines(const tsw_model *model, tsw_detail detail, tsw_bytes
         tsw_grid_time(&grid, (double)row.time_ns);
         tsw_grid_share(&grid, row.share);
         if (call_paths) {
-            put_call_path(&grid, line, width_for(detail, CALL_PATH_WIDTH));
+            tsw_grid_tail(&grid, line, width_for(detail, CALL_PATH_WIDTH));
             continue;
         }
-        tsw_grid_text(&grid, row.line == row.name ? "-" : line, width_for(detail, LINE_WIDTH));
+        tsw_grid_tail(&grid, row.line == row.name ? "-" : line, width_for(detail, LINE_WIDTH));
         tsw_grid_text(&grid, tsw_model_text(model, row.name), width_for(detail, LINE_WIDTH));
     }
     return tsw_grid_put(&grid, rows_left_out(lines->rows, detail), out);
@@ -116,13 +107,13 @@ static void put_queues(const tsw_model *model, double whole_ns, tsw_bytes *out) 
             most = queues->name[i];
         }
     }
-    if (queued_ns <= 0 || queued_ns < 0.005 * whole_ns) /* it would print as 0% */
+    if (queued_ns <= 0 || queued_ns < LEAST_PERCENT * whole_ns)
         return;
     tsw_bytes_printf(out, "  Queued for a processor: %s (%.0f%% of the path)",
                      tsw_show_time(queued_ns).text, 100 * queued_ns / whole_ns);
     if (most) {
-        tsw_bytes_printf(out, ", %.0f%% of it behind ", 100 * most_ns / queued_ns);
-        tsw_put_shortened(out, tsw_model_text(model, most), 28);
+        tsw_bytes_printf(out, ", %.0f%% behind ", 100 * most_ns / queued_ns);
+        tsw_put_shortened(out, tsw_model_text(model, most), 32);
     }
     tsw_bytes_puts(out, "\n");
 }
