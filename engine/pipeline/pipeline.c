@@ -165,16 +165,19 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
     return tsw_job_phase(job, NULL, 0);
 }
 
-/* What is held when reading ends is about half of the peak. */
 static void explain_memory(const tsw_job *job, const char *path) {
-    const bool reading =
-        job->phase && strcmp(job->phase, "read") == 0 && job->done > 0 && job->done < job->total;
-    const double scale = reading ? (double)job->total / (double)job->done : 1;
-    tsw_message_set(
-        "%s: %s; the analysis needs about %.0f MiB%s; raise --memory-limit or the job's "
-        "--mem, select fewer nodes with --nodes, or spread the work with tracesweep-mpi",
-        path, tsw_message(), 1 + 2 * scale * (double)tsw_memory_wanted() / (1 << 20),
-        job->comm->size > 1 ? " on each rank" : "");
+    const tsw_memory_need need = tsw_allowance_need(job);
+    const char *where = job->comm->size > 1 ? " on each rank" : "";
+    const char *advice =
+        "raise --memory-limit or the job's --mem, select fewer nodes with --nodes, "
+        "or spread the work with tracesweep-mpi";
+    if (need.estimated)
+        tsw_message_set("%s: %s; the analysis needs about %" PRId64 " MiB%s; %s", path,
+                        tsw_message(), (need.bytes >> 20) + 1, where, advice);
+    else
+        tsw_message_set("%s: %s; the analysis needs more than %" PRId64
+                        " MiB%s, and how much more is not known yet; %s",
+                        path, tsw_message(), need.bytes >> 20, where, advice);
 }
 
 tsw_status tsw_pipeline_analyze(tsw_job *job, const char *const *paths, size_t count) {
