@@ -36,6 +36,16 @@ static void add_source(tsw_run *run, const char *path) {
     tsw_bytes_append(&run->sources, path, strlen(path) + 1);
 }
 
+/* The path in a file of release 1.0 has no lines, roles or queues, and a slice's findings would be
+ * wrong without them. Finding it again takes the whole trace. */
+static tsw_status reanalyze_old_file(tsw_call *call, const char *path) {
+    tsw_model_release(call->job.model);
+    TSW_TRY(tsw_model_init(call->job.model));
+    call->settings.results_only = false;
+    TSW_TRY(tsw_store_read(&call->job, path));
+    return tsw_pipeline_reanalyze(&call->job);
+}
+
 static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
     tsw_settings *settings = &call->settings;
     if (call->job.comm->size > 1)
@@ -44,7 +54,8 @@ static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
         return TSW_FAIL(TSW_E_USAGE, "%s: already analysed; --%s needs the logs", path,
                         settings->keep_clocks ? "no-clock-correction" : "call-threshold");
     const bool restricts = settings->has_start_trim || settings->has_stop_trim ||
-                           settings->node_range_count || settings->alloc_fn_count;
+                           settings->node_range_count || settings->alloc_fn_count ||
+                           settings->iteration;
     TSW_TRY(restricts ? tsw_store_read_slice(&call->job, path) : tsw_store_read(&call->job, path));
     add_source(run, path);
     if (settings->strict)
@@ -52,10 +63,13 @@ static tsw_status load_stored(tsw_call *call, tsw_run *run, const char *path) {
     if (!restricts)
         return TSW_OK;
     if (!run->model.has_trace)
-        return TSW_FAIL(TSW_E_INPUT,
-                        "%s: holds no trace, which trims, --nodes and --alloc-fn need; use the "
-                        "logs, or a file written without --results-only",
-                        path);
+        return TSW_FAIL(
+            TSW_E_INPUT,
+            "%s: holds no trace, which trims, --nodes, --iteration and --alloc-fn need; use the "
+            "logs, or a file written without --results-only",
+            path);
+    if (tsw_table_unknown(&run->model.results.critical_lines.table))
+        return reanalyze_old_file(call, path);
     return tsw_pipeline_restrict(&call->job);
 }
 

@@ -4,6 +4,7 @@ Those files must never be written again once a release has shipped them. The fir
 `tests/io/hdf5/test_format.py --write`, which is also how a later format gets a folder of its own.
 """
 
+import csv
 import json
 import subprocess
 import sys
@@ -82,6 +83,37 @@ class Promise(Case):
             self.tsw("export", kept, "--format", "json", "--table", "causes", "-o", "-").stdout
         )
         self.assertEqual(causes, rows(kept, "results/causes"))
+
+    def results(self, run):
+        return json.loads(self.tsw("stats", run, "--json").stdout)["results"]
+
+    def test_what_a_later_release_added_is_unknown_even_after_saving(self):
+        kept = KEPT / "legion.h5"
+        for run in (kept, self.analyze(self.analyze(kept))):
+            results = self.results(run)
+            self.assertIsNone(results["critical_lines"])
+            self.assertEqual(results["regions"], [])  # absent too, but for having no rows
+            self.assertEqual({row["line"] for row in results["critical_path"]}, {None})
+            export = ["export", run, "--format", "csv", "-o", "-", "--table"]
+            self.assertIn("is unknown", self.tsw(*export, "critical_lines", code=3).stderr)
+            path = csv.DictReader(self.tsw(*export, "critical_path").stdout.splitlines())
+            self.assertEqual({row["in_queue"] for row in path}, {""})
+            self.tsw("verify", run)
+
+    def test_nothing_is_unknown_in_a_new_file_or_a_slice_of_an_old_one(self):
+        fresh = [self.analyze(DATA / RUNS[name]) for name in ("legion", "massif")]
+        for run in (*fresh, self.analyze(KEPT / "legion.h5", "--stop-trim", "1s")):
+            results = self.results(run)
+            self.assertNotIn(None, results.values())
+            self.assertNotIn(None, [row["line"] for row in results["critical_path"]])
+
+    def test_saving_again_keeps_every_cell(self):
+        for name in (*RUNS, "diff"):
+            kept = KEPT / f"{name}.h5"
+            copy = self.analyze(kept)
+            tables = {key.rpartition("/")[0] for key in schema(kept) if not key.startswith("run/")}
+            for table in tables:
+                self.assertEqual(rows(copy, table), rows(kept, table), f"{table} of {name}")
 
     def test_nothing_was_renamed_removed_or_retyped(self):
         self.tsw("compare", KEPT / "legion.h5", KEPT / "legion.h5", "-o", "diff.h5")

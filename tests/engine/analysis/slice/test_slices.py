@@ -60,7 +60,7 @@ class Slices(Case):
                 self.assertTrue(expected[table])
                 self.assertEqual(found[table], expected[table], f"{table} of {nodes}")
             self.assertEqual(found["channels"], expected["channels"])
-        self.assertEqual([row["node"] for row in found["channels"]], [7])  # from node 6
+        self.assertEqual([row["source_node"] for row in found["channels"]], [6, 7])  # in a ring
 
     def test_the_path_of_one_node_still_tiles_its_run(self):
         part = self.analyze(self.analyze(TWO_NODES), "--nodes", "1")
