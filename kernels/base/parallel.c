@@ -1,6 +1,7 @@
 /* Threads take the indices of a loop from one counter, so uneven tasks balance themselves. */
 #include "kernels/base/parallel.h"
 
+#include "kernels/base/numbers.h"
 #include "kernels/base/threads.h"
 
 #include <pthread.h>
@@ -9,7 +10,16 @@
 
 static _Thread_local tsw_budget *bound;
 static _Thread_local bool in_region;
-static _Thread_local size_t loops_begun;
+
+/* Of the task that this thread is running. */
+typedef struct {
+    bool holds_loop;
+    int64_t parallel_ns; /* the time in its loops that more cores would shorten */
+} task_times;
+static _Thread_local task_times *running;
+
+/* A loop with fewer tasks than this is a few steps side by side, and cannot occupy a node. */
+enum { WIDE_LOOP = 8 };
 
 typedef struct {
     tsw_task task;
@@ -17,6 +27,7 @@ typedef struct {
     size_t count;
     tsw_budget *budget;
     atomic_size_t next;
+    atomic_int_least64_t serial_ns; /* the most that any of its tasks had */
 
     pthread_mutex_t lock;
     size_t failed_index;
@@ -50,20 +61,30 @@ int64_t tsw_now_ns(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static tsw_status run_one(const loop *work, size_t index) {
+static void raise_to(atomic_int_least64_t *most, int64_t value) {
+    int_least64_t seen = atomic_load_explicit(most, memory_order_relaxed);
+    while (value > seen && !atomic_compare_exchange_weak_explicit(
+                               most, &seen, value, memory_order_relaxed, memory_order_relaxed))
+        ;
+}
+
+/* A task that is one of many, and holds no loop, is parallel work. In any other, the time outside
+ * its loops is serial, though it may hide behind the serial time of the tasks beside it. */
+static tsw_status run_one(loop *work, size_t index) {
     TSW_TRY(tsw_check_cancel());
-    const size_t loops = loops_begun;
-    const int64_t start = tsw_now_ns();
-    TSW_TRY(work->task(work->context, index));
-    if (bound && loops == loops_begun) {
-        const int64_t took = tsw_now_ns() - start;
-        int_least64_t most = bound->longest_task_ns;
-        while (took > most &&
-               !atomic_compare_exchange_weak_explicit(&bound->longest_task_ns, &most, took,
-                                                      memory_order_relaxed, memory_order_relaxed))
-            ;
-    }
-    return TSW_OK;
+    if (!bound || work->count == 1)
+        return work->task(work->context, index);
+    task_times times = {0}, *const outer = running;
+    running = &times;
+    const int64_t start_ns = tsw_now_ns();
+    const tsw_status status = work->task(work->context, index);
+    const int64_t took_ns = tsw_now_ns() - start_ns;
+    running = outer;
+    if (!times.holds_loop)
+        raise_to(&bound->longest_task_ns, took_ns);
+    if (times.holds_loop || work->count < WIDE_LOOP)
+        raise_to(&work->serial_ns, took_ns - times.parallel_ns);
+    return status;
 }
 
 /* Indices are handed out in order, so all those below a failure still run: the lowest one to fail
@@ -98,7 +119,9 @@ static void share_with_team(loop *work, size_t tasks) {
         run_indices(work, true);
     }
     run_indices(work, true);
+    if (tasks > 0) { /* with one thread there is no region of ours, and the host may have tasks */
 #pragma omp taskwait
+    }
 }
 
 static void open_region(loop *work) {
@@ -107,28 +130,37 @@ static void open_region(loop *work) {
         budget->threads = tsw_threads_available(budget->threads);
     budget->threads_checked = true;
     const int threads = tsw_threads();
-    const int64_t start = tsw_now_ns();
     if (threads == 1) {
         run_indices(work, true);
     } else {
 #pragma omp parallel num_threads(threads) default(none) firstprivate(work)
         run_indices(work, true);
     }
-    work->budget->parallel_ns += tsw_now_ns() - start;
+}
+
+static void run_timed(loop *work) {
+    const int64_t start_ns = tsw_now_ns();
+    if (in_region)
+        share_with_team(work, (size_t)tsw_min((int64_t)work->count, tsw_threads()) - 1);
+    else
+        open_region(work);
+    const int64_t parallel_ns = tsw_now_ns() - start_ns - work->serial_ns;
+    if (running) {
+        running->holds_loop = true;
+        running->parallel_ns += parallel_ns;
+    } else {
+        work->budget->parallel_ns += parallel_ns;
+    }
 }
 
 tsw_status tsw_parallel_for(size_t count, tsw_task task, void *context) {
     char message[TSW_MESSAGE_BYTES];
     loop work = {
         task, context, count, bound, .lock = PTHREAD_MUTEX_INITIALIZER, .message = message};
-    const size_t threads = (size_t)tsw_threads();
-    loops_begun += count > 1;
-    if (count <= 1 || !bound || (in_region && threads == 1))
+    if (count <= 1 || !bound)
         run_indices(&work, false);
-    else if (in_region)
-        share_with_team(&work, (count < threads ? count : threads) - 1);
     else
-        open_region(&work);
+        run_timed(&work);
     return work.status == TSW_OK ? TSW_OK : TSW_FAIL(work.status, "%s", message);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     size_t memory_bytes;              /* 0: no limit */
     bool (*cancelled)(void *context); /* optional; polled from any thread between tasks */
     void *context;
-    atomic_int_least64_t parallel_ns;     /* wall time spent inside outermost loops */
+    atomic_int_least64_t parallel_ns;     /* wall time in loops, less their serial time */
     atomic_int_least64_t longest_task_ns; /* the longest iteration that held no loop itself */
 } tsw_budget;
 

@@ -90,6 +90,33 @@ TEST(loops_nest_and_report_their_lowest_failure) {
     }
 }
 
+static tsw_status spin(void *spent_ns, __attribute__((unused)) size_t index) {
+    const int64_t start_ns = tsw_now_ns();
+    while (tsw_now_ns() - start_ns < 200000)
+        ;
+    *(atomic_int_least64_t *)spent_ns += tsw_now_ns() - start_ns;
+    return TSW_OK;
+}
+
+/* Step 0 is serial, and step 1 is a wide loop. */
+static tsw_status take_step(void *spent_ns, size_t step) {
+    atomic_int_least64_t *spent = spent_ns;
+    return step == 0 ? spin(&spent[0], 0) : tsw_parallel_for(32, spin, &spent[1]);
+}
+
+TEST(a_serial_step_beside_a_loop_counts_as_serial) {
+    for (int threads = 2; threads >= 1; threads--) {
+        tsw_budget budget = {.threads = threads};
+        tsw_budget_bind(&budget);
+        atomic_int_least64_t spent_ns[2] = {0};
+        const int64_t start_ns = tsw_now_ns();
+        assert_ok(tsw_parallel_for(2, take_step, spent_ns));
+        assert_true(tsw_now_ns() - start_ns - budget.parallel_ns >= spent_ns[0]);
+        assert_true(threads > 1 || budget.parallel_ns >= spent_ns[1]);
+        tsw_budget_bind(NULL);
+    }
+}
+
 static int compare_keys(const void *keys, uint32_t a, uint32_t b) {
     const int64_t x = ((const int64_t *)keys)[a], y = ((const int64_t *)keys)[b];
     return (x > y) - (x < y);
@@ -190,13 +217,15 @@ TEST(text_stays_text) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(blocks_start_zero_and_keep_their_bytes),
-                                       cmocka_unit_test(a_freed_place_is_used_again_and_zeroed),
-                                       cmocka_unit_test(the_limit_refuses_and_says_so),
-                                       cmocka_unit_test(loops_nest_and_report_their_lowest_failure),
-                                       cmocka_unit_test(sorts_are_stable_on_every_shape),
-                                       cmocka_unit_test(maps_and_sets_agree_with_an_array),
-                                       cmocka_unit_test(threads_share_one_id_for_each_valid_string),
-                                       cmocka_unit_test(text_stays_text)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_start_zero_and_keep_their_bytes),
+        cmocka_unit_test(a_freed_place_is_used_again_and_zeroed),
+        cmocka_unit_test(the_limit_refuses_and_says_so),
+        cmocka_unit_test(a_serial_step_beside_a_loop_counts_as_serial),
+        cmocka_unit_test(loops_nest_and_report_their_lowest_failure),
+        cmocka_unit_test(sorts_are_stable_on_every_shape),
+        cmocka_unit_test(maps_and_sets_agree_with_an_array),
+        cmocka_unit_test(threads_share_one_id_for_each_valid_string),
+        cmocka_unit_test(text_stays_text)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
