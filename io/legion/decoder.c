@@ -61,7 +61,17 @@ static size_t unpack(const tsw_record_layout *layout, uint64_t max_dim, const ch
     return at;
 }
 
-static tsw_status load_records(tsw_loader *loader, tsw_record record, size_t count) {
+static tsw_handler handler_of(tsw_record_type type) {
+    const tsw_handler *const tables[] = {tsw_event_handlers, tsw_work_handlers, tsw_data_handlers,
+                                         tsw_description_handlers};
+    for (size_t i = 0; i < TSW_COUNT(tables); i++)
+        if (tables[i][type])
+            return tables[i][type];
+    return NULL;
+}
+
+static tsw_status load_records(tsw_decoder *decoder, tsw_record record, size_t count) {
+    tsw_loader *loader = &decoder->loader;
     const tsw_record_type type = record.layout->type;
     tsw_fault_counts *faults = &loader->shard.faults;
     loader->shard.records += (int64_t)count;
@@ -71,12 +81,11 @@ static tsw_status load_records(tsw_loader *loader, tsw_record record, size_t cou
         tsw_loader_fault(loader, fault);
         faults->count[fault] += (int64_t)count - 1;
     }
-    const tsw_handler *const tables[] = {tsw_event_handlers, tsw_work_handlers, tsw_data_handlers,
-                                         tsw_description_handlers};
-    for (size_t i = 0; i < TSW_COUNT(tables); i++)
-        if (tables[i][type])
-            return tables[i][type](loader, record, count);
-    return TSW_OK;
+    const tsw_handler handler = handler_of(type);
+    if (decoder->in_blocks && decoder->blocks.takes[type] && loader->shard.node >= 0)
+        return tsw_blocks_add(&decoder->blocks, loader,
+                              (tsw_record_run){handler, record, count, loader->offset});
+    return handler ? handler(loader, record, count) : TSW_OK;
 }
 
 /* PRealm 25.06 declares a last field of SpawnInfo that it does not write. A time can pass for a
@@ -120,7 +129,7 @@ static tsw_status take_records(tsw_decoder *decoder, const char *data, size_t si
     }
     if (*bytes == NEEDS_MORE || *bytes == NO_RECORD)
         return TSW_OK;
-    return load_records(&decoder->loader, (tsw_record){layout, data}, count);
+    return load_records(decoder, (tsw_record){layout, data}, count);
 }
 
 /* Whether the ids and times in a record look like ids and times. Sets *has_id if it has an event
@@ -193,7 +202,9 @@ static tsw_status begin_log(tsw_decoder *decoder, const char *data, size_t size,
         note_loss(decoder, TSW_FAULT_cut_preamble);
     *bytes = end ? (size_t)(end - data) + 2 : limit;
     decoder->state = end ? TSW_IN_RECORDS : TSW_IN_DAMAGE;
-    return tsw_preamble_compile(&decoder->preamble, data, end ? *bytes : 0);
+    TSW_TRY(tsw_preamble_compile(&decoder->preamble, data, end ? *bytes : 0));
+    tsw_blocks_choose_types(&decoder->blocks, &decoder->preamble);
+    return TSW_OK;
 }
 
 /* One step of the state machine: it takes bytes, changes the state, or sets *stuck. */
@@ -224,6 +235,7 @@ static tsw_status advance(tsw_decoder *decoder, const char *data, size_t size, b
 
 tsw_status tsw_decoder_take(void *context, const char *data, size_t size, bool last, size_t *used) {
     tsw_decoder *decoder = context;
+    decoder->in_blocks = decoder->has_spare_threads && size >= (size_t)4 * TSW_BLOCK_BYTES;
     size_t at = 0;
     for (bool stuck = false; at < size && !stuck && !decoder->loader.unwanted;) {
         size_t bytes;
@@ -231,6 +243,7 @@ tsw_status tsw_decoder_take(void *context, const char *data, size_t size, bool l
         at += bytes;
         decoder->position += (int64_t)bytes;
     }
+    TSW_TRY(tsw_blocks_decode(&decoder->blocks, &decoder->loader));
     decoder->stopped =
         decoder->loader.unwanted || (decoder->state == TSW_IN_DAMAGE &&
                                      decoder->position - decoder->lost_at > MAX_CORRUPT_BYTES);
@@ -242,6 +255,8 @@ tsw_status tsw_decoder_take(void *context, const char *data, size_t size, bool l
 
 tsw_status tsw_decoder_end(tsw_decoder *decoder, bool damaged, bool plain) {
     tsw_loader *loader = &decoder->loader;
+    TSW_TRY(tsw_blocks_decode(&decoder->blocks, loader));
+    tsw_blocks_release(&decoder->blocks);
     if (decoder->state != TSW_BETWEEN_LOGS && !loader->unwanted) {
         loader->offset = decoder->position;
         loader->shard.damaged |= damaged;
@@ -260,5 +275,6 @@ tsw_status tsw_decoder_end(tsw_decoder *decoder, bool damaged, bool plain) {
 
 void tsw_decoder_release(tsw_decoder *decoder) {
     tsw_loader_release(&decoder->loader);
+    tsw_blocks_release(&decoder->blocks);
     tsw_preamble_release(&decoder->preamble);
 }

@@ -3,15 +3,16 @@
 #ifndef TSW_IO_LEGION_DECODER_H
 #define TSW_IO_LEGION_DECODER_H
 
-#include "io/legion/loader.h"
+#include "io/legion/blocks.h"
 
-/* Set the first five members and zero the rest. */
+/* Set the first six members and zero the rest. */
 typedef struct {
     tsw_job *job;
     tsw_names *names;
     const tsw_input *input;
     size_t input_index; /* among the inputs of all ranks */
     tsw_shards *shards; /* receives one for each log */
+    bool has_spare_threads;
 
     int32_t text_node_plus_one; /* set for a text log's transcript */
     int64_t records;            /* in the logs that have ended */
@@ -19,6 +20,8 @@ typedef struct {
 
     tsw_preamble preamble;
     tsw_loader loader;
+    tsw_blocks blocks;
+    bool in_blocks; /* the current buffer is large enough for them */
     enum { TSW_BETWEEN_LOGS, TSW_IN_RECORDS, TSW_IN_DAMAGE } state;
     int64_t position, lost_at;
 } tsw_decoder;

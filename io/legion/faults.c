@@ -4,6 +4,15 @@
 #define AS_KIND(name, severity, description) {#name, TSW_##severity, description},
 static const tsw_fault_kind kinds[] = {TSW_LEGION_FAULTS(AS_KIND)};
 
+void tsw_fault_counts_move(tsw_fault_counts *to, tsw_fault_counts *from) {
+    for (size_t i = 0; i < TSW_COUNT(kinds); i++) {
+        if (from->count[i] && (!to->count[i] || from->first_offset[i] < to->first_offset[i]))
+            to->first_offset[i] = from->first_offset[i];
+        to->count[i] += from->count[i];
+        from->count[i] = 0;
+    }
+}
+
 tsw_status tsw_fault_counts_report(tsw_job *job, const tsw_fault_counts *counts, const char *input,
                                    bool with_offsets) {
     for (size_t i = 0; i < TSW_COUNT(kinds); i++)

@@ -65,10 +65,13 @@ typedef struct {
 
 static inline void tsw_fault_counts_add(tsw_fault_counts *counts, tsw_legion_fault fault,
                                         int64_t offset) {
-    if (counts->count[fault]++ == 0)
+    /* Blocks of one log are not decoded in order. */
+    if (counts->count[fault]++ == 0 || (offset >= 0 && offset < counts->first_offset[fault]))
         counts->first_offset[fault] = offset;
 }
 
+/* Adds `from` to `to`, and empties it. */
+void tsw_fault_counts_move(tsw_fault_counts *to, tsw_fault_counts *from);
 tsw_status tsw_fault_counts_report(tsw_job *job, const tsw_fault_counts *counts, const char *input,
                                    bool with_offsets);
 /* For a fault that has no offset. */

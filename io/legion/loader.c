@@ -73,6 +73,10 @@ tsw_status tsw_loader_delay(tsw_loader *loader, const tsw_work *message) {
                                   tsw_work_delay_ns(message)};
     if (!message->creator || bound.source == bound.target)
         return TSW_OK;
+    return tsw_loader_bound(loader, bound);
+}
+
+tsw_status tsw_loader_bound(tsw_loader *loader, tsw_skew_bound bound) {
     uint32_t at;
     TSW_TRY(tsw_number(&loader->senders, (uint64_t)bound.source, &at));
     if (at == loader->shard.delays.count)
@@ -82,7 +86,8 @@ tsw_status tsw_loader_delay(tsw_loader *loader, const tsw_work *message) {
     return TSW_OK;
 }
 
-tsw_status tsw_loader_wait(tsw_loader *loader, tsw_raw_wait wait, const tsw_work *owner) {
+/* Cuts the wait to fit its owner. */
+static tsw_status keep_wait(tsw_loader *loader, tsw_raw_wait wait, const tsw_work *owner) {
     const tsw_raw_wait logged = wait;
     wait.start_ns = tsw_clamp(wait.start_ns, owner->start_ns, owner->stop_ns);
     wait.stop_ns = tsw_clamp(wait.stop_ns, wait.start_ns, owner->stop_ns);
@@ -99,6 +104,17 @@ tsw_status tsw_loader_wait(tsw_loader *loader, tsw_raw_wait wait, const tsw_work
     wait.track = owner->track;
     loader->shard.tracks.items[wait.track].waits++;
     return TSW_PUSH(&loader->shard.waits, wait);
+}
+
+tsw_status tsw_loader_match_wait(tsw_loader *loader, tsw_unmatched_wait found) {
+    found.follows_task = loader->last_task.exists;
+    if (found.follows_task && found.owner_key == loader->last_task.owner_key) {
+        const tsw_work *owner = &loader->shard.work.items[loader->last_task.row];
+        loader->offset = found.offset;
+        if (owner->start_ns <= found.wait.start_ns && found.wait.stop_ns <= owner->stop_ns)
+            return keep_wait(loader, found.wait, owner);
+    }
+    return TSW_PUSH(&loader->unmatched_waits, found);
 }
 
 static bool can_wait(const tsw_shard *shard, const tsw_work *work) {
@@ -159,7 +175,7 @@ static tsw_status join_unmatched_waits(tsw_loader *loader) {
         if (begin == end)
             tsw_loader_fault(loader, TSW_FAULT_orphan_detail);
         else
-            TSW_TRY(tsw_loader_wait(
+            TSW_TRY(keep_wait(
                 loader, unmatched->wait,
                 pick_owner(shard->work.items, rows + begin, end - begin, &unmatched->wait)));
     }

@@ -13,6 +13,7 @@ typedef struct {
     tsw_raw_wait wait;
     uint64_t owner_key;
     int64_t offset;
+    bool follows_task; /* it was tried against the task before it */
 } tsw_unmatched_wait;
 
 /* One row of CopyInstInfo or FillInstInfo, or the channel of an older copy. */
@@ -61,8 +62,11 @@ typedef struct {
 
     tsw_numbering tracks, kinds, senders;
     tsw_map instance_of_key;
-    uint64_t last_owner; /* what a wait must match to belong to last_task */
-    size_t last_task;
+    struct {
+        bool exists;
+        size_t row;
+        uint64_t owner_key;
+    } last_task; /* waits follow their task */
     TSW_VEC(tsw_wait_line) wait_lines;
     TSW_VEC(tsw_name_rows_row) names;
     TSW_VEC(tsw_unmatched_wait) unmatched_waits;
@@ -193,7 +197,8 @@ static inline uint64_t tsw_owner_key(uint64_t op_id, tsw_kind_key kind) {
 
 /* Notes how long a message from another node took. */
 tsw_status tsw_loader_delay(tsw_loader *loader, const tsw_work *message);
-/* Cuts the wait to fit its owner, and keeps it. */
-tsw_status tsw_loader_wait(tsw_loader *loader, tsw_raw_wait wait, const tsw_work *owner);
+tsw_status tsw_loader_bound(tsw_loader *loader, tsw_skew_bound bound);
+/* Gives the wait to the last task if it is that one's, and else keeps it until the log ends. */
+tsw_status tsw_loader_match_wait(tsw_loader *loader, tsw_unmatched_wait found);
 
 #endif

@@ -42,8 +42,8 @@ static bool recognise(const char *head, size_t size) {
 
 static tsw_status read_binary(tsw_decoder *decoder) {
     tsw_source_report report;
-    TSW_TRY(tsw_source_stream(decoder->job, decoder->input, tsw_threads() > 1, tsw_decoder_take,
-                              decoder, &report));
+    TSW_TRY(tsw_source_stream(decoder->job, decoder->input, decoder->has_spare_threads,
+                              tsw_decoder_take, decoder, &report));
     if (decoder->loader.unwanted && decoder->shards->count == 0)
         return TSW_OK;
     TSW_TRY(tsw_decoder_end(decoder, report.cut || report.corrupt, report.members == 0));
@@ -90,13 +90,20 @@ static void forecast_memory(tsw_job *job, const tsw_input *input, const tsw_shar
     job->forecast.input_bytes += input->bytes;
 }
 
+/* Threads fall idle beside the last logs to begin, and beside the largest. */
+static bool has_spare_threads(const reading *all, size_t turn) {
+    const size_t threads = (size_t)tsw_threads();
+    return threads > 1 && (turn == 0 || turn >= all->count / threads * threads);
+}
+
 static tsw_status read_input(void *context, size_t turn) {
     reading *all = context;
     const size_t index = all->largest_first[turn];
     const tsw_input *input = &all->inputs[index];
     tsw_shards *shards = &all->shards_of_input[index];
-    TSW_SCOPED(tsw_decoder) decoder = {all->link.job, &all->link.names, input,
-                                       all->first_input + index, shards};
+    TSW_SCOPED(tsw_decoder) decoder = {all->link.job, &all->link.names,
+                                       input,         all->first_input + index,
+                                       shards,        has_spare_threads(all, turn)};
     TSW_SCOPED(tsw_bytes) head = {0};
     TSW_TRY(tsw_source_peek(input->path, sizeof TSW_BINARY_MAGIC, &head));
     TSW_TRY(is_binary(head.data, head.size) ? read_binary(&decoder)

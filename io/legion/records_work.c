@@ -37,8 +37,9 @@ keep_task(tsw_loader *loader, tsw_record record, tsw_work *work, tsw_kind_key ki
     TSW_TRY(keep_work(loader, work, TSW_GET(record, proc_id), TSW_ON_PROCESSOR, kind, kept));
     if (!*kept)
         return TSW_OK;
-    loader->last_owner = tsw_owner_key(work->op_id, kind);
-    loader->last_task = loader->shard.work.count - 1;
+    loader->last_task.exists = true;
+    loader->last_task.row = loader->shard.work.count - 1;
+    loader->last_task.owner_key = tsw_owner_key(work->op_id, kind);
     return TSW_HAS(record, spawn) ? tsw_loader_delay(loader, work) : TSW_OK;
 }
 
@@ -157,12 +158,7 @@ static inline tsw_status read_wait(tsw_loader *loader, tsw_record record) {
          (int64_t)TSW_GET(record, wait_end), TSW_GET(record, wait_event)},
         tsw_owner_key(TSW_GET(record, op_id), kind),
         loader->offset};
-    if (loader->shard.work.count && found.owner_key == loader->last_owner) {
-        const tsw_work *owner = &loader->shard.work.items[loader->last_task];
-        if (owner->start_ns <= found.wait.start_ns && found.wait.stop_ns <= owner->stop_ns)
-            return tsw_loader_wait(loader, found.wait, owner);
-    }
-    return TSW_PUSH(&loader->unmatched_waits, found);
+    return tsw_loader_match_wait(loader, found);
 }
 TSW_HANDLER(read_wait)
 
