@@ -286,8 +286,11 @@ tsw_status tsw_align_clocks(tsw_matching *m) {
         TSW_TRY(shift(m));
     if (job->comm->rank > 0)
         return TSW_OK;
-    TSW_TRY(tsw_job_fault(job, &skewed, "", recorded - found.violations, -1));
-    TSW_TRY(tsw_job_fault(job, &early, "", found.violations, -1));
+    int64_t largest_ns = 0;
+    for (size_t i = 0; i < job->model->trace.nodes.rows; i++)
+        largest_ns = tsw_max(largest_ns, job->model->trace.nodes.offset_ns[i]);
+    TSW_TRY(tsw_job_fault_effect(job, &skewed, "", recorded - found.violations, -1, largest_ns));
+    TSW_TRY(tsw_job_fault_effect(job, &early, "", found.violations, -1, found.worst_ns));
     return tsw_job_fault(job, &incomplete, "",
                          job->settings->node_range_count ? 0 : found.incomplete, -1);
 }

@@ -2,15 +2,11 @@
 
 from harness import Case, faults, main
 from otf2_traces import ALLREDUCE, ALLTOALLV, BCAST, COMM_SELF, NONE, REDUCE, Trace, needs_otf2
-from waiting import columns, path, waits
+from waiting import causes, columns, path, waits
 
 SCAN, CREATE_HANDLE = 14, 17
 ROOT_SELF, ROOT_THIS_GROUP = NONE - 1, NONE - 2
 EXCLUSIVE, SHARED = 0, 1
-
-
-def causes(run):
-    return set(columns(run, "trace/waits", "pattern", "cause_kind"))
 
 
 @needs_otf2
@@ -139,7 +135,7 @@ class Collectives(Case):
             t.collective(node, start, stop, REDUCE, root=0)
         run = self.analyze(t.close())
         self.assertEqual(waits(run), {("early_reduce", 0): 500, ("early_reduce", 2): 480})
-        self.assertEqual(columns(run, "trace/waits", "cause_kind"), [("issued",), ("inferred",)])
+        self.assertEqual([kind for _, kind in causes(run)], ["issued", "inferred"])
 
     def test_a_member_of_a_sparse_exchange_waits_for_those_that_came_in_time(self):
         t = Trace(self.dir / "trace", [[0], [1], [2]])
@@ -176,7 +172,7 @@ class Collectives(Case):
             t.visit(node, 100 - late, 150, "MPI_Comm_dup", *inside)
         run = self.analyze(t.close())
         self.assertEqual(waits(run), {("mpi_init", 0): 30, ("create_or_free", 1): 30})
-        self.assertEqual(causes(run), {("mpi_init", "issued"), ("create_or_free", "issued")})
+        self.assertEqual(set(causes(run)), {("mpi_init", "issued"), ("create_or_free", "issued")})
 
 
 @needs_otf2
@@ -192,7 +188,7 @@ class CallsWithoutRecords(Case):
         run = self.analyze(t.close())
         patterns = ("mpi_init", "create_or_free", "collective", "mpi_finalize")
         self.assertEqual(waits(run), {(pattern, 0): 30 for pattern in patterns})
-        self.assertEqual(causes(run), {(pattern, "inferred") for pattern in patterns})
+        self.assertEqual(set(causes(run)), {(pattern, "inferred") for pattern in patterns})
         self.assertEqual(faults(run), {})
 
     def test_calls_of_one_name_on_two_communicators(self):
@@ -255,7 +251,7 @@ class CallsWithoutRecords(Case):
         self.assertEqual(
             dict(columns(run, "results/wait_states", "name", "time_ns")), {call: 30, "main0": 220}
         )
-        self.assertEqual(causes(run), {("late_sender", "inferred")})
+        self.assertEqual(set(causes(run)), {("late_sender", "inferred")})
         self.assertEqual(path(run)["late"], 350)
 
     def test_a_loop_of_tests_is_a_wait(self):
@@ -352,8 +348,10 @@ class Clocks(Case):
         self.assertEqual(columns(run, "trace/nodes", "offset_ns"), [(0,), (500 * ms,)])
         self.assertEqual(waits(run), {("collective", 0): 240 * ms})
         self.assertEqual(faults(run), {"clock_skew": 3})
+        self.assertEqual(columns(run, "results/faults", "effect_ns"), [(500 * ms,)])
         as_recorded = self.analyze(anchor, "--no-clock-correction")
         self.assertEqual(faults(as_recorded), {"received_before_sent": 3})
+        self.assertEqual(columns(as_recorded, "results/faults", "effect_ns"), [(420 * ms,)])
 
     def test_one_impossible_message_shifts_nothing(self):
         t = Trace(self.dir / "trace", [[0], [1]])

@@ -2,7 +2,7 @@
 
 from harness import Case, main
 from otf2_traces import COMM_LOCATIONS, OPENMP, PTHREAD, Trace, needs_otf2
-from waiting import columns, path, waits
+from waiting import causes, columns, path, waits
 
 BARRIER_ROLE, TASK_ROLE, TASK_WAIT_ROLE = 15, 20, 22
 
@@ -60,7 +60,7 @@ class Threads(Case):
         t.visit(1, 300, 310, "pthread_cond_signal")
         run = self.analyze(t.close())
         self.assertEqual(waits(run), {("thread", 0): 290})
-        self.assertEqual(columns(run, "trace/waits", "cause_kind"), [("inferred",)])
+        self.assertEqual(causes(run), [("thread", "inferred")])
         self.assertEqual(path(run), {"produce": 300, "pthread_cond_wait": 20})
 
 
