@@ -53,7 +53,8 @@ typedef enum {
     TSW_SYNC_TASK_END,
     TSW_SYNC_OMP_BARRIER, /* at a barrier, each row both waits and signals */
     TSW_SYNC_THREAD_BARRIER,
-    TSW_SYNC_KERNEL,  /* a launch signals, and a kernel waits */
+    TSW_SYNC_KERNEL, /* a launch signals, and a kernel waits */
+    TSW_SYNC_KERNEL_END,
     TSW_SYNC_GPU_ALL, /* waits for all that was launched on its stream, or on any */
     TSW_SYNC_GPU_SOME /* waits for kernels that the trace does not name */
 } tsw_sync_type;

@@ -131,9 +131,6 @@ static tsw_otf2_behaviour openmp_behaviour(uint64_t role) {
 }
 
 tsw_otf2_behaviour tsw_otf2_behaviour_of(const char *name, uint64_t role, uint64_t paradigm) {
-    /* A sampled frame within a call may well have the name of the call. */
-    if (paradigm == OTF2_PARADIGM_SAMPLING)
-        return TSW_ACTS_PLAIN;
     const tsw_otf2_behaviour candidates[] = {
         mpi_behaviour(name), gpu_behaviour(name),
         first_match(other_rules, TSW_COUNT(other_rules), name)};

@@ -67,7 +67,7 @@ const tsw_otf2_frame *tsw_otf2_current_call(const tsw_otf2_links *links) {
         const tsw_otf2_frame *frame = &links->at->frames.items[depth];
         if (tsw_acts_as_mpi(frame->behaviour))
             return frame;
-        if (frame->context < 0) /* only sampled frames lie within a call */
+        if (!frame->sampled) /* only sampled frames lie within a call */
             break;
     }
     return NULL;
@@ -112,14 +112,13 @@ void tsw_otf2_withdraw(tsw_otf2_links *links, size_t row) {
  * own region. It may have polled ever since the last region began or ended. */
 static void complete_outside_call(const tsw_otf2_links *links, size_t row) {
     const tsw_otf2_position *at = links->at;
-    const tsw_otf2_frame *frame = tsw_otf2_top(at);
     tsw_mpi_calls *calls = &at->trace->otf2_calls;
     calls->wait_span[row] = tsw_otf2_span_here(at);
     calls->leave_ns[row] = at->now_ns;
     calls->enter_ns[row] = links->mpi.collective_begin_ns;
     if (links->mpi.collective_begin_ns != INT64_MAX)
         return;
-    calls->enter_ns[row] = frame || links->boundary_span >= 0 ? links->boundary_ns : at->now_ns;
+    calls->enter_ns[row] = links->boundary_span >= 0 ? links->boundary_ns : at->now_ns;
     calls->flags[row] |= TSW_CALL_INFERRED | TSW_CALL_DOUBTFUL;
 }
 

@@ -85,7 +85,7 @@ tsw_status tsw_otf2_links_leaving(tsw_otf2_links *links);
 
 static inline void tsw_otf2_links_note_boundary(tsw_otf2_links *links,
                                                 const tsw_otf2_frame *frame) {
-    if (frame->context < 0 || frame->behaviour != TSW_ACTS_PLAIN) {
+    if (!frame->sampled) {
         links->boundary_ns = links->at->now_ns;
         links->boundary_span = frame->span;
     }

@@ -8,8 +8,6 @@
 
 void tsw_otf2_devices_enter(tsw_otf2_links *links, const tsw_otf2_event *event) {
     enum { TYPE = 1, VALUE };
-    if (links->at->is_accelerator && links->at->frames.count > 1)
-        return;
     links->stream = 0;
     for (size_t i = 0; event && !links->at->is_accelerator && i < event->attribute_count; i++) {
         const uint64_t *attribute =
@@ -49,8 +47,10 @@ static tsw_status poll_device(tsw_otf2_links *links, const tsw_otf2_frame *frame
 tsw_status tsw_otf2_devices_leave(tsw_otf2_links *links) {
     const tsw_otf2_position *at = links->at;
     const tsw_otf2_frame *frame = &at->frames.items[at->frames.count - 1];
-    if (at->is_accelerator)
-        return at->frames.count == 1 ? add(links, frame, TSW_SYNC_KERNEL, true) : TSW_OK;
+    if (at->is_accelerator) {
+        TSW_TRY(add(links, frame, TSW_SYNC_KERNEL, true));
+        return add(links, frame, TSW_SYNC_KERNEL_END, false);
+    }
     /* A runtime's call holds the driver's, which says more. */
     if (links->gpu_span > frame->span)
         return TSW_OK;

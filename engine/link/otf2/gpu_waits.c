@@ -13,19 +13,19 @@ typedef struct {
 } launch_queue;
 
 typedef struct {
-    uint64_t object;
-    int32_t latest, previous; /* the last two kernels to begin, or -1 */
-    int32_t awaited;          /* the last that the whole device was synchronised with */
+    int32_t ended; /* the last kernel to end */
+    bool awaited;  /* whether the whole device was synchronised since */
 } stream;
 
 typedef struct {
     tsw_process *process;
     const tsw_thread_syncs *syncs;
-    tsw_map queue_numbers, stream_numbers; /* by object, and by track */
+    tsw_map queue_numbers, stream_numbers; /* by object */
     TSW_VEC(launch_queue) queues;
     TSW_VEC(stream) streams;
     int32_t *next_launch; /* by sync of this process */
     int64_t drained_ns;   /* what was launched before then has run */
+    int32_t ended;        /* the last kernel to end on any stream, or -1 */
 } devices;
 
 static void devices_release(devices *d) {
@@ -71,54 +71,40 @@ static int32_t take_launch(const devices *d, uint64_t object) {
     return launch;
 }
 
-/* The stream's last kernel to have ended by then, or -1. */
-static int32_t last_ended(const devices *d, const stream *s, int64_t ns) {
-    if (s->latest >= 0 && d->syncs->stop_ns[s->latest] <= ns)
-        return s->latest;
-    return s->previous >= 0 && d->syncs->stop_ns[s->previous] <= ns ? s->previous : -1;
+static uint64_t stream_of(const devices *d, size_t kernel) {
+    return tsw_stream_object(d->process->trace->tracks.id[tsw_sync_track(d->process, kernel)]);
 }
 
-static tsw_signal end_of(const devices *d, int32_t kernel, bool inferred) {
-    if (kernel < 0)
-        return (tsw_signal){-1, INT64_MIN};
-    return (tsw_signal){d->syncs->span[kernel], d->syncs->stop_ns[kernel],
-                        inferred ? TSW_LINK_INFERRED : TSW_LINK_FINISHED};
-}
-
-/* The same among all streams with this object, or among all if it is 0. */
-static tsw_signal last_end(const devices *d, uint64_t object, int64_t ns, bool inferred) {
-    tsw_signal last = end_of(d, -1, inferred);
-    for (const stream *s = d->streams.items; s && s < d->streams.items + d->streams.count; s++) {
-        const tsw_signal end = end_of(d, last_ended(d, s, ns), inferred);
-        if ((object == 0 || s->object == object) && end.ns > last.ns)
-            last = end;
-    }
-    return last;
-}
-
-static tsw_status find_stream(devices *d, size_t kernel, stream **found) {
-    const int32_t track = tsw_sync_track(d->process, kernel);
+static tsw_status end_kernel(devices *d, size_t row) {
     int64_t number;
-    TSW_TRY(tsw_map_number(&d->stream_numbers, (uint64_t)track, &number));
+    TSW_TRY(tsw_map_number(&d->stream_numbers, stream_of(d, row), &number));
     if ((size_t)number == d->streams.count)
-        TSW_TRY(
-            TSW_PUSH(&d->streams,
-                     (stream){tsw_stream_object(d->process->trace->tracks.id[track]), -1, -1, -1}));
-    *found = &d->streams.items[number];
+        TSW_TRY(TSW_PUSH(&d->streams, (stream){0}));
+    d->ended = (int32_t)row;
+    d->streams.items[number] = (stream){d->ended, false};
     return TSW_OK;
 }
 
-static tsw_status begin_kernel(devices *d, size_t row) {
+static tsw_signal end_of(const devices *d, int32_t kernel, tsw_link_kind kind) {
+    if (kernel < 0)
+        return (tsw_signal){-1, INT64_MIN};
+    return (tsw_signal){d->syncs->span[kernel], d->syncs->stop_ns[kernel], kind};
+}
+
+/* The last end of a kernel so far: on the stream, or on any if that is 0. */
+static tsw_signal last_end(const devices *d, uint64_t stream_object, tsw_link_kind kind) {
+    if (stream_object == 0)
+        return end_of(d, d->ended, kind);
+    const int64_t number = tsw_map_get(&d->stream_numbers, stream_object);
+    return end_of(d, number < 0 ? -1 : d->streams.items[number].ended, kind);
+}
+
+static tsw_status begin_kernel(const devices *d, size_t row) {
     tsw_process *p = d->process;
     const tsw_thread_syncs_row kernel = tsw_thread_syncs_get(d->syncs, row);
-    stream *own;
-    /* Score-P can fill the gaps of a stream with regions of their own. */
-    if (p->trace->kinds.role[p->trace->spans.kind[kernel.span]] == TSW_ROLE_IDLE)
-        return TSW_OK;
-    TSW_TRY(find_stream(d, row, &own));
-    const int32_t before = last_ended(d, own, kernel.start_ns);
-    tsw_signal cause = end_of(d, before, false);
-    const uint64_t objects[] = {own->object, kernel.object, 0};
+    const uint64_t objects[] = {stream_of(d, row), kernel.object, 0};
+    tsw_signal cause = last_end(d, objects[0], TSW_LINK_FINISHED);
+    const int64_t free_ns = cause.span < 0 ? kernel.start_ns : cause.ns;
     int32_t launch = -1;
     for (size_t i = 0; launch < 0 && i < TSW_COUNT(objects); i++)
         launch = take_launch(d, objects[i]);
@@ -129,32 +115,27 @@ static tsw_status begin_kernel(devices *d, size_t row) {
         TSW_TRY(tsw_process_signal(p, row, launched));
         if (launched.ns >= cause.ns)
             cause = launched;
+        /* A kernel that could have begun long before, and did as one on another stream ended,
+         * waited for that: for an event, or for room on the device. */
+        const tsw_signal other = last_end(d, 0, TSW_LINK_INFERRED);
+        if (other.ns > cause.ns && tsw_ends_soon_after(cause.ns, other.ns, kernel.start_ns)) {
+            cause = other;
+            TSW_TRY(tsw_process_signal(p, row, other));
+        }
     }
-    /* A kernel that could have begun long before, and did as one on another stream ended, waited
-     * for that: for an event, or for room on the device. */
-    const tsw_signal other = last_end(d, 0, kernel.start_ns, true);
-    if (launch >= 0 && other.ns > cause.ns &&
-        tsw_ends_soon_after(cause.ns, other.ns, kernel.start_ns)) {
-        cause = other;
-        TSW_TRY(tsw_process_signal(p, row, other));
-    }
-    own->previous = own->latest;
-    own->latest = (int32_t)row;
     if (cause.span < 0)
         return TSW_OK;
-    const int64_t free_ns = before < 0 ? kernel.start_ns : d->syncs->stop_ns[before];
     TSW_TRY(tsw_process_waiter(p, row, kernel.span, free_ns, kernel.start_ns, true));
     return tsw_process_begin(p, kernel.span, TSW_WAIT_GPU, cause);
 }
 
 static tsw_status await_device(devices *d, size_t row) {
     d->drained_ns = d->syncs->start_ns[row];
-    for (size_t i = 0; i < d->streams.count; i++) {
+    for (size_t i = 0; d->process->keeps_edges && i < d->streams.count; i++) {
         stream *s = &d->streams.items[i];
-        const int32_t kernel = last_ended(d, s, d->syncs->stop_ns[row]);
-        if (kernel >= 0 && kernel != s->awaited)
-            TSW_TRY(tsw_process_signal(d->process, row, end_of(d, kernel, false)));
-        s->awaited = kernel;
+        if (!s->awaited && s->ended != d->ended)
+            TSW_TRY(tsw_process_signal(d->process, row, end_of(d, s->ended, TSW_LINK_FINISHED)));
+        s->awaited = true;
     }
     return TSW_OK;
 }
@@ -168,7 +149,8 @@ static tsw_status synchronise(devices *d, size_t row) {
         TSW_TRY(await_device(d, row));
     else if (!inferred && queue)
         queue->drained_ns = sync.start_ns;
-    const tsw_signal cause = last_end(d, sync.object, sync.stop_ns, inferred);
+    const tsw_signal cause =
+        last_end(d, sync.object, inferred ? TSW_LINK_INFERRED : TSW_LINK_FINISHED);
     if (cause.span < 0)
         return TSW_OK;
     TSW_TRY(tsw_process_signal(p, row, cause));
@@ -176,18 +158,35 @@ static tsw_status synchronise(devices *d, size_t row) {
     return tsw_process_wait(p, sync.span, TSW_WAIT_GPU, sync.start_ns, cause);
 }
 
+/* A stream's regions may be nested, and Score-P can fill its gaps with regions of their own. */
+static bool is_kernel(const tsw_trace *trace, int32_t span) {
+    return trace->spans.parent[span] < 0 &&
+           trace->kinds.role[trace->spans.kind[span]] != TSW_ROLE_IDLE;
+}
+
+static tsw_status take_turn(devices *d, size_t row) {
+    const tsw_thread_syncs_row sync = tsw_thread_syncs_get(d->syncs, row);
+    if (sync.type >= TSW_SYNC_GPU_ALL)
+        return synchronise(d, row);
+    if (sync.type == TSW_SYNC_KERNEL && !sync.waits)
+        return add_launch(d, (int32_t)row);
+    if (!is_kernel(d->process->trace, sync.span))
+        return TSW_OK;
+    if (sync.type == TSW_SYNC_KERNEL)
+        return begin_kernel(d, row);
+    /* A kernel of no length is sorted after its own end, and must not wait for itself. */
+    return sync.start_ns < sync.stop_ns ? end_kernel(d, row) : TSW_OK;
+}
+
 tsw_status tsw_link_gpus(tsw_process *process) {
     const size_t count = process->own.end - process->own.begin;
-    TSW_SCOPED(devices) d = {process, &process->trace->otf2_syncs, .drained_ns = INT64_MIN};
+    TSW_SCOPED(devices) d = {process, &process->trace->otf2_syncs, .drained_ns = INT64_MIN,
+                             .ended = -1};
     d.next_launch = tsw_alloc(count, sizeof *d.next_launch);
     if (!d.next_launch)
         return TSW_E_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t row = process->order[i];
-        if (d.syncs->type[row] > TSW_SYNC_KERNEL)
-            TSW_TRY(synchronise(&d, row));
-        else if (d.syncs->type[row] == TSW_SYNC_KERNEL)
-            TSW_TRY(d.syncs->waits[row] ? begin_kernel(&d, row) : add_launch(&d, (int32_t)row));
-    }
+    for (size_t i = 0; i < count; i++)
+        if (d.syncs->type[process->order[i]] >= TSW_SYNC_KERNEL)
+            TSW_TRY(take_turn(&d, process->order[i]));
     return TSW_OK;
 }

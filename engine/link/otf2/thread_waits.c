@@ -111,6 +111,35 @@ static tsw_status begin_team(const threads *t, size_t row, tsw_signal fork) {
                               false);
 }
 
+static int32_t last_root(const tsw_spans *spans, int32_t track) {
+    return tsw_span_root(spans,
+                         (int32_t)tsw_track_rows(spans->track, spans->rows, (size_t)track).end - 1);
+}
+
+/* After their last team, workers are idle until the thread that forked it ends. */
+static tsw_status end_workers(const threads *t, size_t last_fork) {
+    tsw_process *p = t->process;
+    const tsw_spans *spans = &p->trace->spans;
+    const int32_t master = last_root(spans, tsw_sync_track(p, last_fork));
+    const tsw_signal end = {master, spans->stop_ns[master], TSW_LINK_FINISHED};
+    TSW_TRY(tsw_process_signal(p, last_fork, end));
+    int32_t done = spans->track[master];
+    for (size_t row = p->own.begin; row < p->own.end; row++) {
+        if (t->syncs->type[row] != TSW_SYNC_TEAM_START || !t->syncs->waits[row] ||
+            tsw_sync_track(p, row) == done)
+            continue;
+        done = tsw_sync_track(p, row);
+        const int32_t idle = last_root(spans, done);
+        if (p->trace->kinds.role[spans->kind[idle]] != TSW_ROLE_IDLE ||
+            spans->stop_ns[idle] < end.ns || idle == master)
+            continue;
+        TSW_TRY(tsw_process_waiter(p, last_fork, idle, spans->start_ns[idle], spans->stop_ns[idle],
+                                   false));
+        TSW_TRY(tsw_process_wait(p, idle, TSW_WAIT_OMP_IDLE, spans->start_ns[idle], end));
+    }
+    return TSW_OK;
+}
+
 /* No record names the tasks that a task depends on. But if a thread had nothing to do, and yet took
  * up a task only as another ended, it was waiting for that one. */
 static tsw_status follow_last_task(const threads *t, size_t row, tsw_signal *cause) {
@@ -169,6 +198,7 @@ tsw_status tsw_link_threads(tsw_process *process) {
     if (!t.arrivals)
         return TSW_E_MEMORY;
     TSW_TRY(match_barriers(&t));
+    size_t last_fork = SIZE_MAX;
     for (size_t i = 0; i < count; i++) {
         const size_t row = process->order[i];
         object *shared;
@@ -182,6 +212,8 @@ tsw_status tsw_link_threads(tsw_process *process) {
         shared->latest = (int32_t)row;
         if (t.syncs->type[row] == TSW_SYNC_TASK_END)
             t.last_task = (int32_t)row;
+        if (t.syncs->type[row] == TSW_SYNC_TEAM_START)
+            last_fork = row;
     }
-    return TSW_OK;
+    return last_fork == SIZE_MAX ? TSW_OK : end_workers(&t, last_fork);
 }
