@@ -14,7 +14,7 @@ size_t tsw_otf2_links_plan(const int64_t *events) {
                    tsw_max(events[TSW_ON_MpiIrecv], events[TSW_ON_MpiIrecvRequest]) +
                    events[TSW_ON_MpiCollectiveEnd] + events[TSW_ON_NonBlockingCollectiveRequest] +
                    events[TSW_ON_RmaCollectiveEnd] + events[TSW_ON_RmaRequestLock] +
-                   events[TSW_ON_RmaReleaseLock];
+                   events[TSW_ON_RmaReleaseLock] + events[TSW_ON_MpiProbe];
     /* Where no completions are logged, each MPI_Wait takes a row of its own. */
     if (events[TSW_ON_MpiIrecv] == 0 && events[TSW_ON_MpiIrecvRequest] > 0)
         rows += requests;

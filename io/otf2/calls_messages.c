@@ -11,6 +11,7 @@ enum { MANY_REQUESTS = 1024 };
 
 enum { PEER, COMMUNICATOR, TAG, LENGTH, REQUEST };                /* the fields of a message */
 enum { OPERATION, ROOT = 2, SENT, RECEIVED, COLLECTIVE_REQUEST }; /* and of a collective */
+enum { PROBED_MESSAGE = 3 };
 enum { COMM_GROUP = 2 };
 
 static tsw_status address_message(tsw_otf2_links *links, size_t row, tsw_call_type type,
@@ -201,6 +202,15 @@ static tsw_status send(tsw_otf2_links *links, const tsw_otf2_event *event) {
                                                              : TSW_OK;
 }
 
+/* MPI_Mprobe takes the message out of the matching, and so is the receive that waits for it. The
+ * MPI_Mrecv that follows only moves the data. */
+static tsw_status probe(tsw_otf2_links *links, const uint64_t *fields) {
+    const size_t row = tsw_otf2_post(links);
+    const bool takes = fields[PROBED_MESSAGE] != OTF2_UNDEFINED_UINT64;
+    TSW_TRY(address_message(links, row, takes ? TSW_CALL_RECEIVE : TSW_CALL_PROBE, fields));
+    return tsw_otf2_complete(links, row);
+}
+
 tsw_status tsw_otf2_message_event(tsw_otf2_links *links, const tsw_otf2_event *event) {
     const uint64_t *fields = event->fields;
     switch (event->kind) {
@@ -215,6 +225,8 @@ tsw_status tsw_otf2_message_event(tsw_otf2_links *links, const tsw_otf2_event *e
         return open_request(links, fields[0], RECEIVING, tsw_otf2_post(links));
     case TSW_ON_MpiIrecv:
         return finish_request(links, RECEIVING, fields[REQUEST], fields);
+    case TSW_ON_MpiProbe:
+        return probe(links, fields);
     case TSW_ON_MpiRequestCancelled:
         return cancel(links, fields[0]);
     case TSW_ON_MpiCollectiveBegin:

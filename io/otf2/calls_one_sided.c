@@ -13,8 +13,7 @@ enum { POST_TO_START, POST_TO_COMPLETE, COMPLETE_TO_WAIT };
 
 static int32_t window_number(tsw_otf2_links *links, uint64_t window) {
     const int32_t number = tsw_otf2_number(links->at->layout, TSW_FIELD_RmaWin, window);
-    links->at->faults[TSW_OTF2_UNDEFINED] +=
-        !tsw_otf2_find(&links->at->layout->catalog, TSW_FIELD_RmaWin, window);
+    links->at->faults[TSW_OTF2_UNDEFINED] += number < 0;
     return number;
 }
 
