@@ -11,7 +11,7 @@ static tsw_mpi_calls_row collective_by_name(const tsw_otf2_links *links, const t
     const int32_t name = pattern == TSW_WAIT_INIT ? 0 : call->kind + 1;
     return (tsw_mpi_calls_row){TSW_CALL_ALL_TO_ALL, TSW_CALL_INFERRED, pattern, .peer = -1,
                                .communicator =
-                                   (int32_t)links->at->trace->otf2_communicators.rows + name};
+                                   (int32_t)links->at->layout->communicators.rows + name};
 }
 
 static tsw_status add_collective(tsw_otf2_links *links, const tsw_otf2_frame *call,

@@ -132,7 +132,7 @@ static tsw_status address_collective(tsw_otf2_links *links, size_t row, const ui
         address.type = TSW_CALL_BYSTANDER;
     if (address.type == TSW_CALL_SCAN)
         TSW_TRY(find_own_rank(links, fields[COMMUNICATOR],
-                              at->trace->otf2_communicators.members[address.communicator],
+                              at->layout->communicators.members[address.communicator],
                               &address.tag));
     tsw_otf2_address(links, row, &address);
     return TSW_OK;

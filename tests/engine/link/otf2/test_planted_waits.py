@@ -1,5 +1,7 @@
 """Recorded runs with planted waits: the path reaches what was planted."""
 
+import json
+
 from harness import CORPUS, DATA, Case, faults, main, needs_corpus, rows
 from otf2_traces import needs_otf2
 from waiting import path, waits
@@ -36,8 +38,10 @@ class Planted(Case):
     def test_threads_idle_during_a_serial_part(self):
         run = self.analyze(RERUNS / "hybrid-serial")
         self.assert_near(path(run)["serial_part"], 5 * 60)
-        # Each rank has two workers, which exist only from the first team on.
-        self.assert_near(total(run, "omp_idle"), 2 * 2 * 4 * 60)
+        # Each of two ranks has two workers, which are idle but for five parts of 30 ms.
+        facts = json.loads((RERUNS / "hybrid-serial" / "facts.json").read_text())
+        lifetimes_ms = 2 * facts["regions"]["main"]["inclusive_ns"] / MS
+        self.assert_near(total(run, "omp_idle"), lifetimes_ms - 2 * 2 * 5 * 30)
 
     def test_idle_threads_as_eztrace_logs_them(self):
         for name in ("openmp-pomp", "openmp-ompt"):

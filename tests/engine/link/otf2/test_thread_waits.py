@@ -28,7 +28,9 @@ class Threads(Case):
             t.event(thread, 700, "ThreadTeamEnd", team)
         t.leave(0, 750, "serial")
         run = self.analyze(t.close())
-        self.assertEqual(waits(run), {("lock", 0): 170, ("omp_barrier", 0): 400})
+        self.assertEqual(
+            waits(run), {("lock", 0): 170, ("omp_barrier", 0): 400, ("omp_idle", 0): 100 + 50}
+        )
         self.assertEqual(
             dict(columns(run, "results/critical_profile", "name", "time_ns")),
             {"serial": 150, "parallel": 10, "lock": 10, "guarded": 580},
