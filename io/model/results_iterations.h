@@ -13,7 +13,7 @@ TSW_DECLARE_ENUM(run_phase, TSW_RUN_PHASES)
 #define TSW_LOOP(C)                                                                            \
     C(I64, iterations, ANY, "", "Their number; 0 if nothing repeats")                          \
     C(I64, start_ns, ANY, "ns", "End of start-up; if nothing repeats, the first application work") \
-    C(I64, stop_ns, ANY, "ns", "Start of shutdown; if nothing repeats, the last application work") \
+    C(I64, stop_ns, ANY, "ns", "Start of shutdown; if nothing repeats, the end of the run") \
     C(TEXT, name, ANY, "", "The work that begins an iteration")                                \
     C(TEXT, line, ANY, "", "The source line that launches it, if logged")                      \
     C(I64, typical_ns, ANY, "ns", "Median time of an iteration")                               \
@@ -27,9 +27,10 @@ TSW_DECLARE_ENUM(run_phase, TSW_RUN_PHASES)
     C(I64, stop_ns, ANY, "ns", "When its last work ended")                                     \
     C(U8, outlier, ANY, "", "1 if it took far longer than the iterations like it")             \
     C(U8, periodic, ANY, "", "1 if it is long because of a rarer step, such as a checkpoint")  \
-    C(I64, excess_ns, ANY, "ns", "For an outlier, the time lost; otherwise 0")                 \
+    C(U8, warm_up, ANY, "", "1 if it is long because it is among the first; it is no outlier") \
+    C(I64, excess_ns, ANY, "ns", "For an outlier or warm-up, the time lost; otherwise 0")      \
     C(ENUM, category, ANY, "", "Sort of the work named", TSW_LABELS(tsw_category_labels))      \
-    C(TEXT, name, ANY, "", "For an outlier or a periodic one, the work that made it long, if any") \
+    C(TEXT, name, ANY, "", "The work that made it long, if it is and any did")               \
     C(TEXT, line, ANY, "", "That work's source line or call path")                             \
     C(I32, node, ANY, "", "The node on which it did; -1 if on several, or if no work is named")
 
@@ -40,6 +41,7 @@ TSW_DECLARE_ENUM(run_phase, TSW_RUN_PHASES)
     C(TEXT, name, KEY, "", "The work; for category none, the cause in brackets")               \
     C(TEXT, line, KEY, "", "For application work, its source line or call path")               \
     C(I32, node, KEY, "", "Node; -1 for category none")                                        \
+    C(ENUM, role, MAX, "", "Whose time it is", TSW_LABELS(tsw_role_labels))                    \
     C(I64, calls, SUM, "", "Calls whose middle lies in the phase; 0 for enclosing work")       \
     C(I64, time_ns, SUM, "ns",                                                                 \
       "Their time less nested work and waits; for enclosing work and none, critical_ns")       \

@@ -1,6 +1,129 @@
+/* Finds the repeated step in what the program issued, times its iterations, and sums the work in
+ * them. docs/iterations.md states the method. */
 #include "engine/analysis/iterations/iterations.h"
 
+#include "engine/analysis/iterations/steps.h"
+#include "kernels/table/exchange.h"
+
+/* Repeats that take less than this part of the application's time, such as a few reads before one
+ * long computation, are not the run's loop. */
+enum { LEAST_SHARE_DIVISOR = 10 };
+
+static tsw_status store_steps(tsw_results *results, const tsw_steps *steps) {
+    if (steps->bounds_ns.count == 0)
+        return TSW_OK;
+    const size_t count = steps->bounds_ns.count - 1;
+    const int64_t *bounds_ns = steps->bounds_ns.items;
+    tsw_iterations *iterations = &results->iterations;
+    TSW_TRY(tsw_table_resize(&iterations->table, count));
+    for (size_t i = 0; i < count; i++) {
+        iterations->index[i] = (int64_t)i;
+        iterations->start_ns[i] = bounds_ns[i];
+        iterations->stop_ns[i] = bounds_ns[i + 1];
+        iterations->category[i] = TSW_NO_CATEGORY;
+        iterations->node[i] = -1;
+    }
+    TSW_TRY(
+        tsw_loop_push(&results->loop, (tsw_loop_row){(int64_t)count, bounds_ns[0], bounds_ns[count],
+                                                     steps->first.name, steps->first.line}));
+    return tsw_judge_iterations(&results->loop, iterations);
+}
+
+/* Gives every rank the rows that one holds. */
+static tsw_status share_iterations(tsw_job *job) {
+    tsw_model *model = job->model;
+    TSW_TRY(tsw_table_allgather(&model->results.loop.table, model->strings, job->comm));
+    return tsw_table_allgather(&model->results.iterations.table, model->strings, job->comm);
+}
+
+static tsw_status find_loop(tsw_job *job, const tsw_lines *lines, bool has_launches) {
+    TSW_SCOPED(tsw_steps) steps = {0};
+    if (has_launches)
+        TSW_TRY(tsw_steps_of_launches(job, lines, &steps));
+    else
+        TSW_TRY(tsw_steps_of_calls(job, &steps));
+    TSW_TRY(store_steps(&job->model->results, &steps));
+    return share_iterations(job);
+}
+
+/* On rank 0, which has the critical path. */
+static bool is_main_loop(const tsw_model *model) {
+    const tsw_loop *loop = &model->results.loop;
+    const tsw_critical_path *path = &model->results.critical_path;
+    if (loop->rows == 0)
+        return false;
+    const int64_t loop_ns = loop->stop_ns[0] - loop->start_ns[0];
+    if (loop_ns >= (model->stop_ns - model->start_ns) / LEAST_SHARE_DIVISOR)
+        return true;
+    int64_t application_ns = 0;
+    for (size_t row = 0; row < path->rows; row++)
+        if (path->cause[row] == TSW_PATH_RUNNING && path->role[row] == TSW_ROLE_APPLICATION)
+            application_ns += path->stop_ns[row] - path->start_ns[row];
+    return loop_ns >= application_ns / LEAST_SHARE_DIVISOR;
+}
+
+/* A region that encloses the run may compute all along; a top-level task only launches. */
+static int64_t first_work_ns(const tsw_model *model) {
+    const tsw_kind_stats *kinds = &model->results.kinds;
+    int64_t first_ns = INT64_MAX;
+    for (size_t row = 0; row < kinds->rows; row++)
+        if (kinds->role[row] == TSW_ROLE_APPLICATION &&
+            (!kinds->covers_run[row] || kinds->category[row] == TSW_REGION))
+            first_ns = tsw_min(first_ns, kinds->first_ns[row]);
+    return first_ns <= model->stop_ns ? tsw_max(first_ns, model->start_ns) : model->start_ns;
+}
+
+/* Leaves a loop of no iterations, from the first application work on, unless a true one was found.
+ */
+static tsw_status settle_loop(tsw_job *job) {
+    tsw_model *model = job->model;
+    tsw_loop *loop = &model->results.loop;
+    const char *marker = job->settings->iteration;
+    if (marker && loop->rows == 0)
+        return TSW_FAIL(TSW_E_USAGE,
+                        "--iteration: no task, region or source line of the run's loop matches "
+                        "'%.80s'; 'tracesweep stats' lists their names",
+                        marker);
+    enum { FOUND, FIRST_WORK_NS };
+    int64_t facts[] = {[FOUND] = 0, [FIRST_WORK_NS] = INT64_MIN};
+    if (job->comm->rank == 0) {
+        facts[FOUND] = marker || is_main_loop(model);
+        facts[FIRST_WORK_NS] = first_work_ns(model);
+    }
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, facts, TSW_COUNT(facts)));
+    if (facts[FOUND])
+        return TSW_OK;
+    tsw_table_release(&loop->table);
+    tsw_table_release(&model->results.iterations.table);
+    return tsw_loop_push(loop, (tsw_loop_row){0, facts[FIRST_WORK_NS], model->stop_ns});
+}
+
+static tsw_status describe_work(tsw_job *job, const tsw_lines *lines) {
+    tsw_results *results = &job->model->results;
+    TSW_OWNED bool *examined = tsw_alloc(results->iterations.rows, sizeof *examined);
+    if (!examined)
+        return TSW_E_MEMORY;
+    TSW_LOCAL_TABLE(work_sums, sums);
+    TSW_TRY(tsw_choose_examined(&results->iterations, examined));
+    TSW_TRY(tsw_sum_work(job, lines, examined, &sums));
+    TSW_TRY(tsw_store_work(job->model, &sums));
+    TSW_TRY(tsw_name_slow_work(results, &sums));
+    if (job->comm->rank != 0) {
+        tsw_table_release(&results->loop.table);
+        tsw_table_release(&results->iterations.table);
+    }
+    return share_iterations(job);
+}
+
 tsw_status tsw_find_iterations(tsw_job *job) {
-    (void)job;
-    return TSW_OK;
+    const tsw_trace *trace = &job->model->trace;
+    int64_t rows[] = {(int64_t)trace->spans.rows, (int64_t)trace->launches.rows};
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, rows, TSW_COUNT(rows)));
+    if (rows[0] == 0)
+        return TSW_OK;
+    TSW_SCOPED(tsw_lines) lines = {0};
+    TSW_TRY(tsw_lines_open(&lines, job));
+    TSW_TRY(find_loop(job, &lines, rows[1] > 0));
+    TSW_TRY(settle_loop(job));
+    return describe_work(job, &lines);
 }
