@@ -14,7 +14,7 @@
 bool fuzz_everything;
 
 static char scratch[PATH_MAX / 2];
-static char paths_given[64][PATH_MAX];
+static char paths_given[96][PATH_MAX];
 static size_t path_count;
 
 void fuzz_require(bool holds, const char *promise) {
@@ -114,6 +114,37 @@ static void compare(const tsw_run *baseline, const tsw_run *candidate, const tsw
     tsw_run_free(comparison);
 }
 
+static void predict(tsw_run *run, const char *key, const char *value) {
+    tsw_options *options = fuzz_options();
+    set(options, key, value);
+    tsw_run *prediction;
+    if (tsw_run_whatif(run, options, &prediction) == TSW_SUCCESS) {
+        fuzz_render(prediction, options);
+        store_and_load(prediction, options);
+    }
+    tsw_run_free(prediction);
+    tsw_options_free(options);
+}
+
+static void rank_opportunities(tsw_run *run, __attribute__((unused)) const tsw_options *options) {
+    predict(run, "verbose", "true");
+}
+
+static void predict_changes(tsw_run *run, __attribute__((unused)) const tsw_options *options) {
+    predict(run, "scale", "*=0.5");
+    predict(run, "ideal", "network");
+}
+
+static void follow_trend(const tsw_run *first, const tsw_run *later, const tsw_options *options) {
+    tsw_run *trend;
+    if (tsw_run_trend((const tsw_run *[]){first, first, later, later}, 4, options, &trend) ==
+        TSW_SUCCESS) {
+        fuzz_render(trend, options);
+        report(trend, options);
+    }
+    tsw_run_free(trend);
+}
+
 /* NULL if the input is refused. */
 static tsw_run *open_checked(const char *const *paths, size_t count, const tsw_options *options) {
     tsw_run *run;
@@ -132,8 +163,8 @@ static tsw_run *open_checked(const char *const *paths, size_t count, const tsw_o
 }
 
 static const char *const restrictions[][2] = {
-    {"start-trim", "20ms"}, {"stop-trim", "100ms"},     {"nodes", "1"},
-    {"alloc-fn", "*a*"},    {"call-threshold", "10us"}, {"results-only", "true"}};
+    {"start-trim", "20ms"},     {"stop-trim", "100ms"},   {"nodes", "1"},    {"alloc-fn", "*a*"},
+    {"call-threshold", "10us"}, {"results-only", "true"}, {"iteration", "*"}};
 
 static void restrict_and_compare(const tsw_run *whole, const char *const *paths, size_t count,
                                  size_t restriction) {
@@ -143,6 +174,7 @@ static void restrict_and_compare(const tsw_run *whole, const char *const *paths,
     if (part) {
         export_text(part, options);
         compare(part, whole, options);
+        follow_trend(whole, part, options);
     }
     tsw_run_free(part);
     tsw_options_free(options);
@@ -150,7 +182,8 @@ static void restrict_and_compare(const tsw_run *whole, const char *const *paths,
 
 void fuzz_run(const char *const *paths, size_t count, const tsw_options *options, size_t choice) {
     static void (*const products[])(tsw_run *, const tsw_options *) = {
-        fuzz_render, render_verbose, store_and_load, report, export_text, export_otf2};
+        fuzz_render, render_verbose, store_and_load,     report,
+        export_text, export_otf2,    rank_opportunities, predict_changes};
     /* Most inputs get no product, so that the time goes to the parsers and the analyses. */
     enum { CHOICES = 61 };
     tsw_run *run = open_checked(paths, count, options);

@@ -40,6 +40,8 @@ for run in legion legion-one legion-ascii otf2 massif "$data/legion/23.06-chain-
     check verify run.h5
     check analyze run.h5 --nodes 0 --stop-trim 200ms -f -o part.h5
     check compare part.h5 run.h5
+    check trend run.h5 run.h5
+    [[ $run == massif ]] || check whatif run.h5
     check report run.h5 -f -o report.html
     for format in csv perfetto otf2; do
         check export run.h5 --format "$format" -f -o "exported-$format"

@@ -117,7 +117,7 @@ def massif(_: Path, folders: list[Path]) -> list[bytes]:
 def stored(_: Path, folders: list[Path]) -> list[bytes]:
     """For each file, three edits that change nothing: see targets/stored.c."""
     edits = b"".join(struct.pack("<HHIq", 2, column, 1, 1) for column in (5, 50, 100))
-    return [bytes([file, 3]) + edits for file in range(4)]
+    return [bytes([file, 3]) + edits for file in range(7)]
 
 
 def files(pattern: str) -> Callable[[Path, list[Path]], list[bytes]]:
@@ -143,6 +143,6 @@ CAMPAIGNS = {
     "spy": Campaign("logs", spy, "io/legion/text_layouts.c"),
     "massif": Campaign("logs", massif, "io/massif/*.c"),
     "stored": Campaign("stored", stored, "io/hdf5/layout.h"),
-    "config": Campaign("config", files("configs/presets/*.ini"), "engine/api/*.c"),
+    "config": Campaign("config", files("configs/presets/*.ini"), "engine/api/options.c"),
     "rules": Campaign("rules", files("configs/*rules*"), "engine/compare/rules*.c"),
 }

@@ -212,6 +212,11 @@ TEST(each_allocation_may_fail_on_the_rarer_paths) {
         {TSW_TEST_DATA "/legion/23.06-chain-ascii", analyse, "io", "read"},
         {TSW_TEST_DATA "/legion/23.06-chain-spy", analyse, "results-only", "true"},
         {TSW_TEST_DATA "/legion/25.06-chain", load, "start-trim", "300ms"},
+        {TSW_TEST_DATA "/legion/21.03-stencil-2n", load, "nodes", "1"},
+        {TSW_TEST_DATA "/format-1/legion.h5", load, "stop-trim", "600ms"},
+#ifdef TSW_HAVE_OTF2
+        {TSW_TEST_DATA "/otf2/halo-split", load, "start-trim", "300ms"},
+#endif
         {TSW_TEST_DATA "/massif/wrapper", load, "alloc-fn", "*alloc*"},
         {TSW_TEST_DATA "/massif/wrapper", massif_json, "verbose", "true"},
     };

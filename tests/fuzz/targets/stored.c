@@ -1,7 +1,7 @@
-/* Edits one of the files in tests/data/format-1 as a person with h5py or a bad disk would, then
- * loads it and makes products of it. Blind changes to the bytes would only meet libhdf5's
- * checksums, and libhdf5 is not ours to fuzz, so the input is a choice of file and product, and
- * then edits. */
+/* Edits one of the files in tests/data/format-1, or one that this build writes, as a person with
+ * h5py or a bad disk would, then loads it and makes products of it. Blind changes to the bytes
+ * would only meet libhdf5's checksums, and libhdf5 is not ours to fuzz, so the input is a choice of
+ * file and product, and then edits. */
 #include "tests/fuzz/fuzz.h"
 
 #include "engine/api/handles.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_EDITS = 12, MOST_BYTES = 1 << 21, MOST_COLUMNS = 1024, PRODUCTS = 12 };
+enum { MOST_EDITS = 12, MOST_BYTES = 1 << 21, MOST_COLUMNS = 1024, PRODUCTS = 15 };
 
 typedef enum {
     SET_CELL,
@@ -40,25 +40,26 @@ typedef struct {
 } column_name;
 
 static struct original {
-    const char *path;
     uint8_t bytes[MOST_BYTES];
     size_t size;
     column_name columns[MOST_COLUMNS]; /* those that have rows */
     size_t column_count;
-} originals[4];
+} originals[7];
 
 /* libhdf5 1.10 loses a block of its own when an object's header fails its checksum. */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
     return "leak:libhdf5";
 }
 
-static void list_columns(struct original *file) {
+static void list_columns(struct original *file, const char *path) {
     tsw_run *run;
-    fuzz_require(tsw_run_open(&file->path, 1, NULL, &run) == TSW_SUCCESS, "the fixtures load");
+    fuzz_require(tsw_run_open(&path, 1, NULL, &run) == TSW_SUCCESS, "the fixtures load");
     for (tsw_group group = 0; group < TSW_GROUP_COUNT; group++) {
         const tsw_table *table;
         for (size_t t = 0; (table = tsw_model_table(&run->model, group, t)); t++) {
             for (size_t c = 0; table->rows > 0 && c < table->info->column_count; c++) {
+                if (tsw_column_unknown(table, c))
+                    continue;
                 column_name *next = &file->columns[file->column_count++];
                 fuzz_require(file->column_count < MOST_COLUMNS, "the list of columns has room");
                 (void)snprintf(next->table, sizeof next->table, "%s/%s", tsw_group_names[group],
@@ -72,16 +73,39 @@ static void list_columns(struct original *file) {
     tsw_run_free(run);
 }
 
+/* The path of a stored run: the input itself if it is one. */
+static const char *stored_run(const char *input) {
+    if (strstr(input, ".h5"))
+        return input;
+    tsw_options *options = fuzz_options();
+    tsw_run *run;
+    const char *path = fuzz_path("fresh.h5");
+    fuzz_require(tsw_run_open(&input, 1, options, &run) == TSW_SUCCESS &&
+                     tsw_run_save(run, path, options) == TSW_SUCCESS,
+                 "the fixtures can be analysed");
+    tsw_run_free(run);
+    tsw_options_free(options);
+    return path;
+}
+
 void fuzz_prepare(void) {
-    static const char *const paths[] = {
-        TSW_TEST_DATA "/format-1/legion.h5", TSW_TEST_DATA "/format-1/otf2.h5",
-        TSW_TEST_DATA "/format-1/massif.h5", TSW_TEST_DATA "/format-1/diff.h5"};
-    for (size_t i = 0; i < TSW_COUNT(paths); i++) {
-        FILE *file = fopen(originals[i].path = paths[i], "rb");
+    static const char *const inputs[TSW_COUNT(originals)] = {
+        TSW_TEST_DATA "/format-1/legion.h5",      TSW_TEST_DATA "/format-1/otf2.h5",
+        TSW_TEST_DATA "/format-1/massif.h5",      TSW_TEST_DATA "/format-1/diff.h5",
+        TSW_TEST_DATA "/legion/21.03-stencil-2n", TSW_TEST_DATA "/legion/25.06-provenance",
+#ifdef TSW_HAVE_OTF2
+        TSW_TEST_DATA "/otf2/halo-split"
+#else
+        TSW_TEST_DATA "/massif/fork"
+#endif
+    };
+    for (size_t i = 0; i < TSW_COUNT(inputs); i++) {
+        const char *path = stored_run(inputs[i]);
+        FILE *file = fopen(path, "rb");
         fuzz_require(file != NULL, "the fixtures are there");
         originals[i].size = fread(originals[i].bytes, 1, MOST_BYTES, file);
         (void)fclose(file);
-        list_columns(&originals[i]);
+        list_columns(&originals[i], path);
     }
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL); /* an edit may undo what a later one needs */
 }
