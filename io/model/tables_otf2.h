@@ -136,7 +136,15 @@ TSW_DECLARE_ENUM(io_action, TSW_IO_ACTIONS)
     C(I32, words, ANY, "",                                                                     \
       "Its rows of otf2_event_words: further fields, then id, type and value of each attribute")
 
+#define TSW_OPEN_REGIONS(C)                                                                    \
+    C(ROW, span, ANY, "", "The innermost region; it stops at its location's last event",       \
+      .target = "spans")                                                                       \
+    C(I32, peer, ANY, "",                                                                      \
+      "The node that it sends to, or that the last region of its name received from; or -1")
+
 #define TSW_OTF2_TRACE_TABLES(T)                                                               \
+    T(open_regions, open_regions, TSW_OPEN_REGIONS, TSW_SPLIT,                                 \
+      "OTF2: for each location whose events end within a region, where it was")                \
     T(otf2_properties, otf2_properties, TSW_OTF2_PROPERTIES, TSW_SHARED,                       \
       "OTF2: what the anchor file says")                                                       \
     T(otf2_definitions, otf2_definitions, TSW_OTF2_DEFINITIONS, TSW_SHARED,                    \

@@ -45,6 +45,8 @@ static void plan_location(const tsw_otf2_locations *all, tsw_otf2_location *l, b
     /* A thread whose begin is logged has no time before it. */
     traits->is_worker = traits->fills_gaps && events[TSW_ON_ThreadTeamBegin] > forks &&
                         events[TSW_ON_ThreadBegin] == 0 && !is_first;
+    traits->ends_in_region = events[TSW_ON_Enter] + events[TSW_ON_CallingContextEnter] >
+                             events[TSW_ON_Leave] + events[TSW_ON_CallingContextLeave];
     traits->loses_events = l->is_damaged && others_run;
     int64_t spans = events[TSW_ON_Enter] + events[TSW_ON_BufferFlush] +
                     (events[TSW_ON_MeasurementOnOff] + 1) / 2 + traits->loses_events;
@@ -110,7 +112,6 @@ static void start_location(const tsw_otf2_locations *all, tsw_otf2_location *l, 
                                    .track = l->track,
                                    .has_siblings = threads.end - threads.begin > 1,
                                    .is_accelerator = tsw_otf2_is_accelerator(all->layout, l->id),
-                                   .last_span = -1,
                                    .outside_span = -1,
                                    .view = {all->layout, l->node}},
                             .traits = l->traits,
@@ -262,6 +263,8 @@ static tsw_status join_tables(const tsw_otf2_locations *all) {
     TSW_LOCAL_VEC(tsw_otf2_side_rows *, sides);
     for (tsw_otf2_location *l = all->items; l < all->items + all->count; l++) {
         TSW_TRY(TSW_PUSH(&sides, &l->timeline.side));
+        if (l->timeline.left_open.span >= 0)
+            TSW_TRY(tsw_open_regions_push(&trace->open_regions, l->timeline.left_open));
         if (l->events > 0)
             TSW_TRY(tsw_extents_push(
                 &trace->otf2_extents,

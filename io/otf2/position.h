@@ -12,10 +12,8 @@ typedef struct {
     int32_t kind;
     int32_t context; /* of the layout's, or -1 */
     uint8_t behaviour;
-    bool sampled;      /* it was only seen on a stack, and has no Enter or Leave */
-    size_t first_call; /* in `unclosed` */
+    bool sampled; /* it was only seen on a stack, and has no Enter or Leave */
     int64_t start_ns;
-    int64_t idle_ns; /* when its last child ended, or it began */
 } tsw_otf2_frame;
 
 typedef struct {
@@ -26,9 +24,7 @@ typedef struct {
     bool is_accelerator;
 
     int64_t now_ns;
-    int64_t previous_ns; /* the last Enter or Leave before this event, or else the first event */
     TSW_VEC(tsw_otf2_frame) frames;
-    int32_t last_span;    /* the one that was left last, or -1 */
     int32_t outside_span; /* stands for the present time while no region is open; or -1 */
     tsw_otf2_viewpoint view;
     int64_t faults[TSW_OTF2_COUNTED_FAULTS];

@@ -86,14 +86,9 @@ static inline tsw_status enter(tsw_otf2_timeline *t, tsw_otf2_region region, int
     const int32_t span = begin_span(t, region.kind);
     TSW_TRY(TSW_PUSH(&t->nesting.regions, (tsw_otf2_open_region){region.kind, task}));
     /* A sample does not show when a call began or ended, so no wait can be derived from it. */
+    const uint8_t behaviour = sampled ? TSW_ACTS_PLAIN : region.behaviour;
     TSW_TRY(TSW_PUSH(&at->frames,
-                     (tsw_otf2_frame){.span = span,
-                                      .kind = region.kind,
-                                      .context = context,
-                                      .behaviour = sampled ? TSW_ACTS_PLAIN : region.behaviour,
-                                      .sampled = sampled,
-                                      .start_ns = at->now_ns,
-                                      .idle_ns = at->now_ns}));
+                     (tsw_otf2_frame){span, region.kind, context, behaviour, sampled, at->now_ns}));
     return tsw_otf2_links_enter(&t->links, event);
 }
 
@@ -103,8 +98,7 @@ static inline tsw_status close_innermost(tsw_otf2_timeline *t) {
     end_span(t, frame->span, at->now_ns);
     t->kind_before = frame->kind;
     TSW_TRY(tsw_otf2_links_leave(&t->links));
-    if (--at->frames.count > 0)
-        at->frames.items[at->frames.count - 1].idle_ns = at->now_ns;
+    at->frames.count--;
     return tsw_otf2_nesting_pop(&t->nesting);
 }
 
@@ -216,6 +210,31 @@ static tsw_status region_event(tsw_otf2_timeline *t, const tsw_otf2_event *event
     return context_event(t, event);
 }
 
+/* A receive is logged only when it ends, so whom a hung one waits for has to be guessed. */
+static tsw_status note_peer(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
+    const bool sends = event->kind == TSW_ON_MpiSend || event->kind == TSW_ON_MpiIsend;
+    const tsw_otf2_frame *top = tsw_otf2_top(&t->at);
+    if (!top || (!sends && event->kind != TSW_ON_MpiRecv && event->kind != TSW_ON_MpiIrecv))
+        return TSW_OK;
+    int32_t peer;
+    TSW_TRY(tsw_otf2_peer(&t->at.view, event->fields[1], event->fields[0], &peer));
+    if (!sends)
+        return peer < 0 ? TSW_OK : tsw_map_set(&t->senders, (uint64_t)top->kind, peer);
+    t->last_send = (tsw_open_regions_row){top->span, peer};
+    return TSW_OK;
+}
+
+static tsw_open_regions_row innermost_open(const tsw_otf2_timeline *t) {
+    const size_t logged = t->at.frames.count - sampled_frames(&t->at, t->at.frames.count);
+    if (logged == 0)
+        return (tsw_open_regions_row){-1, -1};
+    const tsw_otf2_frame *frame = &t->at.frames.items[logged - 1];
+    if (frame->span == t->last_send.span)
+        return t->last_send;
+    return (tsw_open_regions_row){frame->span,
+                                  (int32_t)tsw_map_get(&t->senders, (uint64_t)frame->kind)};
+}
+
 static tsw_status other_event(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
     const tsw_otf2_event_kind kind = event->kind;
     if (kind == TSW_ON_Enter || kind == TSW_ON_Leave ||
@@ -226,6 +245,8 @@ static tsw_status other_event(tsw_otf2_timeline *t, const tsw_otf2_event *event)
         return TSW_OK;
     if (kind == TSW_ON_BufferFlush || kind == TSW_ON_MeasurementOnOff)
         note_pause(t, event);
+    if (t->traits.ends_in_region)
+        TSW_TRY(note_peer(t, event));
     return tsw_otf2_links_event(&t->links, event);
 }
 
@@ -247,7 +268,7 @@ static inline tsw_status advance(tsw_otf2_timeline *t, uint64_t timestamp) {
 
 static void start(tsw_otf2_timeline *t, uint64_t timestamp) {
     t->first_ns = t->at.now_ns = tsw_otf2_ns(&t->at.layout->catalog, t->traits.origin, timestamp);
-    t->kind_before = -1;
+    t->kind_before = t->last_send.span = -1;
     if (t->traits.is_worker) {
         open_gap(t);
         t->leading_span = t->at.outside_span;
@@ -279,6 +300,7 @@ tsw_status tsw_otf2_timeline_add(tsw_otf2_timeline *t, tsw_otf2_cursor cursor) {
 }
 
 tsw_status tsw_otf2_timeline_end(tsw_otf2_timeline *t) {
+    t->left_open = innermost_open(t);
     TSW_TRY(close_early(t, t->at.frames.count, TSW_OTF2_NEVER_LEFT));
     if (t->traits.is_worker && !t->traits.loses_events) {
         open_gap(t);
@@ -302,6 +324,7 @@ void tsw_otf2_timeline_release(tsw_otf2_timeline *t) {
     tsw_otf2_links_release(&t->links);
     tsw_otf2_side_rows_release(&t->side);
     tsw_map_release(&t->gap_numbers);
+    tsw_map_release(&t->senders);
     tsw_free(t->gap_keys.items);
     tsw_free(t->words.items);
     tsw_free(t->entered.items);

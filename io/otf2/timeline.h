@@ -18,7 +18,8 @@ typedef struct {
     bool may_be_worker; /* it is not the first thread of its process, and forks no team */
     bool is_worker;     /* of OpenMP: it is idle outside regions, for as long as its process runs */
     bool loses_events;  /* and its process goes on without it */
-    bool overlaps;      /* its regions do not nest: each is outermost */
+    bool ends_in_region; /* it has more Enters than Leaves */
+    bool overlaps;       /* its regions do not nest: each is outermost */
 } tsw_otf2_traits;
 
 typedef struct {
@@ -37,13 +38,16 @@ typedef struct {
     /* Numbers the keys of gaps.h. In spans.kind, they follow the layout's kinds. */
     tsw_map gap_numbers;
     TSW_VEC(uint64_t) gap_keys;
-    bool found_overlap; /* the caller should start again, with traits.overlaps */
+    tsw_open_regions_row left_open; /* its span is -1 if all regions were left */
+    bool found_overlap;             /* the caller should start again, with traits.overlaps */
 
     tsw_otf2_nesting nesting;
     int32_t kind_before; /* of the outermost region that was left last, or -1 */
     bool idles;          /* it has turned out to be an OpenMP worker */
     uint64_t pause;      /* the key of the gap in the measurement that is under way, or 0 */
     int64_t flush_stop_ns;
+    tsw_map senders; /* by kind, the last node that such a region received from */
+    tsw_open_regions_row last_send;
     tsw_otf2_scratch words;   /* for an event's fields */
     TSW_VEC(int32_t) entered; /* for a stack's new frames */
 } tsw_otf2_timeline;

@@ -47,9 +47,14 @@ def call(name, *arguments):
 
 
 class Trace:
-    """`processes` lists each one's locations. The first of each is a rank of communicator 0."""
+    """`processes` lists each one's locations. The first of each is a rank of communicator 0.
 
-    def __init__(self, folder, processes, ticks_per_second=10**9, creator=""):
+    The locations in `streams` are an accelerator's, and those in `meters` only record metrics.
+    """
+
+    def __init__(
+        self, folder, processes, ticks_per_second=10**9, creator="", streams=(), meters=()
+    ):
         self.anchor = folder / "traces.otf2"
         self.archive = handle(
             "Archive_Open", bytes(folder), b"traces", 0, CHUNK_BYTES, CHUNK_BYTES, 1, 1
@@ -64,6 +69,7 @@ class Trace:
         self.local = {at: handle("Archive_GetDefWriter", self.archive, at) for at in self.counts}
         self.definitions, self.strings, self.regions, self.ids = [], {}, {}, {}
         self.last = 0
+        self.types = {**dict.fromkeys(streams, 2), **dict.fromkeys(meters, 3)}
         self.group([process[0] for process in processes], COMM_LOCATIONS)
         self.communicator(range(len(processes)))
 
@@ -126,17 +132,21 @@ class Trace:
         end = ("MpiCollectiveEnd", operation, communicator, root, 8, 8)
         self.visit(location, start, stop, f"MPI_Op{operation}", ("MpiCollectiveBegin",), end)
 
-    def close(self):
+    def close(self, offset=0, length=None):
         for location in self.counts:
             call("Archive_CloseEvtWriter", self.archive, self.events[location])
             call("Archive_CloseDefWriter", self.archive, self.local[location])
         name = self.string("name")
-        first = [("ClockProperties", self.ticks_per_second, 0, self.last, 2**64 - 1)]
+        length = self.last - offset if length is None else length
+        first = [("ClockProperties", self.ticks_per_second, offset, length, 2**64 - 1)]
         first += [("String", number, text) for text, number in self.strings.items()]
         first += [("SystemTreeNode", 0, name, name, NONE)]
         for number, process in enumerate(self.processes):
             first += [("LocationGroup", number, name, 1, 0, NONE)]
-            first += [("Location", at, name, 1, self.counts[at], number) for at in process]
+            first += [
+                ("Location", at, name, self.types.get(at, 1), self.counts[at], number)
+                for at in process
+            ]
         writer = handle("Archive_GetGlobalDefWriter", self.archive)
         for kind, *fields in first + self.definitions:
             call(f"GlobalDefWriter_Write{kind}", writer, *fields)
