@@ -2,7 +2,8 @@
 
 The `sh` and `python` blocks of a page run in order, in one scratch folder that links to tests/,
 configs/ and docs/. `<!-- setup: COMMAND -->` runs unseen, and `<!-- needs: otf2 mpi corpus -->`
-skips the next block where that is missing. `console` blocks cannot run here; only their tracesweep
+skips the next block where that is missing. After `<!-- printed: -->`, the next block must stand in
+what the last command printed. `console` blocks cannot run here; only their tracesweep
 commands and flags are checked.
 """
 
@@ -15,7 +16,7 @@ import sys
 from harness import BUILD, CORPUS, ROOT, Case, built_with, main
 
 PIECE = re.compile(
-    r"<!-- (?P<note>setup|needs): (?P<text>.*?) -->|^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```",
+    r"<!-- (?P<note>setup|needs|printed): ?(?P<text>.*?) -->|^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```",
     re.M | re.S,
 )
 SHELL = ["bash", "-e", "-o", "pipefail", "-c"]
@@ -34,6 +35,7 @@ class Pages(Case):
             command, cwd=self.dir, env=environment, capture_output=True, text=True, check=False
         )
         self.assertEqual(done.returncode, 0, f"{place}\n{command[-1]}\n{done.stdout}{done.stderr}")
+        return done.stdout
 
     def check_flags(self, place, code):
         calls = re.findall(r"(?:^\$ |[ /])tracesweep(?:-mpi)? ([^|;&>\n]*)", code, re.M)
@@ -45,11 +47,14 @@ class Pages(Case):
     def run_page(self, page):
         for folder in ("tests", "configs", "docs"):
             (self.dir / folder).symlink_to(ROOT / folder)
-        text, needs = page.read_text(), []
+        text, needs, printed, is_output = page.read_text(), [], "", False
         for piece in PIECE.finditer(text):
             place = f"{page.name}:{text.count(chr(10), 0, piece.start()) + 1}"
             if piece["note"] == "needs":
                 needs = piece["text"].split()
+                continue
+            if piece["note"] == "printed":
+                is_output = True
                 continue
             language, code = piece["language"], piece["code"]
             self.assertNotIn(language, ("bash", "shell"), f"{place}: use sh or console")
@@ -57,14 +62,16 @@ class Pages(Case):
                 print(f"{place}: skipped, since it needs {' and '.join(needs)}")
             elif piece["note"] == "setup":
                 self.execute(place, [*SHELL, piece["text"]])
+            elif is_output:
+                self.assertIn(code, printed, place)
             elif language == "sh":
-                self.execute(place, [*SHELL, code])
+                printed = self.execute(place, [*SHELL, code])
             elif language == "python":
                 self.execute(place, [sys.executable, "-c", code])
             elif language == "console":
                 self.check_flags(place, code.replace("\\\n", " "))
             if not piece["note"]:
-                needs = []
+                needs, is_output = [], False
 
 
 # The Python package's own tests run its page, since that needs the package installed.

@@ -11,7 +11,7 @@
 #define LEAST_PERCENT 0.005
 
 /* With these the rows fit a line of 100 characters. */
-enum { NAME_WIDTH = 52, LINE_WIDTH = 36, CALL_PATH_WIDTH = 72 };
+enum { NAME_WIDTH = 52, LINE_WIDTH = 32, WORK_WIDTH = 44, CALL_PATH_WIDTH = 72 };
 
 static size_t width_for(tsw_detail detail, size_t width) {
     return detail == TSW_DETAIL_VERBOSE ? 0 : width;
@@ -43,8 +43,8 @@ static tsw_status put_causes(const tsw_model *model, tsw_bytes *out) {
     return tsw_bytes_status(out);
 }
 
-static size_t rows_left_out(size_t rows, tsw_detail detail) {
-    return detail == TSW_DETAIL_SUMMARY ? 0 : rows - tsw_rows_shown(rows, detail);
+static size_t rows_left_out(size_t rows, size_t shown, tsw_detail detail) {
+    return detail == TSW_DETAIL_SUMMARY ? 0 : rows - shown;
 }
 
 static tsw_status put_names(const tsw_model *model, bool inferred, tsw_detail detail,
@@ -56,7 +56,8 @@ static tsw_status put_names(const tsw_model *model, bool inferred, tsw_detail de
     TSW_SCOPED(tsw_grid) grid = {"Time|Share|<Category|<Name"};
     if (inferred)
         grid.heads = "Time|Share|Inferred|<Category|<Name";
-    for (size_t i = 0; i < tsw_rows_shown(profile->rows, detail); i++) {
+    const size_t shown = tsw_rows_shown(profile->rows, detail);
+    for (size_t i = 0; i < shown; i++) {
         const tsw_critical_profile_row row = tsw_critical_profile_get(profile, order[i]);
         tsw_grid_time(&grid, (double)row.time_ns);
         tsw_grid_share(&grid, row.share);
@@ -66,7 +67,7 @@ static tsw_status put_names(const tsw_model *model, bool inferred, tsw_detail de
                       row.category == TSW_NO_CATEGORY ? "-" : tsw_category_labels[row.category], 0);
         tsw_grid_text(&grid, tsw_model_text(model, row.name), width_for(detail, NAME_WIDTH));
     }
-    return tsw_grid_put(&grid, rows_left_out(profile->rows, detail), out);
+    return tsw_grid_put(&grid, rows_left_out(profile->rows, shown, detail), out);
 }
 
 static tsw_status put_lines(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
@@ -76,8 +77,16 @@ static tsw_status put_lines(const tsw_model *model, tsw_detail detail, tsw_bytes
     if (!order)
         return TSW_E_MEMORY;
     TSW_SCOPED(tsw_grid) grid = {call_paths ? "Time|Share|<Call path" : "Time|Share|<Line|<Work"};
-    for (size_t i = 0; i < tsw_rows_shown(lines->rows, detail); i++) {
+    /* Work without a line may fill the few rows of a summary, so it goes on to the first lines. */
+    enum { LEAST_LINES = 2 };
+    size_t shown = 0, with_line = 0;
+    for (size_t i = 0; i < lines->rows; i++) {
         const tsw_critical_lines_row row = tsw_critical_lines_get(lines, order[i]);
+        const bool has_line = call_paths || row.line != row.name;
+        if (i >= tsw_rows_shown(lines->rows, detail) && (!has_line || with_line >= LEAST_LINES))
+            continue;
+        shown++;
+        with_line += has_line;
         const char *line = tsw_model_text(model, row.line);
         tsw_grid_time(&grid, (double)row.time_ns);
         tsw_grid_share(&grid, row.share);
@@ -85,10 +94,10 @@ static tsw_status put_lines(const tsw_model *model, tsw_detail detail, tsw_bytes
             tsw_grid_tail(&grid, line, width_for(detail, CALL_PATH_WIDTH));
             continue;
         }
-        tsw_grid_tail(&grid, row.line == row.name ? "-" : line, width_for(detail, LINE_WIDTH));
-        tsw_grid_text(&grid, tsw_model_text(model, row.name), width_for(detail, LINE_WIDTH));
+        tsw_grid_tail(&grid, has_line ? line : "-", width_for(detail, LINE_WIDTH));
+        tsw_grid_text(&grid, tsw_model_text(model, row.name), width_for(detail, WORK_WIDTH));
     }
-    return tsw_grid_put(&grid, rows_left_out(lines->rows, detail), out);
+    return tsw_grid_put(&grid, rows_left_out(lines->rows, shown, detail), out);
 }
 
 /* Says how much of the path was work waiting for a processor, and what mostly held the processor:
