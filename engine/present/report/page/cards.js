@@ -31,7 +31,7 @@ async function unknownTimeNote() {
   const [first] = cut.sort((a, b) => a.known_until_ns - b.known_until_ns);
   const others =
     cut.length > 1 ? ` The logs of ${showMany(cut.length - 1, "other node")} are cut too.` : "";
-  return ` From ${showTime(first.known_until_ns)} on, what node ${first.node} did is unknown, and so is each of its processors after its last logged work.${others}`;
+  return ` From ${showTime(first.known_until_ns)} on, what node ${first.node} did is unknown; on each of its processors, from the last work that it logged.${others}`;
 }
 
 async function faultBanner() {

@@ -97,3 +97,6 @@ export function heatColour(fraction) {
     return `hsl(${222 - 17 * fraction} ${30 + 50 * fraction}% ${18 + 56 * fraction}%)`;
   return `hsl(${205 + 17 * fraction} 72% ${96 - 66 * fraction}%)`;
 }
+
+/** For one of several curves. The golden angle keeps the hues of any number apart. @param {number} index */
+export const nthColour = (index) => `hsl(${(217 + 137.5 * index) % 360} 60% 52%)`;

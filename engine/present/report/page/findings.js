@@ -110,7 +110,7 @@ export async function memoryLinesCard() {
     headings: {
       node: isMassif ? "Process" : "Node",
       peak_bytes: "At the peak",
-      final_bytes: "Still held at the end",
+      final_bytes: isMassif ? "In the last tree" : "Held at the end",
     },
     records: records.map((row) => ({ ...row, line: row.line || "(no line)" })),
     limit: 6,
@@ -128,7 +128,7 @@ export async function unfinishedCards() {
   return Promise.all([
     tableCard(
       "unfinished",
-      { title: "Unfinished", note: "begun or launched, and never ended" },
+      { title: "Unfinished", note: "begun or launched, and never ended", half: true },
       {
         columns: ["name", "line", "node", "state", "count", "since_ns", "waits_for"],
         headings: { waits_for: "Waits for node" },
@@ -138,7 +138,7 @@ export async function unfinishedCards() {
     ),
     tableCard(
       "last_work",
-      { title: "Last work to finish", note: "on each node" },
+      { title: "Last work to finish", note: "on each node", half: true },
       {
         columns: ["name", "line", "node", "stop_ns"],
         headings: { stop_ns: "Finished at" },

@@ -3,7 +3,7 @@
 import { groupBy, loadRecords, loadTable, lowerBound, maxOf, run, sumOf } from "./blocks.js";
 import { tableCard } from "./cards.js";
 import { lineChart } from "./charts.js";
-import { ACCENT, NEUTRAL, groupColour } from "./colours.js";
+import { ACCENT, NEUTRAL, nthColour } from "./colours.js";
 import { Curve, cornersOf } from "./curves.js";
 import { card, chooser, make, present, tile } from "./dom.js";
 import { findingsCard, memoryLinesCard } from "./findings.js";
@@ -158,12 +158,12 @@ function processesCards(processes, curves) {
   if (timed.length < 2) return [];
   return [...groupBy(timed, (one) => one.time_unit).values()].map((alike) => {
     const { label, units, scale } = clockOf(alike[0]);
-    const lines = alike.slice(0, MOST_CURVES).map(({ node, input }) => {
+    const lines = alike.slice(0, MOST_CURVES).map(({ node, input }, i) => {
       const snapshots = curves.get(node) ?? [];
       const x = snapshots.map((one) => one.time * scale);
       return {
         label: input,
-        colour: groupColour(input),
+        colour: nthColour(i),
         fill: 0,
         ...heldBetween(x, snapshots.map(totalOf)),
       };
@@ -176,12 +176,23 @@ function processesCards(processes, curves) {
   });
 }
 
+/**
+ * Massif's last snapshot falls at an arbitrary moment, so its whole heap says nothing of a leak.
+ * What the growing lines still hold does.
+ * @param {Cells} largest @param {Cells[]} growing
+ */
+function finalTile(largest, growing) {
+  if (growing.length === 0)
+    return tile("In the last snapshot", showBytes(largest.final_bytes), "no line keeps growing");
+  const held = showBytes(sumOf(growing, (row) => row.final_bytes));
+  return tile("Still held at the end", held, `by ${showMany(growing.length, "growing line")}`);
+}
+
 /** @param {Cells[]} processes Largest first. */
 async function heapTiles([largest, ...others]) {
   const [spread] = await loadRecords("results/heap_spread");
   const count = run.tables["results/heap_processes"].allRows;
   const growing = (await loadRecords("results/memory_lines")).filter((row) => row.growing);
-  growing.sort((a, b) => b.final_bytes - a.final_bytes);
   const timed = largest.measure !== "xtree";
   return make(
     "div",
@@ -200,18 +211,7 @@ async function heapTiles([largest, ...others]) {
         showBytes(spread.median_bytes),
         `smallest ${showBytes(spread.min_bytes)}`,
       ),
-    timed &&
-      tile(
-        "In the last snapshot",
-        showBytes(largest.final_bytes),
-        "Massif takes it before the end",
-      ),
-    growing.length > 0 &&
-      tile(
-        "Still held by growing lines",
-        showBytes(sumOf(growing, (row) => row.final_bytes)),
-        `most by ${growing[0].name || growing[0].line}`,
-      ),
+    timed && finalTile(largest, growing),
   );
 }
 

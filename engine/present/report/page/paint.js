@@ -91,8 +91,8 @@ function unknownFrom({ node: number, track }) {
   const node = trace.nodeAt.get(number);
   if (!node || node.complete) return run.complete ? Infinity : run.stop;
   const [tier] = trace.tiers;
-  const lanes = track?.type === "processor" && !run.slice && tier.lanes.get(track.track);
-  const lastWork = lanes ? maxOf(lanes, (lane) => tier.reach[lane.end - 1]) : Infinity;
+  if (track?.type !== "processor" || run.slice) return node.known_until_ns;
+  const lastWork = maxOf(tier.lanes.get(track.track) ?? [], (lane) => tier.reach[lane.end - 1]);
   return Math.min(node.known_until_ns, lastWork);
 }
 

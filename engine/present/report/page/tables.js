@@ -70,8 +70,9 @@ function tableCell(column, cells, { pick, columns = [] }) {
   return cell;
 }
 
-/** A column of text that is empty in every row, as `line` is for many logs, is not shown. @param {ColumnInfo} column @param {Cells[]} records */
-const isFilled = ({ name }, records) => records.some((cells) => cells[name] !== "");
+/** A column that says nothing in any row, as `line` for many logs, is not shown. @param {ColumnInfo} column @param {Cells[]} records */
+const isFilled = ({ name }, records) =>
+  records.some((cells) => cells[name] !== "" && !(cells[name] === -1 && NUMBERED.test(name)));
 
 /** @param {any} a @param {any} b */
 const ascending = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
