@@ -1,11 +1,10 @@
 /* Expands folders and @FILE lists into files. */
 #include "engine/pipeline/input_list.h"
 
-#include "kernels/base/bytes.h"
+#include "io/file/text_file.h"
 
 #include <dirent.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -61,12 +60,11 @@ static tsw_status add_path(tsw_input_list *list, const char *path) {
     return add_file(list, path, &about, false);
 }
 
-/* Takes off what editors add: a byte-order mark, spaces, line ends and quotes. */
+/* Takes off what editors add: spaces and quotes. */
 static char *clean_line(char *line) {
-    line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     line += strspn(line, " \t");
     size_t length = strlen(line);
-    while (length && strchr(" \t\r\n", line[length - 1]))
+    while (length && strchr(" \t", line[length - 1]))
         length--;
     const bool quoted = length >= 2 && line[0] == '"' && line[length - 1] == '"';
     line[length - quoted] = '\0';
@@ -74,25 +72,22 @@ static char *clean_line(char *line) {
 }
 
 static tsw_status add_list(tsw_input_list *list, const char *path) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return cannot_read(path);
-    tsw_status status = TSW_OK;
-    char line[PATH_MAX + 2];
-    for (size_t number = 1; status == TSW_OK && fgets(line, sizeof line, file); number++) {
-        const char *entry = strchr(line, '\n') || feof(file) ? clean_line(line) : NULL;
-        if (!entry)
-            status = TSW_FAIL(TSW_E_INPUT,
-                              "this is no path; save the list as UTF-8, one path on each line");
+    enum { MOST_MIB = 256 }; /* over a million paths */
+    TSW_SCOPED(tsw_bytes) text = {0};
+    tsw_status status = tsw_text_file_read(path, MOST_MIB, &text);
+    if (status != TSW_OK) /* a list is input, not an option */
+        return status == TSW_E_USAGE ? TSW_E_INPUT : status;
+    size_t number = 1;
+    for (char *rest = text.data, *line; (line = tsw_text_file_line(&rest)); number++) {
+        const char *entry = clean_line(line);
+        if (strlen(entry) > PATH_MAX)
+            status = TSW_FAIL(TSW_E_INPUT, "this is no path; put one path on each line");
         else if (entry[0] && entry[0] != '#')
             status = add_path(list, entry);
         if (status != TSW_OK)
-            tsw_message_set("%s:%zu: %s", path, number, tsw_message());
+            return TSW_FAIL(status, "%s:%zu: %s", path, number, tsw_message());
     }
-    if (status == TSW_OK && ferror(file))
-        status = cannot_read(path);
-    (void)fclose(file);
-    return status;
+    return TSW_OK;
 }
 
 static int compare_paths(const void *a, const void *b) {

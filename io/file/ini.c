@@ -2,60 +2,9 @@
  * knows neither quotes nor # after a value, and cuts a section's pattern at 49 bytes. */
 #include "io/file/ini.h"
 
-#include "kernels/base/bytes.h"
+#include "io/file/text_file.h"
 
-#include <errno.h>
-#include <iconv.h>
-#include <stdio.h>
 #include <string.h>
-
-static tsw_status read_file(const char *path, tsw_bytes *text) {
-    char *data = tsw_bytes_extend(text, TSW_INI_FILE_BYTES + 1);
-    TSW_TRY(tsw_bytes_status(text));
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return TSW_FAIL(TSW_E_IO, "%s: cannot read: %s; check the path and its permissions", path,
-                        strerror(errno));
-    text->size = fread(data, 1, TSW_INI_FILE_BYTES + 1, file);
-    const int error = ferror(file) ? errno : 0;
-    fclose(file);
-    data[text->size] = '\0';
-    if (error)
-        return TSW_FAIL(TSW_E_IO, "%s: cannot read: %s; name a text file", path, strerror(error));
-    if (text->size > TSW_INI_FILE_BYTES)
-        return TSW_FAIL(TSW_E_USAGE, "%s: larger than 1 MiB, the limit for a file of settings",
-                        path);
-    return TSW_OK;
-}
-
-/* Windows PowerShell and Notepad's "Unicode" write UTF-16. */
-static tsw_status convert_utf16(const char *path, tsw_bytes *text) {
-    if (strncmp(text->data, "\xff\xfe", 2) != 0 && strncmp(text->data, "\xfe\xff", 2) != 0)
-        return TSW_OK;
-    TSW_SCOPED(tsw_bytes) wide = *text;
-    *text = (tsw_bytes){0};
-    char *from = wide.data;
-    size_t from_left = wide.size, to_left = 2 * wide.size;
-    char *to = tsw_bytes_extend(text, to_left);
-    TSW_TRY(tsw_bytes_status(text));
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool converted = (intptr_t)converter != -1;
-    if (converted) {
-        converted = iconv(converter, &from, &from_left, &to, &to_left) != (size_t)-1;
-        iconv_close(converter);
-    }
-    if (!converted)
-        return TSW_FAIL(TSW_E_USAGE, "%s: cannot decode its UTF-16; save it as UTF-8", path);
-    text->size -= to_left;
-    *to = '\0';
-    return TSW_OK;
-}
-
-/* Text pasted from a web page brings no-break spaces, and joined files inner byte-order marks. */
-static void blank_out(char *text, const char *character) {
-    while ((text = strstr(text, character)))
-        memset(text, ' ', strlen(character));
-}
 
 /* Ctrl-Z ends a file from DOS. */
 static char *trim(char *text) {
@@ -120,20 +69,12 @@ static tsw_status take_line(char *line, tsw_ini_entry *entry, tsw_ini_handler ha
 
 tsw_status tsw_ini_read(const char *path, tsw_ini_handler handle, void *context) {
     TSW_SCOPED(tsw_bytes) text = {0};
-    TSW_TRY(read_file(path, &text));
-    TSW_TRY(convert_utf16(path, &text));
-    if (strlen(text.data) != text.size)
-        return TSW_FAIL(TSW_E_USAGE, "%s: not a text file: byte %zu is NUL", path,
-                        strlen(text.data));
-    blank_out(text.data, "\xef\xbb\xbf");
-    blank_out(text.data, "\xc2\xa0");
-
+    TSW_TRY(tsw_text_file_read(path, TSW_INI_FILE_BYTES >> 20, &text));
+    /* Text pasted from a web page brings no-break spaces. */
+    for (char *space = text.data; (space = strstr(space, "\xc2\xa0"));)
+        memset(space, ' ', 2);
     tsw_ini_entry entry = {.section = ""};
-    for (char *line = text.data, *next; *line; line = next) {
-        char *end = line + strcspn(line, "\r\n");
-        next = end + (*end == '\r');
-        next += *next == '\n';
-        *end = '\0';
+    for (char *rest = text.data, *line; (line = tsw_text_file_line(&rest));) {
         entry.line++;
         const tsw_status status = take_line(line, &entry, handle, context);
         if (status != TSW_OK)

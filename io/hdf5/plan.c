@@ -101,6 +101,8 @@ static bool is_expected(const tsw_model *model, const tsw_table *table) {
         return run && model->format == TSW_FORMAT_MASSIF;
     if (TSW_COMPARE_RESULT_TABLES(IS) false)
         return !run || (table == &results->outliers.table && model->format != TSW_FORMAT_MASSIF);
+    if (TSW_PREDICTION_RESULT_TABLES(IS) false)
+        return results->prediction.rows > 0;
 #undef IS
     return run && model->format != TSW_FORMAT_MASSIF;
 }

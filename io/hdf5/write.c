@@ -22,6 +22,7 @@ typedef struct {
     tsw_bytes cells;
     tsw_bytes planes;
     tsw_bytes scratch;
+    int64_t longest_piece_ns;
     tsw_bytes packed; /* not yet stored or sent */
 } worker;
 
@@ -37,6 +38,8 @@ typedef struct {
     atomic_bool has_structure; /* the datasets exist, so pieces can be stored */
     atomic_size_t next_mailbox, next_piece;
     size_t round_end;
+    tsw_phases_row planning; /* the phase's times before the first round */
+    int64_t structure_ns;
 } writer;
 
 static void writer_release(writer *w) {
@@ -108,6 +111,7 @@ static tsw_status work(void *context, size_t index) {
     /* Meanwhile the other threads pack, and keep what they have packed. */
     if (stores && index == 0 && !w->has_structure) {
         TSW_TRY(tsw_builder_start(&w->builder, &w->plan, w->path, w->output.fd));
+        w->structure_ns = w->builder.locked_ns;
         w->has_structure = true;
     }
     for (size_t rank; (rank = w->next_mailbox++) < (size_t)w->mail.count;)
@@ -119,7 +123,9 @@ static tsw_status work(void *context, size_t index) {
         if (next >= w->round_end)
             return TSW_OK;
         TSW_TRY(tsw_check_cancel());
+        const int64_t start_ns = tsw_now_ns();
         TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[next], self));
+        self->longest_piece_ns = tsw_max(self->longest_piece_ns, tsw_now_ns() - start_ns);
     }
 }
 
@@ -146,14 +152,22 @@ static size_t pieces_before_phases(const writer *w) {
     return count;
 }
 
-static tsw_status store_phases(writer *w) {
+/* A worker is one long task that shares out short pieces, so the loop's own timing would call all
+ * of it serial. What really is, is the planning and all time under libhdf5's lock. */
+static void time_phase(const writer *w) {
     const tsw_phases *phases = &w->job->model->run.phases;
-    if (w->job->phase) {
-        const tsw_phases_row times = tsw_job_phase_times(w->job);
-        phases->wall_ns[phases->rows - 1] = times.wall_ns;
-        phases->serial_ns[phases->rows - 1] = times.serial_ns + w->builder.locked_ns;
-        phases->longest_task_ns[phases->rows - 1] = times.longest_task_ns;
-    }
+    const size_t row = phases->rows - 1;
+    int64_t longest_ns = tsw_max(w->planning.longest_task_ns, w->structure_ns);
+    for (size_t i = 0; i < w->worker_count; i++)
+        longest_ns = tsw_max(longest_ns, w->workers[i].longest_piece_ns);
+    phases->wall_ns[row] = tsw_job_phase_times(w->job).wall_ns;
+    phases->serial_ns[row] = w->planning.serial_ns + w->builder.locked_ns;
+    phases->longest_task_ns[row] = longest_ns;
+}
+
+static tsw_status store_phases(writer *w) {
+    if (w->job->phase)
+        time_phase(w);
     for (size_t i = pieces_before_phases(w); i < w->plan.pieces.count; i++)
         TSW_TRY(pack_piece(&w->plan, w->plan.pieces.items[i], w->workers));
     return store_pieces(&w->builder, &w->workers->packed);
@@ -180,9 +194,7 @@ static tsw_status run_rounds(writer *w) {
 }
 
 static tsw_status write_file(tsw_job *job, const char *path) {
-    /* A loop of one task would be timed as serial. */
-    TSW_SCOPED(writer) w = {
-        .job = job, .path = path, .worker_count = (size_t)tsw_max(tsw_threads(), 2)};
+    TSW_SCOPED(writer) w = {.job = job, .path = path, .worker_count = (size_t)tsw_threads()};
     if (strcmp(path, "-") == 0)
         return TSW_FAIL(TSW_E_USAGE, "an HDF5 file cannot go to standard output; give -o a path");
     if (job->comm->rank == 0)
@@ -191,6 +203,7 @@ static tsw_status write_file(tsw_job *job, const char *path) {
     if (!w.workers)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_plan_make(&w.plan, job));
+    w.planning = tsw_job_phase_times(job);
     TSW_TRY(run_rounds(&w));
     if (job->comm->rank != 0)
         return TSW_OK;

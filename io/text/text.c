@@ -130,12 +130,7 @@ void tsw_put_double(tsw_bytes *out, double value) {
         if (strtod(text, NULL) == value)
             break;
     }
-    /* The host's locale may have another decimal point, of any length. */
-    const size_t whole = strspn(text, "-0123456789nul");
-    const size_t point = text[whole] ? strcspn(text + whole, "0123456789e") : 0;
-    tsw_bytes_append(out, text, whole);
-    tsw_bytes_puts(out, point ? "." : "");
-    tsw_bytes_puts(out, text + whole + point);
+    tsw_bytes_puts(out, text);
 }
 
 /* Three significant digits, in the largest unit that leaves at least 1. */

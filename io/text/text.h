@@ -6,7 +6,8 @@
 
 /* A quoted JSON string, safe inside an HTML script element too. */
 void tsw_put_json(tsw_bytes *out, const char *text);
-/* A JSON number that reads back exactly, in any locale; null if it is not finite. */
+/* A JSON number that reads back exactly, since a library call runs in the C locale; null if it is
+ * not finite. */
 void tsw_put_double(tsw_bytes *out, double value);
 /* For XML and HTML, in content or in a quoted attribute. */
 void tsw_put_xml(tsw_bytes *out, const char *text);

@@ -101,7 +101,7 @@ TEST(long_comments_and_sections_are_not_cut) {
     tsw_bytes_puts(&text, "4");
     assert_reads(text.data, text.size, ":3: longer than 196 bytes, the limit for a setting");
     tsw_bytes_printf(&text, "%*s", TSW_INI_FILE_BYTES, "");
-    assert_reads(text.data, text.size, ": larger than 1 MiB, the limit for a file of settings");
+    assert_reads(text.data, text.size, ": larger than 1 MiB, the limit for such a file");
 }
 
 TEST(a_mistake_is_reported_with_its_line) {

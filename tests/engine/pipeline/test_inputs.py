@@ -83,6 +83,15 @@ class Folders(Case):
         self.assertIn("prof_0.gz: starts with zero bytes", self.tsw("stats", ".", code=3).stderr)
 
 
+class Lists(Case):
+    def test_a_list_is_read_however_it_was_saved(self):
+        (self.dir / "é 0").write_bytes(FIRST)
+        (self.dir / "é 1").write_bytes(SECOND)
+        for encoding, end in [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]:
+            (self.dir / "list").write_bytes(f'é 0{end}# note{end} "é 1" '.encode(encoding))
+            self.assertEqual(attributes(self.analyze("@list"))["records"], 3 + 4)
+
+
 class Notes(Case):
     def test_routine_notes_are_kept_but_printed_only_under_verbose(self):
         for logs in (DATA / "otf2/posix-io", DATA / "legion/17.08-chain"):
