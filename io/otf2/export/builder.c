@@ -76,12 +76,13 @@ uint64_t tsw_otf2_builder_byte_metric(tsw_otf2_builder *builder, const char *nam
                            OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, unit);
 }
 
-uint64_t tsw_otf2_builder_metric_location(tsw_otf2_builder *builder, uint64_t name,
-                                          uint64_t process, uint64_t metric_class) {
-    const uint64_t location =
-        TSW_OTF2_DEFINE(builder, Location, name, OTF2_LOCATION_TYPE_METRIC, 0, process);
-    return TSW_OTF2_DEFINE(builder, MetricInstance, metric_class, location,
-                           OTF2_SCOPE_LOCATION_GROUP, process);
+void tsw_otf2_builder_metric_location(tsw_otf2_builder *builder, uint64_t name, uint64_t process) {
+    const uint64_t recorder[] = {
+        TSW_OTF2_METRIC_CLASS,
+        TSW_OTF2_DEFINE(builder, Location, name, OTF2_LOCATION_TYPE_METRIC, 0, process)};
+    if (builder->status == TSW_OK)
+        builder->status = tsw_otf2_define(&builder->model.trace, TSW_DEF_MetricClassRecorder, 0,
+                                          recorder, TSW_COUNT(recorder));
 }
 
 tsw_status tsw_otf2_builder_save(const tsw_otf2_builder *builder, tsw_job *job,

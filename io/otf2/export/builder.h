@@ -29,10 +29,10 @@ uint64_t tsw_otf2_builder_add(tsw_otf2_builder *builder, tsw_otf2_definition_kin
 /* A metric member that is a number of bytes until the next sample. */
 uint64_t tsw_otf2_builder_byte_metric(tsw_otf2_builder *builder, const char *name,
                                       const char *description);
-/* Adds a location that records a class of metrics for a process, and returns the metric to name in
- * its events. */
-uint64_t tsw_otf2_builder_metric_location(tsw_otf2_builder *builder, uint64_t name,
-                                          uint64_t process, uint64_t metric_class);
+enum { TSW_OTF2_METRIC_CLASS = 0 }; /* an export defines only one */
+/* Adds a location that records that class for a process. Its events name the class itself: an
+ * instance would say no more, and ViTE crashes on one. */
+void tsw_otf2_builder_metric_location(tsw_otf2_builder *builder, uint64_t name, uint64_t process);
 
 /* Fills in the content's definitions, and writes it. */
 tsw_status tsw_otf2_builder_save(const tsw_otf2_builder *builder, tsw_job *job,

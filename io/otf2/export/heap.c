@@ -6,8 +6,6 @@
 #include <otf2/otf2.h>
 #include <string.h>
 
-enum { METRIC_CLASS = 0 }; /* each location's own metric follows, in order */
-
 static tsw_status put_samples(void *context, uint64_t location, tsw_otf2_visitor write,
                               void *sink) {
     const tsw_trace *trace = context;
@@ -16,10 +14,9 @@ static tsw_status put_samples(void *context, uint64_t location, tsw_otf2_visitor
     if (trace->heap_inputs.measure[location] == TSW_MEASURE_XTREE)
         return TSW_OK;
     for (size_t i = own.begin; i < own.end; i++)
-        TSW_TRY(TSW_EMIT(write, sink, Metric, (uint64_t)samples->time[i],
-                         METRIC_CLASS + 1 + location, 3, OTF2_TYPE_UINT64, samples->heap_bytes[i],
-                         OTF2_TYPE_UINT64, samples->extra_bytes[i], OTF2_TYPE_UINT64,
-                         samples->stack_bytes[i]));
+        TSW_TRY(TSW_EMIT(write, sink, Metric, (uint64_t)samples->time[i], TSW_OTF2_METRIC_CLASS, 3,
+                         OTF2_TYPE_UINT64, samples->heap_bytes[i], OTF2_TYPE_UINT64,
+                         samples->extra_bytes[i], OTF2_TYPE_UINT64, samples->stack_bytes[i]));
     return TSW_OK;
 }
 
@@ -63,14 +60,14 @@ tsw_status tsw_otf2_export_heap(tsw_job *job, const char *path) {
     const uint64_t extra =
         tsw_otf2_builder_byte_metric(&builder, "heap_extra", "The allocator's overhead");
     const uint64_t stacks = tsw_otf2_builder_byte_metric(&builder, "stacks", "The threads' stacks");
-    TSW_OTF2_DEFINE(&builder, MetricClass, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_ABSTRACT, 3,
+    TSW_OTF2_DEFINE(&builder, MetricClass, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_UNKNOWN, 3,
                     heap, extra, stacks);
     for (size_t i = 0; i < trace->heap_inputs.rows; i++) {
         const tsw_heap_inputs_row input = tsw_heap_inputs_get(&trace->heap_inputs, i);
         const size_t process = tsw_lower_bound32(trace->nodes.node, trace->nodes.rows, input.node);
         tsw_otf2_builder_metric_location(
             &builder, tsw_otf2_builder_string(&builder, "%s", tsw_model_text(model, input.input)),
-            process, METRIC_CLASS);
+            process);
     }
     return tsw_otf2_builder_save(
         &builder, job, (tsw_otf2_content){.produce = put_samples, .context = &job->model->trace},

@@ -124,8 +124,6 @@ static void renumber_members(const tsw_otf2_numbering *numbering, uint64_t *grou
             renumber(numbering, TSW_FIELD_Region, members + i);
         else if (group[TSW_GROUP_TYPE] == OTF2_GROUP_TYPE_METRIC)
             renumber(numbering, TSW_FIELD_Metric, members + i);
-        else if (group[TSW_GROUP_TYPE] == TSW_GROUP_OF_PROCESSES)
-            renumber(numbering, TSW_FIELD_LocationGroup, members + i);
     if (merged)
         group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_GROUP;
 }

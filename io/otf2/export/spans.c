@@ -10,7 +10,7 @@
 
 #include <otf2/otf2.h>
 
-enum { METRIC_CLASS = 0, WINDOW = 0 };
+enum { WINDOW = 0 };
 
 /* The rows of a table, grouped by location and otherwise in order. */
 typedef struct {
@@ -22,7 +22,6 @@ typedef struct {
     const tsw_model *model;
     int32_t *lane;           /* by span */
     int32_t *first_location; /* by track, and then the number of locations */
-    uint64_t *metric;        /* by track, for memories */
     tsw_map memories;        /* id to location */
     grouping spans, waits;
     uint64_t waiting, ready; /* two regions, after those of the kinds */
@@ -30,7 +29,7 @@ typedef struct {
 } span_export;
 
 static void span_export_release(span_export *e) {
-    void *blocks[] = {e->lane,         e->first_location, e->metric,      e->spans.rows,
+    void *blocks[] = {e->lane,         e->first_location, e->spans.rows,
                       e->spans.begins, e->waits.rows,     e->waits.begins};
     for (size_t i = 0; i < TSW_COUNT(blocks); i++)
         tsw_free(blocks[i]);
@@ -87,8 +86,7 @@ static tsw_status arrange(span_export *e) {
     const tsw_trace *trace = &e->model->trace;
     e->lane = tsw_alloc(trace->spans.rows, sizeof *e->lane);
     e->first_location = tsw_alloc(trace->tracks.rows + 1, sizeof *e->first_location);
-    e->metric = tsw_alloc(trace->tracks.rows, sizeof *e->metric);
-    if (!e->lane || !e->first_location || !e->metric)
+    if (!e->lane || !e->first_location)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_parallel_for(trace->tracks.rows, find_lanes, e));
     for (size_t track = 0; track < trace->tracks.rows; track++) {
@@ -128,7 +126,7 @@ static void define_locations(const span_export *e, tsw_otf2_builder *builder) {
     const tsw_trace *trace = &e->model->trace;
     const uint64_t member =
         tsw_otf2_builder_byte_metric(builder, "memory_in_use", "Held by live instances");
-    TSW_OTF2_DEFINE(builder, MetricClass, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_ABSTRACT, 1,
+    TSW_OTF2_DEFINE(builder, MetricClass, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_UNKNOWN, 1,
                     member);
     for (size_t i = 0; i < trace->tracks.rows; i++) {
         const tsw_tracks_row track = tsw_tracks_get(&trace->tracks, i);
@@ -141,8 +139,7 @@ static void define_locations(const span_export *e, tsw_otf2_builder *builder) {
             const uint64_t text = lane ? tsw_otf2_builder_string(builder, "%s (%d)", name, lane + 1)
                                        : tsw_otf2_builder_string(builder, "%s", name);
             if (track.type == TSW_MEMORY)
-                e->metric[i] =
-                    tsw_otf2_builder_metric_location(builder, text, process, METRIC_CLASS);
+                tsw_otf2_builder_metric_location(builder, text, process);
             else
                 TSW_OTF2_DEFINE(builder, Location, text, OTF2_LOCATION_TYPE_CPU_THREAD, 0, process);
         }
@@ -262,7 +259,8 @@ static tsw_status put_lane(lane *l, size_t location) {
 
 static tsw_status put_live_bytes(const void *context, size_t track, int64_t ns, int64_t bytes) {
     const lane *l = context;
-    return TSW_EMIT(l->write, l->sink, Metric, timestamp(l->e, ns), l->e->metric[track], 1,
+    (void)track;
+    return TSW_EMIT(l->write, l->sink, Metric, timestamp(l->e, ns), TSW_OTF2_METRIC_CLASS, 1,
                     OTF2_TYPE_UINT64, bytes);
 }
 

@@ -3,6 +3,7 @@
 #include "io/otf2/export/writer.h"
 
 #include "io/otf2/export/encode.h"
+#include "io/otf2/export/matched_probes.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/parallel.h"
 
@@ -10,6 +11,11 @@
 #include <string.h>
 
 enum { EVENTS_BETWEEN_CANCEL_CHECKS = 1 << 18 };
+
+/* libotf2 gathers smaller writes in a buffer of this size. If writing out a full one fails, as on a
+ * full disk, it frees the buffer twice and crashes. Chunks of this size go past that buffer, and so
+ * a file that may be as long needs them. */
+enum { FILE_BUFFER_BYTES = 4 << 20 };
 
 typedef struct {
     size_t row; /* its definition */
@@ -32,6 +38,7 @@ typedef struct {
     OTF2_EvtWriter *events;
     OTF2_AttributeList *attributes;
     TSW_VEC(uint64_t) words;
+    tsw_otf2_probes probes;
 } sink;
 
 static void writer_release(writer *w) {
@@ -48,6 +55,7 @@ static void sink_release(sink *s) {
     if (s->attributes)
         OTF2_AttributeList_Delete(s->attributes);
     tsw_free(s->words.items);
+    tsw_otf2_probes_release(&s->probes);
 }
 
 /* libotf2 does not return every error that it meets while closing, so its handler is asked too. */
@@ -95,6 +103,10 @@ static tsw_status write_event(void *context, const tsw_otf2_event *given) {
     sink *s = context;
     location *totals = s->totals;
     tsw_otf2_event event = *given;
+    bool keep;
+    TSW_TRY(tsw_otf2_as_plain_receive(&s->probes, &event, &keep));
+    if (!keep)
+        return TSW_OK;
     if (event.timestamp < totals->last)
         event.timestamp = totals->last;
     totals->last = event.timestamp;
@@ -105,7 +117,7 @@ static tsw_status write_event(void *context, const tsw_otf2_event *given) {
     const size_t count = event.field_count + event.attribute_count * TSW_OTF2_ATTRIBUTE_WORDS;
     if (s->all->numbering.ids && count > 0) {
         TSW_TRY(TSW_RESERVE(&s->words, count));
-        event.fields = memcpy(s->words.items, given->fields, count * sizeof *given->fields);
+        event.fields = memcpy(s->words.items, event.fields, count * sizeof *event.fields);
         tsw_otf2_renumber_event(&s->all->numbering, &event, s->words.items);
     }
     const OTF2_ErrorCode code = tsw_otf2_encode_event(s->events, s->attributes, &event);
@@ -160,6 +172,23 @@ static bool comes_early(const writer *w, uint8_t kind) {
            kind == TSW_DEF_LocationGroup || kind == TSW_DEF_Location;
 }
 
+/* OTF2 3.2 can list ranks as processes. Older readers need the first location of each. */
+static tsw_status list_as_locations(const writer *w, uint64_t *group) {
+    TSW_SCOPED(tsw_map) rows = {0};
+    for (size_t i = w->locations.count; i-- > 0;) {
+        const size_t row = w->locations.items[i].row;
+        TSW_TRY(tsw_map_set(&rows, tsw_otf2_fields(&w->catalog, row)[TSW_LOCATION_GROUP],
+                            (int64_t)row));
+    }
+    group[TSW_GROUP_TYPE] = OTF2_GROUP_TYPE_COMM_LOCATIONS;
+    for (uint64_t *member = group + TSW_GROUP_MEMBERS;
+         member < group + TSW_GROUP_MEMBERS + group[TSW_GROUP_SIZE]; member++) {
+        const int64_t row = tsw_map_get(&rows, *member);
+        *member = row < 0 ? OTF2_UNDEFINED_LOCATION : tsw_otf2_fields(&w->catalog, (size_t)row)[0];
+    }
+    return TSW_OK;
+}
+
 static tsw_status write_stored(const writer *w, OTF2_GlobalDefWriter *out, bool early) {
     const tsw_model *model = w->content->definitions;
     const tsw_otf2_definitions *definitions = &model->trace.otf2_definitions;
@@ -178,6 +207,9 @@ static tsw_status write_stored(const writer *w, OTF2_GlobalDefWriter *out, bool 
             words.items[TSW_LOCATION_EVENTS] = w->locations.items[next++].events;
         if (w->numbering.ids)
             tsw_otf2_renumber_definition(&w->numbering, row, words.items);
+        if (definition.kind == TSW_DEF_Group &&
+            words.items[TSW_GROUP_TYPE] == TSW_GROUP_OF_PROCESSES)
+            TSW_TRY(list_as_locations(w, words.items));
         TSW_TRY(check(w, tsw_otf2_encode_definition(out, definition.kind, words.items,
                                                     tsw_model_text(model, definition.text))));
     }
@@ -224,18 +256,25 @@ static tsw_status list_locations(writer *w, uint64_t *chunk_bytes) {
     enum { MOST_WORD_BYTES = 9, SPARE_BYTES = 1024 };
     const tsw_model *model = w->content->definitions;
     *chunk_bytes = OTF2_CHUNK_SIZE_MIN;
+    size_t total_bytes = 0;
     for (size_t row = 0; row < model->trace.otf2_definitions.rows; row++) {
         const tsw_otf2_definitions_row d =
             tsw_otf2_definitions_get(&model->trace.otf2_definitions, row);
         const uint64_t *fields = tsw_otf2_fields(&w->catalog, row);
-        const size_t bytes = ((size_t)d.words + w->locations.count) * MOST_WORD_BYTES +
-                             strlen(tsw_model_text(model, d.text)) + SPARE_BYTES;
+        const size_t own_bytes =
+            ((size_t)d.words + 2) * MOST_WORD_BYTES + strlen(tsw_model_text(model, d.text));
+        /* Renumbering may merge a group with others, up to all locations. */
+        const size_t bytes = own_bytes + w->locations.count * MOST_WORD_BYTES + SPARE_BYTES;
+        total_bytes += own_bytes;
         while (*chunk_bytes < bytes && *chunk_bytes < OTF2_CHUNK_SIZE_MAX)
             *chunk_bytes *= 2;
         if (d.kind == TSW_DEF_Location && fields[0] != OTF2_UNDEFINED_LOCATION &&
             tsw_otf2_find(&w->catalog, TSW_FIELD_Location, fields[0]) == fields)
             TSW_TRY(TSW_PUSH(&w->locations, (location){row}));
     }
+    /* The zeros at the chunks' ends and the merged groups may each add as much again. */
+    if (3 * total_bytes >= FILE_BUFFER_BYTES && *chunk_bytes < FILE_BUFFER_BYTES)
+        *chunk_bytes = FILE_BUFFER_BYTES;
     return TSW_OK;
 }
 
@@ -245,9 +284,8 @@ static tsw_status open_archive(writer *w, const char *folder, const char *name) 
     uint64_t chunk_bytes;
     TSW_TRY(list_locations(w, &chunk_bytes));
     tsw_otf2_quiet();
-    w->archive =
-        OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
-                          chunk_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    w->archive = OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, FILE_BUFFER_BYTES,
+                                   chunk_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     TSW_TRY(check(w, w->archive ? OTF2_SUCCESS : OTF2_ERROR_INVALID));
     TSW_TRY(check(w, OTF2_Archive_SetFlushCallbacks(w->archive, &flushing, NULL)));
     TSW_TRY(check(w, OTF2_Archive_SetMemoryCallbacks(w->archive, &lending, w)));
