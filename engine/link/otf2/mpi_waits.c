@@ -56,6 +56,11 @@ static void store_wait(const tsw_matching *m, size_t row, size_t at) {
     waits->pattern[at] = calls->pattern[row];
     waits->start_ns[at] = tsw_enter_ns(m, row);
     waits->ready_ns[at] = waits->stop_ns[at] = tsw_min(arrival_ns, leave_ns);
+    /* MPI_Finalize has much work of its own, which may fill the time until the last rank comes. So
+     * unless it ends soon after, no time counts as lost; the path still goes to that rank. */
+    if (calls->pattern[row] == TSW_WAIT_FINALIZE &&
+        !tsw_ends_soon_after(waits->start_ns[at], arrival_ns, leave_ns))
+        waits->start_ns[at] = waits->ready_ns[at];
     if (arrival_ns > leave_ns || calls->post_span[partner] < 0) {
         waits->cause_kind[at] = TSW_LINK_UNKNOWN;
         waits->cause[at] = -1;

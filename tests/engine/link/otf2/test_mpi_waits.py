@@ -191,6 +191,14 @@ class CallsWithoutRecords(Case):
         self.assertEqual(set(causes(run)), {(pattern, "inferred") for pattern in patterns})
         self.assertEqual(faults(run), {})
 
+    def test_a_long_finalize_loses_no_time_but_leads_to_the_last_rank(self):
+        t = Trace(self.dir / "trace", [[0], [1]])
+        for node, (name, stop) in enumerate((("early", 100), ("late", 130))):
+            t.visit(node, 0, stop, name)
+            t.visit(node, stop, 300 - node, "MPI_Finalize")
+        run = self.analyze(t.close())
+        self.assertEqual((waits(run), path(run)), ({}, {"late": 130, "MPI_Finalize": 170}))
+
     def test_calls_of_one_name_on_two_communicators(self):
         t = Trace(self.dir / "trace", [[0], [1], [2], [3]])
         for node, (start, stop) in enumerate(((0, 105), (100, 105), (50, 905), (900, 905))):
