@@ -1,5 +1,6 @@
 /* The keys that flags, --config files and tsw_options_set share. */
 #include "engine/api/handles.h"
+#include "engine/whatif/scale.h"
 #include "io/file/ini.h"
 #include "io/text/values.h"
 
@@ -186,6 +187,8 @@ static tsw_status set_option(tsw_options *options, const char *key, const char *
     const option *which = find_option(key);
     if (!which)
         return refuse_key(key);
+    if (which->kind == SCALE)
+        TSW_TRY(tsw_scale_check(value)); /* now, and not after the logs have been read */
     TSW_OWNED char *copy = copy_string(value);
     if (!copy)
         return TSW_E_MEMORY;

@@ -4,6 +4,7 @@
 #include "engine/present/report/report.h"
 #include "engine/present/text/faults.h"
 #include "engine/present/text/render.h"
+#include "engine/present/whatif/prediction.h"
 #include "io/export/export.h"
 #include "io/file/output.h"
 #include "io/hdf5/store.h"
@@ -137,19 +138,33 @@ static tsw_status render_legacy(const tsw_model *model, tsw_layout layout, bool 
     return tsw_render_copy_matrix(model, out);
 }
 
+static tsw_status render_text(const tsw_model *model, tsw_detail detail, tsw_bytes *out) {
+    if (model->results.prediction.rows)
+        return tsw_render_prediction(model, detail, out);
+    if (model->is_diff)
+        return tsw_render_diff(model, detail, out);
+    return tsw_render_run(model, detail, out);
+}
+
+static tsw_status render_json(const tsw_model *model, tsw_bytes *out) {
+    if (model->results.prediction.rows)
+        return tsw_render_prediction_json(model, out);
+    if (model->is_diff)
+        return tsw_render_diff_json(model, out);
+    return tsw_put_results_json(out, model);
+}
+
 static tsw_status render_layout(const tsw_model *model, tsw_layout layout, bool verbose,
                                 tsw_bytes *out) {
-    const tsw_detail detail = layout == TSW_LAYOUT_SUMMARY ? TSW_DETAIL_SUMMARY
-                              : verbose                    ? TSW_DETAIL_VERBOSE
-                                                           : TSW_DETAIL_FULL;
     switch (layout) {
     case TSW_LAYOUT_SUMMARY:
+        return render_text(model, TSW_DETAIL_SUMMARY, out);
     case TSW_LAYOUT_STATS:
-        return (model->is_diff ? tsw_render_diff : tsw_render_run)(model, detail, out);
+        return render_text(model, verbose ? TSW_DETAIL_VERBOSE : TSW_DETAIL_FULL, out);
     case TSW_LAYOUT_WARNINGS:
         return tsw_render_notes(model, verbose, out);
     case TSW_LAYOUT_JSON:
-        return model->is_diff ? tsw_render_diff_json(model, out) : tsw_put_results_json(out, model);
+        return render_json(model, out);
     case TSW_LAYOUT_JUNIT:
         if (!model->is_diff)
             return TSW_FAIL(TSW_E_USAGE, "JUnit is a layout for a comparison, not for one run");
