@@ -228,22 +228,25 @@ static tsw_status trim_path(tsw_job *job) {
 /* Makes the run as long as the nodes that are left, as if only their logs had been read. A log with
  * launches lasts from 0 until its last record; any other is as long as its spans. Spans beyond a
  * trim may not have been loaded, so they say nothing about that side. */
-static void fit_window_to_nodes(const tsw_settings *settings, tsw_model *model) {
+static tsw_status fit_window_to_nodes(tsw_job *job) {
+    tsw_model *model = job->model;
     const tsw_trace *trace = &model->trace;
-    int64_t start_ns = model->stop_ns, stop_ns = model->start_ns;
+    enum { NEGATED_START, STOP, HAS_LAUNCHES };
+    int64_t most[] = {-model->stop_ns, model->start_ns, trace->launches.rows > 0};
     for (size_t i = 0; i < trace->spans.rows; i++) {
-        start_ns = tsw_min(start_ns, trace->spans.start_ns[i]);
-        stop_ns = tsw_max(stop_ns, trace->spans.stop_ns[i]);
+        most[NEGATED_START] = tsw_max(most[NEGATED_START], -trace->spans.start_ns[i]);
+        most[STOP] = tsw_max(most[STOP], trace->spans.stop_ns[i]);
     }
     for (size_t i = 0; i < trace->nodes.rows; i++)
-        stop_ns = tsw_max(stop_ns, trace->nodes.known_until_ns[i]);
-    if (start_ns >= stop_ns)
-        return;
-    const bool has_launches = trace->launches.rows > 0;
-    if (!has_launches && !settings->has_start_trim)
-        model->start_ns = tsw_max(model->start_ns, start_ns);
-    if (has_launches || !settings->has_stop_trim)
-        model->stop_ns = tsw_min(model->stop_ns, stop_ns);
+        most[STOP] = tsw_max(most[STOP], trace->nodes.known_until_ns[i]);
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, most, TSW_COUNT(most)));
+    if (-most[NEGATED_START] >= most[STOP])
+        return TSW_OK;
+    if (!most[HAS_LAUNCHES] && !job->settings->has_start_trim)
+        model->start_ns = tsw_max(model->start_ns, -most[NEGATED_START]);
+    if (most[HAS_LAUNCHES] || !job->settings->has_stop_trim)
+        model->stop_ns = tsw_min(model->stop_ns, most[STOP]);
+    return TSW_OK;
 }
 
 static tsw_status narrow_window(const trimmer *t, tsw_model *model) {
@@ -284,6 +287,6 @@ tsw_status tsw_trim(tsw_job *job) {
     TSW_TRY(narrow_window(&t, model));
     TSW_TRY(trim_trace(&t));
     if (model->trace.nodes.rows < all_nodes)
-        fit_window_to_nodes(settings, model);
+        TSW_TRY(fit_window_to_nodes(job));
     return trim_path(job);
 }
