@@ -9,12 +9,16 @@ enum { BATCH_EVENTS = 1024 };
 enum { UINT8 = 1, UINT16, UINT32, UINT64, INT8, INT16, INT32, INT64, FLOAT, DOUBLE, STRING };
 
 typedef struct {
+    uint64_t now;
+    int64_t stamps;      /* so far */
+    const int64_t *wild; /* the number of the next that is wild; the list ends with -1 */
+} file_clock;
+
+typedef struct {
     const tsw_otf2_decoding *task;
     tsw_otf2_log batch;
     TSW_VEC(uint64_t) attributes; /* of the next event */
-    uint64_t now;
-    int64_t stamps;
-    const int64_t *wild, *wild_end;
+    file_clock clock;
     int64_t unknown;
 } decoder;
 
@@ -77,8 +81,8 @@ static tsw_status take_attributes(decoder *d, tsw_otf2_body *body) {
 
 /* Sets *first to the first field, and appends the others and the attributes to the batch's words.
  */
-static tsw_status take_fields(decoder *d, tsw_otf2_body *body, tsw_otf2_event_kind kind,
-                              uint64_t *first) {
+static inline tsw_status take_fields(decoder *d, tsw_otf2_body *body, tsw_otf2_event_kind kind,
+                                     uint64_t *first) {
     tsw_otf2_event_words *words = &d->batch.words;
     const uint8_t *type = tsw_otf2_event_signatures[kind].fields;
     /* A valid field takes a byte at least; the first that is not ends an array. */
@@ -115,62 +119,72 @@ static tsw_status hand_on(decoder *d) {
 }
 
 /* The events after a wild timestamp keep the time of those before it. */
-static inline void take_timestamp(decoder *d, uint64_t ticks) {
-    if (d->wild < d->wild_end && *d->wild == d->stamps)
-        d->wild++;
+static inline void take_timestamp(file_clock *c, tsw_otf2_corrections *corrections,
+                                  uint64_t ticks) {
+    if (c->stamps++ == *c->wild)
+        c->wild++;
     else
-        d->now = tsw_otf2_global_time(d->task->corrections, ticks);
-    d->stamps++;
+        c->now = tsw_otf2_global_time(corrections, ticks);
 }
 
-/* Any record but a plain Enter or Leave. It takes a copy of the body, so that the caller's stays in
- * registers. */
-static tsw_status take_other(decoder *d, uint8_t marker, tsw_otf2_body body, bool *valid) {
-    const uint8_t known = tsw_otf2_kind_of_marker[marker];
-    const size_t words_before = d->batch.words.rows;
-    uint64_t first = 0;
-    if (known) {
-        TSW_TRY(take_fields(d, &body, known - 1, &first));
-    } else if (marker == TSW_MARK_ATTRIBUTES) {
-        TSW_TRY(take_attributes(d, &body));
-    } else {
+/* Takes Enters and Leaves for as long as they come. It works on copies, which stay in registers. */
+static inline void take_plain_events(decoder *d, tsw_otf2_block *block) {
+    const tsw_otf2_events events = d->batch.events;
+    tsw_otf2_corrections *corrections = d->task->corrections;
+    file_clock c = d->clock;
+    size_t row = events.rows;
+    for (tsw_otf2_plain_event event; row < BATCH_EVENTS && tsw_otf2_next_plain_event(block, &event);
+         row++) {
+        if (event.has_timestamp)
+            take_timestamp(&c, corrections, event.timestamp);
+        events.field[row] =
+            (uint32_t)tsw_otf2_global_id(&corrections->mappings[TSW_FIELD_Region], event.region);
+        events.timestamp[row] = c.now;
+        events.words[row] = 0;
+        events.kind[row] = event.kind;
+    }
+    d->batch.events.rows = row;
+    d->clock = c;
+}
+
+static inline tsw_status take_record(decoder *d, tsw_otf2_record *record) {
+    if (record->has_timestamp)
+        take_timestamp(&d->clock, d->task->corrections, record->timestamp);
+    if (record->marker == TSW_MARK_ATTRIBUTES)
+        return take_attributes(d, &record->body);
+    const int kind = tsw_otf2_kind_of_marker[record->marker] - 1;
+    if (kind < 0) {
         d->unknown++;
         d->attributes.count = 0;
+        return TSW_OK;
     }
-    *valid = !body.invalid;
-    if (!known || body.invalid)
+    const size_t words_before = d->batch.words.rows;
+    uint64_t first = 0;
+    TSW_TRY(take_fields(d, &record->body, kind, &first));
+    if (record->body.invalid)
         return TSW_OK;
     const int32_t words = (int32_t)(d->batch.words.rows - words_before);
     return tsw_otf2_events_push(&d->batch.events,
-                                (tsw_otf2_events_row){known - 1, d->now, first, words});
+                                (tsw_otf2_events_row){kind, d->clock.now, first, words});
 }
 
 static tsw_status decode_block(void *context, tsw_otf2_block *given) {
     decoder *d = context;
-    tsw_otf2_block block = *given;
-    tsw_otf2_record record;
-    for (const uint8_t *start = block.next; tsw_otf2_next_record(&block, true, &record);
-         start = block.next) {
-        if (record.has_timestamp)
-            take_timestamp(d, record.timestamp);
-        const int kind = tsw_otf2_kind_of_marker[record.marker] - 1;
-        bool valid;
-        if ((kind == TSW_ON_Enter || kind == TSW_ON_Leave) && d->attributes.count == 0) {
-            const uint64_t region = take_id(d, &record.body, TSW_FIELD_Region);
-            valid = !record.body.invalid;
-            if (valid)
-                TSW_TRY(tsw_otf2_events_push(&d->batch.events,
-                                             (tsw_otf2_events_row){kind, d->now, region}));
-        } else {
-            TSW_TRY(take_other(d, record.marker, record.body, &valid));
-        }
-        if (!valid) {
+    tsw_otf2_block block = *given; /* a copy stays in registers */
+    while (block.state == TSW_BLOCK_OPEN) {
+        if (d->attributes.count == 0)
+            take_plain_events(d, &block);
+        if (d->batch.events.rows >= BATCH_EVENTS)
+            TSW_TRY(hand_on(d));
+        const uint8_t *start = block.next;
+        tsw_otf2_record record;
+        if (!tsw_otf2_next_record(&block, true, &record))
+            break;
+        TSW_TRY(take_record(d, &record));
+        if (record.body.invalid) {
             block.next = start;
             block.state = TSW_BLOCK_CORRUPT;
-            break;
         }
-        if (d->batch.events.rows == BATCH_EVENTS)
-            TSW_TRY(hand_on(d));
     }
     *given = block;
     return TSW_OK;
@@ -180,11 +194,13 @@ tsw_status tsw_otf2_decode_events(tsw_job *job, const tsw_otf2_decoding *decodin
                                   tsw_otf2_decoded *decoded) {
     const tsw_otf2_scan *scan = decoding->scan;
     TSW_SCOPED(decoder) d = {decoding, tsw_otf2_log_empty()};
-    d.now = tsw_otf2_global_time(decoding->corrections, scan->first.ticks);
-    if (scan->wild.count > 0) {
-        d.wild = scan->wild.items;
-        d.wild_end = d.wild + scan->wild.count;
-    }
+    TSW_LOCAL_VEC(int64_t, wild);
+    for (size_t i = 0; i < scan->wild.count; i++)
+        TSW_TRY(TSW_PUSH(&wild, scan->wild.items[i]));
+    TSW_TRY(TSW_PUSH(&wild, -1));
+    d.clock = (file_clock){tsw_otf2_global_time(decoding->corrections, scan->first.ticks),
+                           .wild = wild.items};
+    TSW_TRY(tsw_table_reserve(&d.batch.events.table, BATCH_EVENTS));
     TSW_TRY(tsw_otf2_read_file(job, decoding->path, decoding->chunk_bytes, decode_block, &d,
                                &decoded->frames));
     decoded->unknown = d.unknown;

@@ -160,6 +160,33 @@ static inline bool tsw_otf2_next_record(tsw_otf2_block *block, bool events,
     return true;
 }
 
+/* Most records are an Enter or a Leave with a timestamp of its own or none, written by a
+ * little-endian machine. This takes such a record at a fraction of the general cost, and leaves any
+ * other, and those near the end of the block, to tsw_otf2_next_record. */
+typedef struct {
+    bool has_timestamp;
+    uint64_t timestamp;
+    tsw_otf2_event_kind kind;
+    uint32_t region; /* the local id */
+} tsw_otf2_plain_event;
+
+static inline bool tsw_otf2_next_plain_event(tsw_otf2_block *block, tsw_otf2_plain_event *event) {
+    enum { ENTER = 12, LEAVE, LONGEST = 1 + sizeof(uint64_t) + 2 + sizeof(uint32_t) };
+    const uint8_t *data = block->next;
+    if (block->end - data <= LONGEST || block->big_endian)
+        return false;
+    event->has_timestamp = data[0] == TSW_MARK_TIMESTAMP;
+    event->timestamp = tsw_otf2_load(false, data + 1, sizeof(uint64_t));
+    if (event->has_timestamp)
+        data += 1 + sizeof(uint64_t);
+    if ((uint8_t)(data[0] - ENTER) > LEAVE - ENTER || data[1] > sizeof(uint32_t))
+        return false;
+    event->kind = TSW_ON_Enter + (data[0] - ENTER);
+    event->region = (uint32_t)tsw_otf2_load(false, data + 2, data[1]);
+    block->next = data + 2 + data[1];
+    return true;
+}
+
 /* Takes records from the block until there is none. It may also mark the block as corrupt. */
 typedef tsw_status (*tsw_otf2_block_reader)(void *context, tsw_otf2_block *block);
 

@@ -6,14 +6,17 @@
 // clang-format off
 #define LABEL(name, label, ...) label,
 #define FIELD(type, index) TSW_FIELD_##type,
-#define SIGNATURE(name, label, code, ...) \
-    {code, {TSW_EACH_FIELD(FIELD, ##__VA_ARGS__) TSW_FIELD_END}},
+#define PLUS_ONE(type, index) + 1 // NOLINT(bugprone-macro-parentheses)
+#define FIXED(name, label, code, ...) \
+    {code, {TSW_EACH_FIELD(FIELD, ##__VA_ARGS__) TSW_FIELD_END}, \
+     0 TSW_EACH_FIELD(PLUS_ONE, ##__VA_ARGS__)},
+#define WITH_ARRAY(name, label, code, ...) {code, {TSW_EACH_FIELD(FIELD, __VA_ARGS__) TSW_FIELD_END}},
 
 const char *const tsw_otf2_event_labels[] = {TSW_OTF2_EVENT_KINDS(LABEL, LABEL) NULL};
 const char *const tsw_otf2_definition_labels[] = {TSW_OTF2_DEFINITION_KINDS(LABEL, LABEL) NULL};
-const tsw_otf2_signature tsw_otf2_event_signatures[] = {TSW_OTF2_EVENT_KINDS(SIGNATURE, SIGNATURE)};
+const tsw_otf2_signature tsw_otf2_event_signatures[] = {TSW_OTF2_EVENT_KINDS(FIXED, WITH_ARRAY)};
 const tsw_otf2_signature tsw_otf2_definition_signatures[] = {
-    TSW_OTF2_DEFINITION_KINDS(SIGNATURE, SIGNATURE)};
+    TSW_OTF2_DEFINITION_KINDS(FIXED, WITH_ARRAY)};
 // clang-format on
 
 tsw_status tsw_otf2_inconsistent(void) {
@@ -23,6 +26,8 @@ tsw_status tsw_otf2_inconsistent(void) {
 
 size_t tsw_otf2_measure(const tsw_otf2_signature *signature, const uint64_t *fields,
                         size_t available) {
+    if (signature->words > 0)
+        return signature->words <= available ? signature->words : SIZE_MAX;
     size_t fixed = 0;
     while (signature->fields[fixed] < TSW_FIELD_Each)
         fixed++;

@@ -33,6 +33,7 @@ enum { TSW_OTF2_MOST_FIELDS = 10, TSW_OTF2_ATTRIBUTE_WORDS = 3 };
 typedef struct {
     uint8_t code; /* the third column of kinds.h */
     uint8_t fields[TSW_OTF2_MOST_FIELDS + 1];
+    uint8_t words; /* that its fields take; 0 if it has none, or ends in an array */
 } tsw_otf2_signature;
 
 extern const tsw_otf2_signature tsw_otf2_event_signatures[TSW_ON_COUNT];

@@ -70,8 +70,16 @@ static inline tsw_status note_timestamp(scanner *s, uint64_t ticks) {
 static tsw_status scan_block(void *context, tsw_otf2_block *given) {
     scanner *s = context;
     tsw_otf2_block block = *given; /* a copy stays in registers */
-    tsw_otf2_record record;
-    while (tsw_otf2_next_record(&block, true, &record)) {
+    for (;;) {
+        tsw_otf2_plain_event event;
+        while (tsw_otf2_next_plain_event(&block, &event)) {
+            if (event.has_timestamp)
+                TSW_TRY(note_timestamp(s, event.timestamp));
+            tsw_otf2_count_event(&s->scan->counts, event.kind);
+        }
+        tsw_otf2_record record;
+        if (!tsw_otf2_next_record(&block, true, &record))
+            break;
         if (record.has_timestamp)
             TSW_TRY(note_timestamp(s, record.timestamp));
         const uint8_t known = tsw_otf2_kind_of_marker[record.marker];

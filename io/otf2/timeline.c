@@ -73,9 +73,12 @@ static void note_pause(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
     }
 }
 
+/* These run for nearly every event, and the compiler would not inline them by itself. */
+#define HOT static inline __attribute__((always_inline))
+
 /* `event` may be NULL. */
-static inline tsw_status enter(tsw_otf2_timeline *t, tsw_otf2_region region, int32_t context,
-                               bool sampled, const tsw_otf2_event *event) {
+HOT tsw_status enter(tsw_otf2_timeline *t, tsw_otf2_region region, int32_t context, bool sampled,
+                     const tsw_otf2_event *event) {
     tsw_otf2_position *at = &t->at;
     at->faults[TSW_OTF2_UNDEFINED] += !region.defined;
     if (at->frames.count == 0) {
@@ -92,7 +95,7 @@ static inline tsw_status enter(tsw_otf2_timeline *t, tsw_otf2_region region, int
     return tsw_otf2_links_enter(&t->links, event);
 }
 
-static inline tsw_status close_innermost(tsw_otf2_timeline *t) {
+HOT tsw_status close_innermost(tsw_otf2_timeline *t) {
     tsw_otf2_position *at = &t->at;
     const tsw_otf2_frame *frame = &at->frames.items[at->frames.count - 1];
     end_span(t, frame->span, at->now_ns);
@@ -122,7 +125,7 @@ static tsw_status close_overlapped(tsw_otf2_timeline *t, size_t place) {
     return close_innermost(t);
 }
 
-static inline tsw_status leave(tsw_otf2_timeline *t, int32_t kind, const tsw_otf2_event *event) {
+HOT tsw_status leave(tsw_otf2_timeline *t, int32_t kind, const tsw_otf2_event *event) {
     const uint64_t task = event ? tsw_otf2_task_of(t->at.layout, event) : 0;
     size_t place;
     TSW_TRY(tsw_otf2_nesting_find(&t->nesting, (tsw_otf2_open_region){kind, task}, &place));
@@ -235,7 +238,8 @@ static tsw_open_regions_row innermost_open(const tsw_otf2_timeline *t) {
                                   (int32_t)tsw_map_get(&t->senders, (uint64_t)frame->kind)};
 }
 
-static tsw_status other_event(tsw_otf2_timeline *t, const tsw_otf2_event *event) {
+static __attribute__((noinline)) tsw_status other_event(tsw_otf2_timeline *t,
+                                                        const tsw_otf2_event *event) {
     const tsw_otf2_event_kind kind = event->kind;
     if (kind == TSW_ON_Enter || kind == TSW_ON_Leave ||
         (kind >= TSW_ON_CallingContextEnter && kind <= TSW_ON_CallingContextSample))

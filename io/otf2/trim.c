@@ -5,7 +5,7 @@
 
 static bool has_events_to_trim(const tsw_job *job) {
     const tsw_settings *settings = job->settings;
-    return job->model->trace.otf2_definitions.rows > 0 &&
+    return job->model->trace.otf2_definitions.rows > 0 && !settings->results_only &&
            (settings->has_start_trim || settings->has_stop_trim || settings->node_range_count > 0);
 }
 

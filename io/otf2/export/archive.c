@@ -34,7 +34,7 @@ tsw_status tsw_export_otf2(tsw_job *job, const char *path) {
     for (size_t i = 0; i < trace->otf2_streams.rows; i++)
         TSW_TRY(tsw_map_set(&s.streams, trace->otf2_streams.location[i], (int64_t)i));
     const bool trimmed = *tsw_otf2_property(model, TSW_OTF2_TRIMMED) != '\0';
-    return tsw_otf2_save(job, &(tsw_otf2_content){model, trimmed, trimmed, replay, &s}, path);
+    return tsw_otf2_save(job, (tsw_otf2_content){model, trimmed, trimmed, replay, &s}, path);
 }
 
 #else

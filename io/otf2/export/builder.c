@@ -92,6 +92,6 @@ tsw_status tsw_otf2_builder_save(const tsw_otf2_builder *builder, tsw_job *job,
         return TSW_FAIL(TSW_E_INPUT, "%s: the run has nothing to show over time", path);
     content.definitions = &builder->model;
     content.fit_clock = true;
-    return tsw_otf2_save(job, &content, path);
+    return tsw_otf2_save(job, content, path);
 }
 #endif

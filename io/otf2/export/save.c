@@ -176,7 +176,7 @@ static tsw_status commit(const place *p, const char *fresh) {
     return TSW_OK;
 }
 
-tsw_status tsw_otf2_save(tsw_job *job, const tsw_otf2_content *content, const char *path) {
+tsw_status tsw_otf2_save(tsw_job *job, tsw_otf2_content content, const char *path) {
     TSW_SCOPED(place) p = {0};
     TSW_SCOPED(tsw_bytes) fresh = {0};
     TSW_TRY(locate(&p, path));
@@ -184,7 +184,8 @@ tsw_status tsw_otf2_save(tsw_job *job, const tsw_otf2_content *content, const ch
     TSW_TRY(make_temporary(&p));
     tsw_bytes_printf(&fresh, "%s/new", p.temporary.text);
     TSW_TRY(tsw_bytes_status(&fresh));
-    TSW_TRY(tsw_otf2_write(content, fresh.data, p.name.text, path));
+    content.slice = tsw_model_fact_text(job->model, "slice");
+    TSW_TRY(tsw_otf2_write(&content, fresh.data, p.name.text, path));
     TSW_TRY(tsw_check_cancel());
     TSW_TRY(check_place(&p, job->settings->force));
     return commit(&p, fresh.data);

@@ -247,6 +247,8 @@ static tsw_status write_properties(const writer *w) {
         const char *value = tsw_model_text(model, properties->value[i]);
         TSW_TRY(check(w, set_property(w->archive, name, value)));
     }
+    if (w->content->slice)
+        return check(w, set_property(w->archive, "TRACESWEEP::SLICE", w->content->slice));
     return TSW_OK;
 }
 

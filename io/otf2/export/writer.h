@@ -13,6 +13,7 @@ typedef struct {
     /* Hands a location's events to `write`, in order. Called from many threads. */
     tsw_status (*produce)(void *context, uint64_t location, tsw_otf2_visitor write, void *sink);
     void *context;
+    const char *slice; /* if it is one, of what; set by tsw_otf2_save */
 } tsw_otf2_content;
 
 /* Writes FOLDER/NAME.otf2 and what goes with it. `shown` is the path for messages. */
@@ -20,7 +21,7 @@ tsw_status tsw_otf2_write(const tsw_otf2_content *content, const char *folder, c
                           const char *shown);
 
 /* Writes the content where the user asked for it, whole or not at all. */
-tsw_status tsw_otf2_save(tsw_job *job, const tsw_otf2_content *content, const char *path);
+tsw_status tsw_otf2_save(tsw_job *job, tsw_otf2_content content, const char *path);
 
 /* A paradigm may have one list of locations, and no communicator may name it. Where that is not so,
  * its lists become subsets of a new one. */
