@@ -103,6 +103,34 @@ static tsw_status order_track(void *context, size_t track) {
     return TSW_OK;
 }
 
+typedef struct {
+    const tsw_trace *trace;
+    int32_t *tracks; /* by wait */
+} track_lookup;
+
+static tsw_status look_up_tracks(void *context, size_t begin, size_t end) {
+    const track_lookup *lookup = context;
+    for (size_t row = begin; row < end; row++)
+        lookup->tracks[row] = lookup->trace->spans.track[lookup->trace->waits.span[row]];
+    return TSW_OK;
+}
+
+/* A counting sort of the waits into `order`. The look-ups miss the cache, and so go in parallel. */
+static tsw_status group_by_track(const tsw_trace *trace, size_t *begins, uint32_t *order) {
+    const size_t count = trace->waits.rows;
+    TSW_OWNED int32_t *tracks = tsw_alloc(count, sizeof *tracks);
+    if (!tracks)
+        return TSW_E_MEMORY;
+    TSW_TRY(tsw_parallel_ranges(count, TSW_GRAIN, look_up_tracks, &(track_lookup){trace, tracks}));
+    for (size_t row = 0; row < count; row++)
+        begins[tracks[row] + 2]++;
+    for (size_t track = 2; track < trace->tracks.rows + 2; track++)
+        begins[track] += begins[track - 1];
+    for (size_t row = 0; row < count; row++)
+        order[begins[tracks[row] + 1]++] = (uint32_t)row;
+    return TSW_OK;
+}
+
 tsw_status tsw_order_waits(tsw_trace *trace) {
     tsw_waits *waits = &trace->waits;
     const size_t tracks = trace->tracks.rows;
@@ -111,12 +139,7 @@ tsw_status tsw_order_waits(tsw_trace *trace) {
     TSW_OWNED uint32_t *order = tsw_alloc(waits->rows, sizeof *order);
     if (!begins || !kept || !order)
         return TSW_E_MEMORY;
-    for (size_t row = 0; row < waits->rows; row++)
-        begins[trace->spans.track[waits->span[row]] + 2]++;
-    for (size_t track = 2; track < tracks + 2; track++)
-        begins[track] += begins[track - 1];
-    for (size_t row = 0; row < waits->rows; row++)
-        order[begins[trace->spans.track[waits->span[row]] + 1]++] = (uint32_t)row;
+    TSW_TRY(group_by_track(trace, begins, order));
     TSW_TRY(tsw_parallel_for(tracks, order_track, &(ordering){waits, order, begins, kept}));
     size_t count = 0;
     bool moved = false;
