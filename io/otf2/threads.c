@@ -149,7 +149,7 @@ tsw_status tsw_otf2_threads_enter(tsw_otf2_links *links) {
     tsw_thread_syncs_row sync = threads->starting;
     sync.span = frame->span;
     sync.stop_ns = links->at->now_ns;
-    sync.start_ns = sync.type == TSW_SYNC_TEAM_START ? links->boundary_ns : sync.stop_ns;
+    sync.start_ns = links->boundary_ns;
     return tsw_otf2_add_sync(links, sync);
 }
 

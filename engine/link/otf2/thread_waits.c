@@ -85,25 +85,29 @@ static tsw_status match_barriers(threads *t) {
     return TSW_OK;
 }
 
+/* For the start of a team or thread: when its location's last region ended, or its first span
+ * began. */
+static int64_t unused_since(const threads *t, size_t row) {
+    const tsw_spans *spans = &t->process->trace->spans;
+    if (t->syncs->start_ns[row] > -TSW_TIME_LIMIT / 2)
+        return t->syncs->start_ns[row];
+    const size_t track = (size_t)tsw_sync_track(t->process, row);
+    return spans->start_ns[tsw_track_rows(spans->track, spans->rows, track).begin];
+}
+
 /* A worker is idle from the end of its last team until the next is forked. OMPT shows that time
  * within the last team's closing barrier, which only the thread that forked it leaves at once. */
 static tsw_status begin_team(const threads *t, size_t row, tsw_signal fork) {
     tsw_process *p = t->process;
-    const tsw_spans *spans = &p->trace->spans;
     const tsw_thread_syncs_row sync = tsw_thread_syncs_get(t->syncs, row);
     int32_t idle_span = sync.span;
-    int64_t idle_ns = sync.start_ns;
+    int64_t idle_ns = unused_since(t, row);
     if (row > p->own.begin && t->syncs->type[row - 1] == TSW_SYNC_OMP_BARRIER &&
         tsw_sync_track(p, row - 1) == tsw_sync_track(p, row) &&
         t->syncs->stop_ns[row - 1] > fork.ns) {
         idle_span = t->syncs->span[row - 1];
         idle_ns = arrival_of(t, row - 1)->exit_ns;
     }
-    /* Before its first team, it is idle for as long as it has spans. */
-    if (idle_ns < -TSW_TIME_LIMIT / 2)
-        idle_ns =
-            spans->start_ns
-                [tsw_track_rows(spans->track, spans->rows, (size_t)tsw_sync_track(p, row)).begin];
     TSW_TRY(tsw_process_wait(p, idle_span, TSW_WAIT_OMP_IDLE, idle_ns, fork));
     TSW_TRY(tsw_process_begin(p, sync.span, TSW_WAIT_THREAD, fork));
     TSW_TRY(tsw_process_signal(p, row, fork));
@@ -183,9 +187,14 @@ static tsw_status wait_for(const threads *t, size_t row, int32_t signal) {
     if (inferred && sync.type <= TSW_SYNC_CONDITION && cause.ns <= sync.start_ns)
         return TSW_OK;
     TSW_TRY(tsw_process_signal(p, row, cause));
-    TSW_TRY(tsw_process_waiter(p, row, sync.span, sync.start_ns, sync.stop_ns, inferred));
-    if (sync.type == TSW_SYNC_THREAD_START)
+    if (sync.type == TSW_SYNC_THREAD_START) {
+        /* A new location exists only once its thread is created; a tracer may also reuse one. */
+        const int64_t unused_ns = unused_since(t, row);
+        const int64_t begun_ns = cause.ns <= unused_ns ? unused_ns : sync.stop_ns;
+        TSW_TRY(tsw_process_waiter(p, row, sync.span, unused_ns, begun_ns, inferred));
         return tsw_process_begin(p, sync.span, TSW_WAIT_THREAD, cause);
+    }
+    TSW_TRY(tsw_process_waiter(p, row, sync.span, sync.start_ns, sync.stop_ns, inferred));
     return tsw_process_wait(p, sync.span,
                             sync.type == TSW_SYNC_LOCK ? TSW_WAIT_LOCK : TSW_WAIT_THREAD,
                             sync.start_ns, cause);

@@ -49,6 +49,15 @@ class Planted(Case):
                 total(self.analyze(DATA / "otf2" / name), "omp_idle"), 3 * 2 * 50, name
             )
 
+    def test_halving_late_work_gains_half_of_it(self):
+        for run, name, gain_ms in (
+            (RERUNS / "waits-all", "late_*", 18 * 100),
+            (DATA / "otf2" / "openmp-pomp", "extra_work", 3 * 25),
+            (DATA / "cases" / "gpu-sync-cuda", "kernel_a", 40),
+        ):
+            said = json.loads(self.tsw("whatif", run, "--scale", f"{name}=0.5", "--json").stdout)
+            self.assert_near(said["observed_ns"] - said["predicted_ns"], gain_ms, name)
+
     def test_a_late_start(self):
         found = waits(self.analyze(RERUNS / "late-start"))
         for node in (0, 1, 3):
