@@ -7,7 +7,8 @@
 // clang-format off
 #define TSW_VERDICTS(L)                                                                        \
     L(TSW_NO_REGRESSION, "no_regression") L(TSW_REGRESSION, "regression")                      \
-    L(TSW_IMPROVEMENT, "improvement") L(TSW_NOT_COMPARABLE, "not_comparable")
+    L(TSW_IMPROVEMENT, "improvement") L(TSW_NOT_COMPARABLE, "not_comparable")                  \
+    L(TSW_INCONCLUSIVE, "inconclusive")
 
 #define TSW_BASES(L)                                                                           \
     L(TSW_BASIS_PATH, "critical_path") L(TSW_BASIS_RUNNING, "running_time")                    \
@@ -17,7 +18,11 @@
     L(TSW_SAME, "same") L(TSW_HIGHER, "higher") L(TSW_LOWER, "lower")                          \
     L(TSW_APPEARED, "appeared") L(TSW_VANISHED, "vanished")
 
-#define TSW_COMPARE_ENUMS(E) E(verdict, TSW_VERDICTS) E(basis, TSW_BASES) E(trend, TSW_TRENDS)
+#define TSW_SCALINGS(L)                                                                        \
+    L(TSW_NO_SCALING, "none") L(TSW_STRONG_SCALING, "strong") L(TSW_WEAK_SCALING, "weak")
+
+#define TSW_COMPARE_ENUMS(E)                                                                   \
+    E(verdict, TSW_VERDICTS) E(basis, TSW_BASES) E(trend, TSW_TRENDS) E(scaling, TSW_SCALINGS)
 TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
 
 #define TSW_OUTLIERS(C)                                                                        \
@@ -52,8 +57,10 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
     C(I64, baseline, ANY, "", "Mean of the baselines")                                         \
     C(I64, candidate, ANY, "", "The candidate's figure")                                       \
     C(I64, delta, ANY, "", "Candidate minus baseline; the causes add up to it")                \
-    C(I64, stalls, ANY, "", "The part of delta that was set aside as stalls and start-up")     \
-    C(I64, threshold, ANY, "", "The least change that is not noise")
+    C(I64, stalls, ANY, "", "The part of delta in start-up, shutdown and single slow iterations") \
+    C(I64, threshold, ANY, "", "The least change that is not noise")                          \
+    C(TEXT, summary, ANY, "", "Start-up, the number of iterations and their time, a line each") \
+    C(TEXT, advice, ANY, "", "For an inconclusive verdict, what would settle it")
 
 #define TSW_CAVEATS(C)                                                                         \
     C(TEXT, kind, KEY, "", "Name of the caveat")                                               \
@@ -66,16 +73,18 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
       TSW_LABELS(tsw_category_labels))                                                         \
     C(TEXT, name, ANY, "", "The work or allocating function; other parts are in brackets")     \
     C(I64, baseline_ns, ANY, "ns", "Its part of the baselines' mean run time")                 \
-    C(I64, candidate_ns, ANY, "ns", "Its part of the candidate's run time")                    \
+    C(I64, candidate_ns, ANY, "ns", "That part, with its effect on the run time added")        \
     C(I64, delta_ns, ANY, "ns", "Candidate minus baseline")                                    \
     C(I64, more_calls_ns, ANY, "ns", "The part of delta_ns due to the number of calls")        \
     C(I64, slower_calls_ns, ANY, "ns", "The part of delta_ns due to the time per call")        \
     C(I64, baseline_bytes, ANY, "bytes", "Massif: its part of the baselines' mean peak")       \
     C(I64, candidate_bytes, ANY, "bytes", "Massif: its part of the candidate's peak")          \
     C(I64, delta_bytes, ANY, "bytes", "Massif: candidate minus baseline")                      \
-    C(I32, node, ANY, "", "The one node on which it slowed down, or -1")                       \
+    C(I32, node, ANY, "", "The one node on which it changed, or -1")                           \
     C(U8, significant, ANY, "", "1 if the work itself changed by more than its noise")         \
-    C(TEXT, detail, ANY, "", "How it changed, in words")
+    C(TEXT, detail, ANY, "", "How it changed, in words")                                       \
+    C(TEXT, line, ANY, "", "Its source line, as numbered in the candidate, or its call path")  \
+    C(TEXT, iterations, ANY, "", "Where it changed: all, a list such as 8-12, start-up or shutdown")
 
 #define TSW_CHANGES(C)                                                                         \
     C(TEXT, metric, KEY, "", "What was measured")                                              \
@@ -93,7 +102,8 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
     C(TEXT, rule, KEY, "", "The check")                                                        \
     C(TEXT, name, KEY, "", "What failed it; empty if it concerns the whole rule")              \
     C(U8, passed, MIN, "", "0 fails the gate")                                                 \
-    C(TEXT, message, ANY, "", "The figures and the limit")
+    C(TEXT, message, ANY, "", "The figures and the limit")                                     \
+    C(U8, skipped, MAX, "", "1 if it passed because the runs cannot tell")
 
 #define TSW_CURVES(C)                                                                          \
     C(TEXT, run, KEY, "", "baseline (the one of median run time) or candidate")                \
@@ -102,6 +112,38 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
     C(I64, stop_ns, ANY, "ns", "End of the bin")                                               \
     C(F64, value, ANY, "fraction", "Mean use within the bin")                                  \
     C(F64, application, ANY, "fraction", "The part of value in application code")
+
+#define TSW_RUN_COLUMNS(C)                                                                     \
+    C(I32, index, KEY, "", "Place among the runs, from 0")                                     \
+    C(TEXT, input, ANY, "", "The run as it was named")                                         \
+    C(TEXT, labels, ANY, "", "What --label gave, as KEY=VALUE joined by commas")               \
+    C(I32, nodes, ANY, "", "Nodes")                                                            \
+    C(I32, processors, ANY, "", "Processors of the sorts that ran application work")           \
+    C(I64, run_ns, ANY, "ns", "Run time")                                                      \
+    C(I64, start_up_ns, ANY, "ns", "Time before the first iteration; 0 without iterations")    \
+    C(I64, iterations, ANY, "", "Their number; 0 if nothing repeats, or it is not known")      \
+    C(I64, iteration_ns, ANY, "ns", "Their mean time, without warm-up and outliers")
+
+#define TSW_COMPARED_RUNS(C)                                                                   \
+    TSW_RUN_COLUMNS(C)                                                                         \
+    C(TEXT, run, ANY, "", "baseline, or candidate for the last")
+
+#define TSW_COMPARED_ITERATIONS(C)                                                             \
+    C(I32, run, KEY, "", "The index in compared_runs")                                         \
+    C(I64, index, KEY, "", "Counts from 0")                                                    \
+    C(I64, start_ns, ANY, "ns", "Start, from the start of its run")                            \
+    C(I64, stop_ns, ANY, "ns", "End")                                                          \
+    C(U8, outlier, ANY, "", "As in iterations")
+
+#define TSW_TREND_RUNS(C)                                                                      \
+    TSW_RUN_COLUMNS(C)                                                                         \
+    C(ENUM, scaling, ANY, "", "none if all runs have one size", TSW_LABELS(tsw_scaling_labels)) \
+    C(F64, speedup, ANY, "", "Over the first of the smallest runs; for weak scaling, in work done") \
+    C(F64, efficiency, ANY, "fraction", "The speed-up over the growth in processors")          \
+    C(U8, changed, ANY, "", "1 if the time changed at this run, and stayed changed")           \
+    C(TEXT, cause, ANY, "", "The work that changed, or else that scales worst; empty if none") \
+    C(TEXT, line, ANY, "", "Its source line or call path")                                     \
+    C(TEXT, detail, ANY, "", "The change, or the loss in scaling, in words")
 
 #define TSW_COMPARE_RESULT_TABLES(T)                                                           \
     T(outliers, outliers, TSW_OUTLIERS, TSW_ROOT, "The nodes and processors that fell behind") \
@@ -112,7 +154,11 @@ TSW_COMPARE_ENUMS(TSW_DECLARE_ENUM)
     T(causes, causes, TSW_CAUSES, TSW_ROOT, "The change, split into parts that add up")        \
     T(changes, changes, TSW_CHANGES, TSW_ROOT, "Every compared figure")                        \
     T(checks, checks, TSW_CHECKS, TSW_ROOT, "What the gate checked")                           \
-    T(utilization_curves, curves, TSW_CURVES, TSW_ROOT, "Use over time in the compared runs")
+    T(utilization_curves, curves, TSW_CURVES, TSW_ROOT, "Use over time in the compared runs")  \
+    T(compared_runs, compared_runs, TSW_COMPARED_RUNS, TSW_ROOT, "The runs of a comparison")   \
+    T(compared_iterations, compared_iterations, TSW_COMPARED_ITERATIONS, TSW_ROOT,             \
+      "Their iterations")                                                                      \
+    T(trend, trend_runs, TSW_TREND_RUNS, TSW_ROOT, "The runs of a trend, in order")
 // clang-format on
 
 #endif

@@ -7,7 +7,8 @@
 
 // clang-format off
 #define TSW_RUN_PHASES(L)                                                                      \
-    L(TSW_PHASE_START_UP, "start_up") L(TSW_PHASE_LOOP, "loop") L(TSW_PHASE_SHUTDOWN, "shutdown")
+    L(TSW_PHASE_START_UP, "start_up") L(TSW_PHASE_LOOP, "loop") L(TSW_PHASE_SHUTDOWN, "shutdown") \
+    L(TSW_PHASE_OUTLIERS, "outliers")
 TSW_DECLARE_ENUM(run_phase, TSW_RUN_PHASES)
 
 #define TSW_LOOP(C)                                                                            \
@@ -35,7 +36,8 @@ TSW_DECLARE_ENUM(run_phase, TSW_RUN_PHASES)
     C(I32, node, ANY, "", "The node on which it did; -1 if on several, or if no work is named")
 
 #define TSW_PHASE_WORK(C)                                                                      \
-    C(ENUM, phase, KEY, "", "start_up, loop or shutdown", TSW_LABELS(tsw_run_phase_labels))    \
+    C(ENUM, phase, KEY, "", "start_up, loop, shutdown, or outliers (with warm-up; not in loop)", \
+      TSW_LABELS(tsw_run_phase_labels))                                                        \
     C(ENUM, category, KEY, "", "Sort of work; none for time in which no work ran",             \
       TSW_LABELS(tsw_category_labels))                                                         \
     C(TEXT, name, KEY, "", "The work; for category none, the cause in brackets")               \

@@ -106,13 +106,20 @@ static tsw_status describe_work(tsw_job *job, const tsw_lines *lines) {
     TSW_LOCAL_TABLE(work_sums, sums);
     TSW_TRY(tsw_choose_examined(&results->iterations, examined));
     TSW_TRY(tsw_sum_work(job, lines, examined, &sums));
-    TSW_TRY(tsw_store_work(job->model, &sums));
-    TSW_TRY(tsw_name_slow_work(results, &sums));
+    bool outliers_changed = false;
+    TSW_TRY(tsw_name_slow_work(results, &sums, &outliers_changed));
+    int64_t sum_again = outliers_changed;
+    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, &sum_again, 1));
     if (job->comm->rank != 0) {
         tsw_table_release(&results->loop.table);
         tsw_table_release(&results->iterations.table);
     }
-    return share_iterations(job);
+    TSW_TRY(share_iterations(job));
+    if (sum_again) {
+        tsw_table_release(&sums.table);
+        TSW_TRY(tsw_sum_work(job, lines, examined, &sums));
+    }
+    return tsw_store_work(job->model, &sums);
 }
 
 tsw_status tsw_find_iterations(tsw_job *job) {

@@ -109,7 +109,11 @@ static tsw_status compare_segments(const tsw_sequence *sequence, tsw_marking *ma
         marking->common_symbols++;
         common_items += seen[symbol].items;
     }
-    marking->uneven = tsw_median_deviation(lengths, count, tsw_median(lengths, count)) > 0;
+    const int64_t usual_length = tsw_median(lengths, count);
+    uint32_t of_usual_length = 0;
+    for (uint32_t i = 0; i < count; i++)
+        of_usual_length += lengths[i] == usual_length;
+    marking->uneven = 2 * of_usual_length <= count;
     /* In send, send, reduce the two sends are two thirds of the items, and neither is a step. */
     *alike = 3 * common_items > 2 * all_items;
     return TSW_OK;

@@ -14,16 +14,24 @@ typedef struct {
     suspect application, other;
 } suspects;
 
+/* Over all iterations. */
+typedef struct {
+    int64_t calls, time_ns, critical_ns;
+} total;
+
 typedef struct {
     const tsw_work_sums *sums;
     tsw_iterations *iterations;
-    tsw_map loop_row;     /* of each work on each node */
+    tsw_map total_row; /* of each work on each node */
+    TSW_VEC(total) totals;
+    bool found_rarer_step;
     tsw_map suspects_row; /* of each examined iteration */
     TSW_VEC(suspects) found;
 } search;
 
 static void search_release(search *s) {
-    tsw_map_release(&s->loop_row);
+    tsw_map_release(&s->total_row);
+    tsw_free(s->totals.items);
     tsw_map_release(&s->suspects_row);
     tsw_free(s->found.items);
 }
@@ -51,17 +59,18 @@ static void consider(const tsw_work_sums *sums, suspect *worst, suspect other) {
 /* The rows are one work's on one node, in the examined iterations in which it ran. */
 static tsw_status weigh_work(search *s, tsw_rows rows) {
     const tsw_work_sums *sums = s->sums;
-    const int64_t loop_row = tsw_map_get(&s->loop_row, key_of(sums, rows.begin));
-    if (loop_row < 0 || sums->category[rows.begin] == TSW_NO_CATEGORY)
+    const int64_t total_row = tsw_map_get(&s->total_row, key_of(sums, rows.begin));
+    if (total_row < 0 || sums->category[rows.begin] == TSW_NO_CATEGORY)
         return TSW_OK;
-    const int64_t calls = sums->calls[loop_row], iterations = (int64_t)s->iterations->rows;
-    int64_t rest_ns = tsw_own_ns(sums, (size_t)loop_row), examined_calls = 0;
+    const total all = s->totals.items[total_row];
+    const int64_t calls = all.calls, iterations = (int64_t)s->iterations->rows;
+    int64_t rest_ns = calls > 0 ? all.time_ns : all.critical_ns, examined_calls = 0;
     for (size_t row = rows.begin; row < rows.end; row++) {
-        rest_ns -= calls > 0 ? sums->time_ns[row] : sums->critical_ns[row];
+        rest_ns = tsw_add(rest_ns, calls > 0 ? -sums->time_ns[row] : -sums->critical_ns[row]);
         examined_calls += sums->calls[row];
     }
     const int64_t count = (int64_t)(rows.end - rows.begin);
-    const int64_t usual_ns = rest_ns / tsw_max(iterations - count, 1);
+    const int64_t usual_ns = tsw_max(rest_ns, 0) / tsw_max(iterations - count, 1);
     const bool rarer_step = count > 1 && calls > 0 && 2 * examined_calls > calls &&
                             sums->role[rows.begin] == TSW_ROLE_APPLICATION;
     for (size_t row = rows.begin; row < rows.end; row++) {
@@ -73,7 +82,7 @@ static tsw_status weigh_work(search *s, tsw_rows rows) {
         suspects *worst = &s->found.items[at];
         consider(sums,
                  sums->role[row] == TSW_ROLE_APPLICATION ? &worst->application : &worst->other,
-                 (suspect){time_ns - usual_ns, row, .rarer_step = rarer_step});
+                 (suspect){tsw_add(time_ns, -usual_ns), row, .rarer_step = rarer_step});
     }
     return TSW_OK;
 }
@@ -99,7 +108,7 @@ static void name_work(search *s, const suspects *worst, int64_t typical_ns) {
         iterations->node[i] = both[k]->elsewhere ? -1 : work.node;
         /* A rarer step need not keep a rhythm. One that does was judged against its like. */
         if (both[k]->rarer_step && iterations->outlier[i] && !iterations->periodic[i]) {
-            iterations->periodic[i] = true;
+            s->found_rarer_step = iterations->periodic[i] = true;
             iterations->outlier[i] = false;
             iterations->excess_ns[i] = 0;
         }
@@ -107,12 +116,26 @@ static void name_work(search *s, const suspects *worst, int64_t typical_ns) {
     }
 }
 
-tsw_status tsw_name_slow_work(tsw_results *results, const tsw_work_sums *sums) {
+static tsw_status add_to_total(search *s, size_t row) {
+    int64_t at;
+    TSW_TRY(tsw_map_number(&s->total_row, key_of(s->sums, row), &at));
+    if ((size_t)at == s->totals.count)
+        TSW_TRY(TSW_PUSH(&s->totals, (total){0}));
+    total *sum = &s->totals.items[at];
+    sum->calls += s->sums->calls[row];
+    sum->time_ns = tsw_add(sum->time_ns, s->sums->time_ns[row]);
+    sum->critical_ns = tsw_add(sum->critical_ns, s->sums->critical_ns[row]);
+    return TSW_OK;
+}
+
+tsw_status tsw_name_slow_work(tsw_results *results, const tsw_work_sums *sums,
+                              bool *outliers_changed) {
     TSW_SCOPED(search) s = {sums, &results->iterations};
     size_t row = 0;
     for (; row < sums->rows && sums->scope[row] != TSW_OVER_ITERATION; row++)
-        if (sums->scope[row] == TSW_OVER_PHASE && sums->index[row] == TSW_PHASE_LOOP)
-            TSW_TRY(tsw_map_set(&s.loop_row, key_of(sums, row), (int64_t)row));
+        if (sums->scope[row] == TSW_OVER_PHASE &&
+            (sums->index[row] == TSW_PHASE_LOOP || sums->index[row] == TSW_PHASE_OUTLIERS))
+            TSW_TRY(add_to_total(&s, row));
     for (size_t end = row; row < sums->rows; row = end) {
         while (end < sums->rows && tsw_same_work(sums, row, end) &&
                sums->node[end] == sums->node[row])
@@ -121,5 +144,6 @@ tsw_status tsw_name_slow_work(tsw_results *results, const tsw_work_sums *sums) {
     }
     for (size_t i = 0; i < s.found.count; i++)
         name_work(&s, &s.found.items[i], results->loop.typical_ns[0]);
+    *outliers_changed = s.found_rarer_step;
     return TSW_OK;
 }

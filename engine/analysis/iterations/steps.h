@@ -67,14 +67,10 @@ tsw_status tsw_sum_work(tsw_job *job, const tsw_lines *lines, const bool *examin
                         tsw_work_sums *sums);
 /* Fills phase_work and iteration_work. */
 tsw_status tsw_store_work(tsw_model *model, const tsw_work_sums *sums);
-/* Names the work that made each examined iteration long. */
-tsw_status tsw_name_slow_work(tsw_results *results, const tsw_work_sums *sums);
-
-/* Enclosing work has no calls in a phase, and its own time is known only where the critical path
- * runs through it. The same holds for time in which no work ran. */
-static inline int64_t tsw_own_ns(const tsw_work_sums *sums, size_t row) {
-    return sums->calls[row] > 0 ? tsw_max(sums->time_ns[row], 0) : sums->critical_ns[row];
-}
+/* Names the work that made each examined iteration long. An outlier that proves to be a rarer step
+ * is one no longer. */
+tsw_status tsw_name_slow_work(tsw_results *results, const tsw_work_sums *sums,
+                              bool *outliers_changed);
 
 /* Whether two rows have one scope, and sum one kind of work at one line. */
 static inline bool tsw_same_work(const tsw_work_sums *sums, size_t a, size_t b) {

@@ -15,7 +15,7 @@ enum { BATCH = 4096 };
 /* One kind of work at one line. Its sums go to rows that are used again while they fit. */
 typedef struct {
     tsw_work_sums_row key;
-    int32_t phase_row[TSW_PHASE_SHUTDOWN + 1], iteration_row; /* -1 before the first */
+    int32_t phase_row[TSW_PHASE_OUTLIERS + 1], iteration_row; /* -1 before the first */
     struct {
         int64_t calls, time_ns;
     } samples[TSW_MOST_SAMPLES];
@@ -28,6 +28,7 @@ typedef struct {
     tsw_loop_row loop;
     size_t shares;
     tsw_work_sums *of_share;
+    uint64_t samples_per_iteration; /* in units of 2^-32, which spares each span a division */
 } summing;
 
 /* One thread's sums. */
@@ -45,7 +46,7 @@ static void adder_release(adder *a) {
 }
 
 static tsw_status add_work_at_line(adder *a, tsw_work_sums_row key) {
-    return TSW_PUSH(&a->work, (work_at_line){key, {-1, -1, -1}, -1});
+    return TSW_PUSH(&a->work, (work_at_line){key, {-1, -1, -1, -1}, -1});
 }
 
 typedef struct {
@@ -70,29 +71,43 @@ static inline tsw_status add_to_row(adder *a, const work_at_line *work, int32_t 
     return TSW_OK;
 }
 
-static inline tsw_status add_amount(adder *a, work_at_line *work, int64_t at_ns, amount more) {
+/* The phase that a moment lies in, when that part of it ends, and the iteration or -1. */
+typedef struct {
+    tsw_run_phase phase;
+    int64_t until_ns;
+    int32_t iteration;
+} moment;
+
+static inline moment locate(adder *a, int64_t at_ns) {
     const tsw_loop_row *loop = &a->all->loop;
-    tsw_run_phase phase = TSW_PHASE_LOOP;
-    if (at_ns < loop->start_ns)
-        phase = TSW_PHASE_START_UP;
-    else if (at_ns >= loop->stop_ns)
-        phase = TSW_PHASE_SHUTDOWN;
-    TSW_TRY(add_to_row(a, work, &work->phase_row[phase], TSW_OVER_PHASE, (int32_t)phase, more));
     const tsw_iterations *iterations = &a->all->model->results.iterations;
-    if (phase != TSW_PHASE_LOOP || iterations->rows == 0)
+    if (at_ns < loop->start_ns)
+        return (moment){TSW_PHASE_START_UP, loop->start_ns, -1};
+    if (at_ns >= loop->stop_ns)
+        return (moment){TSW_PHASE_SHUTDOWN, INT64_MAX, -1};
+    if (iterations->rows == 0)
+        return (moment){TSW_PHASE_LOOP, loop->stop_ns, -1};
+    size_t i = a->near_iteration;
+    if (at_ns < iterations->start_ns[i] || at_ns >= iterations->stop_ns[i])
+        i = tsw_lower_bound_near(iterations->stop_ns, iterations->rows, at_ns + 1,
+                                 &a->near_iteration);
+    return (moment){iterations->excess_ns[i] > 0 ? TSW_PHASE_OUTLIERS : TSW_PHASE_LOOP,
+                    iterations->stop_ns[i], (int32_t)i};
+}
+
+static inline tsw_status add_amount(adder *a, work_at_line *work, moment at, amount more) {
+    TSW_TRY(
+        add_to_row(a, work, &work->phase_row[at.phase], TSW_OVER_PHASE, (int32_t)at.phase, more));
+    if (at.iteration < 0)
         return TSW_OK;
-    size_t iteration = a->near_iteration;
-    if (at_ns < iterations->start_ns[iteration] || at_ns >= iterations->stop_ns[iteration])
-        iteration = tsw_lower_bound_near(iterations->stop_ns, iterations->rows, at_ns + 1,
-                                         &a->near_iteration);
-    size_t sample = iteration;
-    if (iterations->rows > TSW_MOST_SAMPLES)
-        sample = iteration * TSW_MOST_SAMPLES / iterations->rows;
-    work->samples[sample].calls += more.calls;
-    work->samples[sample].time_ns = tsw_add(work->samples[sample].time_ns, more.time_ns);
-    if (!a->all->examined[iteration])
+    if (at.phase == TSW_PHASE_LOOP) {
+        const size_t sample = (uint64_t)at.iteration * a->all->samples_per_iteration >> 32;
+        work->samples[sample].calls += more.calls;
+        work->samples[sample].time_ns = tsw_add(work->samples[sample].time_ns, more.time_ns);
+    }
+    if (!a->all->examined[at.iteration])
         return TSW_OK;
-    return add_to_row(a, work, &work->iteration_row, TSW_OVER_ITERATION, (int32_t)iteration, more);
+    return add_to_row(a, work, &work->iteration_row, TSW_OVER_ITERATION, at.iteration, more);
 }
 
 static int64_t middle_ns(int64_t start_ns, int64_t stop_ns) {
@@ -123,7 +138,7 @@ static inline tsw_status add_span(adder *a, int32_t span, tsw_text line, int64_t
                                                         .line = line,
                                                         .role = trace->kinds.role[kind]}));
     return add_amount(a, &a->work.items[number],
-                      middle_ns(spans->start_ns[span], spans->stop_ns[span]),
+                      locate(a, middle_ns(spans->start_ns[span], spans->stop_ns[span])),
                       (amount){trace->tracks.node[spans->track[span]], calls, time_ns});
 }
 
@@ -186,23 +201,21 @@ static tsw_status find_path_work(adder *a, tsw_numbering *names, size_t row, wor
     return TSW_OK;
 }
 
-/* Segments are cut where a phase ends, so that each phase's add up to its length. */
+/* Segments are cut where a phase or an iteration ends, so that each phase's add up to its length.
+ */
 static tsw_status add_path(const summing *all, tsw_work_sums *sums, size_t begin, size_t end) {
     const tsw_critical_path *path = &all->model->results.critical_path;
-    const int64_t phase_ends_ns[] = {all->loop.start_ns, all->loop.stop_ns, INT64_MAX};
+
     TSW_SCOPED(adder) a = {all, sums};
     TSW_SCOPED(tsw_numbering) names = {0};
     for (size_t row = begin; row < end; row++) {
         work_at_line *work;
         TSW_TRY(find_path_work(&a, &names, row, &work));
         const int32_t node = work->key.category == TSW_NO_CATEGORY ? -1 : path->node[row];
-        int64_t start_ns = path->start_ns[row];
-        for (size_t phase = 0; phase < TSW_COUNT(phase_ends_ns); phase++) {
-            const int64_t stop_ns = tsw_min(path->stop_ns[row], phase_ends_ns[phase]);
-            if (stop_ns <= start_ns)
-                continue;
-            TSW_TRY(add_amount(&a, work, middle_ns(start_ns, stop_ns),
-                               (amount){node, .critical_ns = stop_ns - start_ns}));
+        for (int64_t start_ns = path->start_ns[row]; start_ns < path->stop_ns[row];) {
+            const moment at = locate(&a, start_ns);
+            const int64_t stop_ns = tsw_min(path->stop_ns[row], at.until_ns);
+            TSW_TRY(add_amount(&a, work, at, (amount){node, .critical_ns = stop_ns - start_ns}));
             start_ns = stop_ns;
         }
     }
@@ -255,6 +268,8 @@ tsw_status tsw_sum_work(tsw_job *job, const tsw_lines *lines, const bool *examin
     for (size_t i = 0; i < shares; i++)
         of_share[i] = TSW_EMPTY_TABLE(work_sums);
     summing all = {model, lines, examined, tsw_loop_get(&model->results.loop, 0), shares, of_share};
+    all.samples_per_iteration = ((uint64_t)TSW_MOST_SAMPLES << 32) /
+                                (uint64_t)tsw_max(all.loop.iterations, TSW_MOST_SAMPLES);
     tsw_status status = tsw_parallel_for(shares, sum_share, &all);
     for (size_t i = 0; i < shares; i++) {
         if (status == TSW_OK)
@@ -283,10 +298,12 @@ tsw_status tsw_store_work(tsw_model *model, const tsw_work_sums *sums) {
     size_t row = 0;
     for (; row < sums->rows && sums->scope[row] == TSW_OVER_PHASE; row++) {
         const tsw_work_sums_row sum = tsw_work_sums_get(sums, row);
+        /* Of enclosing work, and where none ran, only the time on the critical path is known. */
+        const int64_t time_ns = sum.calls > 0 ? tsw_max(sum.time_ns, 0) : sum.critical_ns;
         TSW_TRY(tsw_phase_work_push(&results->phase_work,
                                     (tsw_phase_work_row){(uint8_t)sum.index, sum.category, sum.name,
                                                          sum.line, sum.node, sum.role, sum.calls,
-                                                         tsw_own_ns(sums, row), sum.critical_ns}));
+                                                         time_ns, sum.critical_ns}));
     }
     while (row < sums->rows && sums->scope[row] == TSW_OVER_SAMPLE)
         TSW_TRY(store_samples(&results->iteration_work, sums, &row));
