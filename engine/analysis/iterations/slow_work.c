@@ -108,7 +108,8 @@ static void name_work(search *s, const suspects *worst, int64_t typical_ns) {
         iterations->node[i] = both[k]->elsewhere ? -1 : work.node;
         /* A rarer step need not keep a rhythm. One that does was judged against its like. */
         if (both[k]->rarer_step && iterations->outlier[i] && !iterations->periodic[i]) {
-            s->found_rarer_step = iterations->periodic[i] = true;
+            s->found_rarer_step = true;
+            iterations->periodic[i] = true;
             iterations->outlier[i] = false;
             iterations->excess_ns[i] = 0;
         }
