@@ -1,6 +1,7 @@
 /* Chooses the kinds and lines that matter, and replays the run with each of them made faster. */
 #include "engine/whatif/opportunities.h"
 
+#include "engine/whatif/balance.h"
 #include "engine/whatif/scenario.h"
 #include "engine/whatif/whatif.h"
 #include "kernels/base/sort.h"
@@ -42,10 +43,10 @@ static tsw_status list_subjects(const tsw_run_graph *graph, const tsw_results *r
     return tsw_table_reduce(&all->table, graph->model->strings, NULL);
 }
 
-/* A call path that is the only way into its region would repeat that region's row. */
+/* A call path that is the only way into its region would repeat that region's row. A source line
+ * is kept in any case, since its user may not know the kind. */
 static bool repeats_kind(const tsw_run_graph *graph, tsw_subjects_row line) {
-    if (line.least_kind != line.most_kind ||
-        graph->model->trace.kinds.category[line.least_kind] != TSW_REGION)
+    if (line.least_kind != line.most_kind || graph->model->trace.launches.rows)
         return false;
     for (size_t c = TSW_FIRST_WORK_CLASS; c < graph->classes.count; c++)
         if (graph->classes.items[c].kind == line.least_kind &&
@@ -83,9 +84,8 @@ static tsw_status choose_subjects(const tsw_run_graph *graph, const tsw_results 
 /* Every change is tried halfway and all the way. */
 static const double tried_factors[] = {0.5, 0};
 enum { TRIES = TSW_COUNT(tried_factors) };
-/* Lines and kinds follow these. Load is evened in two ways, and the better one counts: by kind
- * suits ranks that do the same work, and in total suits those that do different work. */
-enum { NETWORK, RUNTIME, EVEN_BY_KIND, EVEN_IN_TOTAL, IDEALS };
+/* The changes that are always tried. Lines and kinds follow them. */
+enum { NETWORK, RUNTIME, EVEN_KINDS, IDEALS };
 
 typedef struct {
     const tsw_run_graph *graph;
@@ -95,11 +95,8 @@ typedef struct {
 static tsw_status make_change(const change_list *list, size_t change, double factor,
                               double *factors) {
     const size_t first_kind = IDEALS + list->lines->rows;
-    /* Tasks can be moved but not split, so a chain of them gains nothing from idle processors. */
-    const bool has_tasks = list->graph->model->trace.launches.rows > 0;
-    if (change == EVEN_BY_KIND || change == EVEN_IN_TOTAL)
-        return tsw_scale_imbalance(list->graph, change == EVEN_BY_KIND || has_tasks, factor,
-                                   factors);
+    if (change == EVEN_KINDS)
+        return tsw_balance_kinds(list->graph, factor, factors);
     if (change == NETWORK)
         tsw_scale_network(list->graph, factor, factors);
     else if (change == RUNTIME)
@@ -132,11 +129,14 @@ static tsw_status add_rows(tsw_model *model, const change_list *list, const int6
     for (size_t i = 0; i < list->lines->rows; i++)
         TSW_TRY(add_row(model, "line", tsw_model_text(model, list->lines->name[i]),
                         of_lines + i * TRIES));
-    /* Where no way of evening the load helps, the user would leave it as it is. */
-    int64_t even_ns[TRIES];
-    for (size_t i = 0; i < TRIES; i++)
-        even_ns[i] = tsw_min(model->stop_ns, tsw_min(end_ns[(size_t)EVEN_BY_KIND * TRIES + i],
-                                                     end_ns[(size_t)EVEN_IN_TOTAL * TRIES + i]));
+    /* The better way of evening the load counts, and nobody would go on where that makes it worse.
+     */
+    int64_t even_ns[TRIES], best_ns = model->stop_ns;
+    TSW_TRY(tsw_balance_steps(list->graph, tried_factors, TRIES, even_ns));
+    for (size_t i = 0; i < TRIES; i++) {
+        const int64_t by_kind_ns = end_ns[(size_t)EVEN_KINDS * TRIES + i];
+        even_ns[i] = best_ns = tsw_min(best_ns, tsw_min(even_ns[i], by_kind_ns));
+    }
     TSW_TRY(add_row(model, "ideal", "even load", even_ns));
     TSW_TRY(add_row(model, "ideal", "ideal network", end_ns + (size_t)NETWORK * TRIES));
     return add_row(model, "ideal", "ideal runtime", end_ns + (size_t)RUNTIME * TRIES);

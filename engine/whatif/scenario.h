@@ -15,9 +15,4 @@ void tsw_scale_network(const tsw_run_graph *graph, double factor, double *factor
 /* All other work that is not the application's, and the time that it takes to notice an event. */
 void tsw_scale_runtime(const tsw_run_graph *graph, double factor, double *factors);
 
-/* Brings the application's time on each processor towards the mean of the processors of its sort:
- * kind by kind, or in total. A factor of 0 leaves no difference, and 0.5 half of it. */
-tsw_status tsw_scale_imbalance(const tsw_run_graph *graph, bool by_kind, double factor,
-                               double *factors);
-
 #endif

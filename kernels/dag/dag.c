@@ -1,9 +1,9 @@
-/* Seals a graph: puts its vertices in order, and takes its delays from the recorded times. */
+/* Seals a graph: has its vertices put in order, and takes its delays from the recorded times. */
 #include "kernels/dag/dag.h"
 
 #include "kernels/base/memory.h"
 #include "kernels/base/parallel.h"
-#include "kernels/base/sort.h"
+#include "kernels/dag/order.h"
 
 TSW_DEFINE_TABLE(dag_vertices, TSW_DAG_VERTICES, "dag_vertices", TSW_SPLIT, "")
 TSW_DEFINE_TABLE(dag_edges, TSW_DAG_EDGES, "dag_edges", TSW_SPLIT, "")
@@ -28,90 +28,6 @@ tsw_status tsw_dag_add_junction(tsw_dag *dag, int32_t *vertex) {
     return tsw_dag_vertices_push(&dag->vertices,
                                  (tsw_dag_vertices_row){TSW_DAG_UNTIMED, .resource = TSW_DAG_NONE,
                                                         .first_input = TSW_DAG_NONE});
-}
-
-/* Junctions come last. Most of them are placed earlier, by the first piece that needs them. */
-static tsw_status sort_by_start(const tsw_dag_vertices *vertices, uint32_t *by_start) {
-    TSW_OWNED int64_t *keys = tsw_alloc(vertices->rows, sizeof *keys);
-    if (!keys)
-        return TSW_E_MEMORY;
-    size_t pieces = 0, first_junction = vertices->rows;
-    for (uint32_t v = 0; v < vertices->rows; v++) {
-        if (vertices->start_ns[v] == TSW_DAG_UNTIMED) {
-            by_start[--first_junction] = v;
-        } else {
-            keys[pieces] = vertices->start_ns[v];
-            by_start[pieces++] = v;
-        }
-    }
-    return tsw_sort_pairs(keys, by_start, pieces);
-}
-
-enum { UNSEEN, ON_STACK, PLACED };
-
-typedef struct {
-    int32_t vertex;
-    int32_t *link; /* to the next input to look at; dropping that edge rewrites it */
-} visit;
-
-typedef struct {
-    tsw_dag *dag;
-    uint8_t *state;
-    TSW_VEC(visit) stack;
-    size_t placed;
-} ordering;
-
-static void ordering_release(ordering *work) {
-    tsw_free(work->state);
-    tsw_free(work->stack.items);
-}
-
-/* Places a vertex after its inputs, depth first. Sorting has placed nearly all of those, but not
- * junctions, and not always the pieces that start at the same time. */
-static tsw_status place(ordering *work, int32_t first) {
-    tsw_dag *dag = work->dag;
-    const tsw_dag_vertices *vertices = &dag->vertices;
-    const int64_t now_ns = vertices->start_ns[first];
-    visit at = {first, &vertices->first_input[first]};
-    work->state[first] = ON_STACK;
-    for (;;) {
-        const int32_t edge = *at.link;
-        if (edge == TSW_DAG_NONE) {
-            work->state[at.vertex] = PLACED;
-            dag->order[work->placed++] = (uint32_t)at.vertex;
-            if (work->stack.count == 0)
-                return TSW_OK;
-            at = work->stack.items[--work->stack.count];
-            continue;
-        }
-        const int32_t from = dag->edges.from[edge];
-        if (work->state[from] == PLACED) {
-            at.link = &dag->edges.next_input[edge];
-        } else if (work->state[from] == ON_STACK || vertices->start_ns[from] > now_ns) {
-            *at.link = dag->edges.next_input[edge];
-            dag->dropped_edges++;
-        } else {
-            TSW_TRY(TSW_PUSH(&work->stack, at));
-            work->state[from] = ON_STACK;
-            at = (visit){from, &vertices->first_input[from]};
-        }
-    }
-}
-
-static tsw_status find_order(tsw_dag *dag) {
-    const size_t count = dag->vertices.rows;
-    TSW_OWNED uint32_t *by_start = tsw_alloc(count, sizeof *by_start);
-    if (!by_start)
-        return TSW_E_MEMORY;
-    TSW_TRY(sort_by_start(&dag->vertices, by_start));
-    TSW_SCOPED(ordering) work = {dag, tsw_alloc(count, sizeof *work.state)};
-    dag->order = tsw_alloc(count, sizeof *dag->order);
-    if (!work.state || !dag->order)
-        return TSW_E_MEMORY;
-    for (size_t i = 0; i < count; i++)
-        if (work.state[by_start[i]] == UNSEEN)
-            TSW_TRY(place(&work, (int32_t)by_start[i]));
-    return tsw_check_cancel();
 }
 
 /* Going backwards, a vertex takes a slot at its last use, and gives it up where it is computed.
@@ -169,15 +85,30 @@ static void find_demand(const tsw_dag *dag, int64_t *earliest_ns, int64_t *wante
     }
 }
 
+/* Where clocks disagree, an input seems to come after the vertex was ready. Its edge is made to
+ * leave that much earlier. Returns the time of the last input. */
+static int64_t fit_inputs(const tsw_dag *dag, int32_t v, int64_t ready_ns) {
+    const tsw_dag_edges *edges = &dag->edges;
+    int64_t last_ns = dag->origin_ns;
+    for (int32_t e = dag->vertices.first_input[v]; e >= 0; e = edges->next_input[e]) {
+        const int64_t from_ns = dag->vertices.start_ns[edges->from[e]];
+        if (from_ns + edges->offset_ns[e] > ready_ns)
+            edges->offset_ns[e] = ready_ns - from_ns;
+        last_ns = tsw_max(last_ns, from_ns + edges->offset_ns[e]);
+    }
+    return last_ns;
+}
+
 /* A replay leaves no resource idle while something is ready for it, but a real scheduler does. That
  * idle time is counted as dispatch time of the piece that ran next, and taken off its latency. */
 static void set_delays(const tsw_dag *dag, int32_t v, int64_t wanted_since_ns, int64_t *free_ns) {
     const tsw_dag_vertices *vertices = &dag->vertices;
-    const int64_t input_ns = tsw_dag_last_input(dag, (tsw_dag_schedule){vertices->start_ns}, v).ns;
-    if (vertices->start_ns[v] == TSW_DAG_UNTIMED)
-        vertices->start_ns[v] = input_ns;
+    if (vertices->start_ns[v] == TSW_DAG_UNTIMED) {
+        vertices->start_ns[v] = fit_inputs(dag, v, INT64_MAX);
+        return;
+    }
     int64_t ready_ns = vertices->start_ns[v] - vertices->dispatch_ns[v];
-    const bool clocks_disagree = ready_ns < input_ns;
+    const int64_t input_ns = fit_inputs(dag, v, ready_ns);
     const int32_t resource = vertices->resource[v];
     if (resource != TSW_DAG_NONE) {
         const int64_t taken_ns = tsw_max(free_ns[resource], wanted_since_ns);
@@ -186,9 +117,7 @@ static void set_delays(const tsw_dag *dag, int32_t v, int64_t wanted_since_ns, i
         free_ns[resource] = vertices->start_ns[v] + vertices->length_ns[v];
     }
     vertices->latency_ns[v] = ready_ns - input_ns;
-    if (clocks_disagree)
-        vertices->latency_class[v] = TSW_DAG_FIXED;
-    else if (ready_ns < input_ns) /* it must shrink with the dispatch time that makes up for it */
+    if (ready_ns < input_ns) /* it must shrink with the dispatch time that makes up for it */
         vertices->latency_class[v] = vertices->dispatch_class[v];
 }
 
@@ -211,6 +140,6 @@ static tsw_status finish_part(void *dag, size_t part) {
 }
 
 tsw_status tsw_dag_seal(tsw_dag *dag) {
-    TSW_TRY(find_order(dag));
+    TSW_TRY(tsw_dag_find_order(dag));
     return tsw_parallel_for(2, finish_part, dag);
 }

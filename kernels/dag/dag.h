@@ -55,12 +55,12 @@ typedef struct {
     int32_t end;       /* the vertex whose start is the end of the run */
 
     /* Set by sealing. */
-    uint32_t *order; /* the vertices by recorded start, each after its inputs */
+    uint32_t *order; /* each vertex after its inputs, and otherwise by recorded start */
     /* Where a pass keeps a vertex's time until its last use. Few are in use at once, so the times
      * of many scenarios fit in the cache. */
     uint32_t *slot;
     size_t slot_count;
-    size_t dropped_edges; /* those that led back in time, or round a cycle */
+    size_t dropped_edges; /* those that closed a cycle */
 } tsw_dag;
 
 void tsw_dag_init(tsw_dag *dag, int64_t origin_ns);
@@ -76,8 +76,8 @@ static inline tsw_status tsw_dag_add_edge(tsw_dag *dag, int32_t from, int64_t of
     return TSW_OK;
 }
 
-/* Takes any graph. Edges that contradict the recorded times are dropped, and a piece that overlaps
- * an earlier one on its resource is taken off that resource. */
+/* Takes any graph. An edge that closes a cycle is dropped, one that leads back in time is made to
+ * leave earlier, and a piece that overlaps an earlier one on its resource is taken off that. */
 tsw_status tsw_dag_seal(tsw_dag *dag);
 
 /* The forward pass, for many scenarios side by side. factors[s * class_count + c] is the factor of

@@ -6,6 +6,11 @@
 #include "kernels/base/idrange.h"
 #include "kernels/base/parallel.h"
 
+/* Most events have one row and one waiter, which can take their inputs without a junction between.
+ * That halves the graph. Longer chains get a junction, so that many waiters do not each copy one.
+ */
+enum { MOST_TRIGGERS_SKIPPED = 2 };
+
 /* A producer is a row of launches or, counting on from those, a row of events. Each event has a
  * list of them, the spans first. Lists hold a producer's number plus 1, and end with 0. */
 typedef struct {
@@ -87,8 +92,31 @@ static tsw_status follow_spans(const linker *l, int32_t vertex, int32_t list) {
     return TSW_OK;
 }
 
+static tsw_status follow_issuer(const linker *l, int32_t vertex, size_t row) {
+    const tsw_trace *trace = &l->graph->model->trace;
+    int32_t list = l->first[slot_of(l, l->events->issuer[row])];
+    while (is_span(l, list) && trace->kinds.category[trace->spans.kind[list - 1]] == TSW_GPU_KERNEL)
+        list = l->next[list - 1];
+    if (!is_span(l, list))
+        return TSW_OK;
+    return tsw_graph_depend(l->graph, vertex, list - 1, l->events->performed_ns[row]);
+}
+
+/* Whether the list is of one row, whose event just follows that row's issuer and precondition. */
+static bool is_plain_trigger(const linker *l, int32_t list) {
+    if (list <= 0 || is_span(l, list) || l->next[list - 1])
+        return false;
+    const uint8_t kind = l->events->kind[(size_t)list - 1 - l->launches->rows];
+    return kind != TSW_EVENT_QUEUE && kind != TSW_EVENT_BARRIER;
+}
+
 static tsw_status wait_for(linker *l, int32_t vertex, uint64_t event) {
     int32_t *list = &l->first[slot_of(l, event)];
+    for (int taken = 0; taken < MOST_TRIGGERS_SKIPPED && is_plain_trigger(l, *list); taken++) {
+        const size_t row = (size_t)*list - 1 - l->launches->rows;
+        TSW_TRY(follow_issuer(l, vertex, row));
+        list = &l->first[slot_of(l, l->events->precondition[row])];
+    }
     if (*list == 0)
         return TSW_OK;
     if (is_span(l, *list))
@@ -100,16 +128,6 @@ static tsw_status wait_for(linker *l, int32_t vertex, uint64_t event) {
         *list = ~junction;
     }
     return tsw_dag_add_edge(&l->graph->dag, ~*list, 0, vertex);
-}
-
-static tsw_status follow_issuer(const linker *l, int32_t junction, size_t row) {
-    const tsw_trace *trace = &l->graph->model->trace;
-    int32_t list = l->first[slot_of(l, l->events->issuer[row])];
-    while (is_span(l, list) && trace->kinds.category[trace->spans.kind[list - 1]] == TSW_GPU_KERNEL)
-        list = l->next[list - 1];
-    if (!is_span(l, list))
-        return TSW_OK;
-    return tsw_graph_depend(l->graph, junction, list - 1, l->events->performed_ns[row]);
 }
 
 /* A completion queue fires with its first input, which no junction can express. Where that input

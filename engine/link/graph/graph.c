@@ -3,6 +3,9 @@
 #include "engine/link/graph/steps.h"
 #include "kernels/base/sort.h"
 
+/* A repeated edge costs only memory, so the search for one is kept short. */
+enum { INPUTS_SEARCHED = 4 };
+
 tsw_moment tsw_run_graph_moment(const tsw_run_graph *graph, int64_t span, int64_t ns) {
     const tsw_dag_vertices *pieces = &graph->dag.vertices;
     const int32_t first = tsw_first_piece(graph, span);
@@ -31,9 +34,16 @@ static uint8_t latency_class(const tsw_trace *trace, int64_t cause, size_t span)
     return crosses ? TSW_CLASS_NETWORK : TSW_CLASS_RUNTIME;
 }
 
-/* Where clocks disagree, a cause can seem to begin after its effect. */
-static bool began_by(const tsw_run_graph *graph, int64_t span, int64_t ns) {
-    return span >= 0 && graph->model->trace.spans.start_ns[span] <= ns;
+/* Most causes that the trace states are among the inputs already. */
+static tsw_status add_cause(tsw_run_graph *graph, int32_t piece, int64_t span, int64_t ns) {
+    const tsw_dag_edges *edges = &graph->dag.edges;
+    const tsw_moment moment = tsw_run_graph_moment(graph, span, ns);
+    const int32_t first = graph->dag.vertices.first_input[piece];
+    for (int32_t e = first, tries = 0; e >= 0 && tries < INPUTS_SEARCHED;
+         e = edges->next_input[e], tries++)
+        if (edges->from[e] == moment.piece && edges->offset_ns[e] == moment.offset_ns)
+            return TSW_OK;
+    return tsw_dag_add_edge(&graph->dag, moment.piece, moment.offset_ns, piece);
 }
 
 static int64_t ready_time(const tsw_run_graph *graph, int32_t piece) {
@@ -48,13 +58,13 @@ static tsw_status link_wait(tsw_run_graph *graph, const tsw_pause *pause) {
     if (wait.stop_ns == vertices->start_ns[piece])
         vertices->dispatch_ns[piece] =
             wait.stop_ns - tsw_clamp(wait.ready_ns, wait.start_ns, wait.stop_ns);
-    if (!began_by(graph, wait.cause, wait.ready_ns)) {
+    if (wait.cause < 0) {
         if (wait.cause_kind == TSW_LINK_NONE)
             vertices->latency_class[piece] = TSW_CLASS_RUNTIME;
         return TSW_OK;
     }
     vertices->latency_class[piece] = latency_class(trace, wait.cause, (size_t)wait.span);
-    return tsw_graph_depend(graph, piece, wait.cause, tsw_min(wait.cause_ns, wait.ready_ns));
+    return add_cause(graph, piece, wait.cause, wait.cause_ns);
 }
 
 /* For work that the log gives no cause: it keeps its distance from what began last before it on
@@ -82,15 +92,13 @@ static tsw_status link_launch(tsw_run_graph *graph, size_t root) {
         vertices->dispatch_class[piece] = TSW_CLASS_NETWORK;
 
     const int64_t creator = launches->creator[root], cause = launches->cause[root];
-    const bool has_creator = began_by(graph, creator, ready_ns);
-    if (has_creator)
-        TSW_TRY(
-            tsw_graph_depend(graph, piece, creator, tsw_min(launches->spawn_ns[root], ready_ns)));
-    if (began_by(graph, cause, ready_ns)) {
+    if (creator >= 0)
+        TSW_TRY(tsw_graph_depend(graph, piece, creator, launches->spawn_ns[root]));
+    if (cause >= 0) {
         vertices->latency_class[piece] = latency_class(trace, cause, root);
-        return tsw_graph_depend(graph, piece, cause, tsw_min(launches->cause_ns[root], ready_ns));
+        return add_cause(graph, piece, cause, launches->cause_ns[root]);
     }
-    if (!has_creator)
+    if (creator < 0)
         return follow_track(graph, root);
     if (launches->cause_kind[root] == TSW_LINK_NONE || ready_ns <= launches->create_ns[root])
         vertices->latency_class[piece] = latency_class(trace, creator, root);

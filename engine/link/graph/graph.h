@@ -46,13 +46,20 @@ typedef struct {
     /* The vertices from here on stand for the moments at which tasks were ready. Such a task has
      * two inputs: that vertex, and the task before it on its processor. */
     int32_t first_ready_vertex;
-    int64_t stalled_ns; /* running time that belongs to no piece, over all processors */
+    size_t meeting_count; /* one more than the highest of trace.sync_points */
+    int64_t stalled_ns;   /* running time that belongs to no piece, over all processors */
 } tsw_run_graph;
 
 /* From job->model, which must outlive the graph. An OTF2 trace has to be linked under the setting
  * keep_all_edges, or its graph holds only the edges that won. */
 tsw_status tsw_run_graph_build(tsw_run_graph *graph, tsw_job *job);
 void tsw_run_graph_release(tsw_run_graph *graph);
+
+static inline bool tsw_is_application_class(const tsw_run_graph *graph, size_t of_class) {
+    return of_class >= TSW_FIRST_WORK_CLASS &&
+           graph->model->trace.kinds.role[graph->classes.items[of_class].kind] ==
+               TSW_ROLE_APPLICATION;
+}
 
 /* A moment of a sequence. */
 typedef struct {

@@ -12,7 +12,7 @@ static size_t count_meetings(const tsw_sync_points *points) {
 
 tsw_status tsw_graph_list_meetings(tsw_run_graph *graph) {
     const tsw_sync_points *points = &graph->model->trace.sync_points;
-    const size_t count = count_meetings(points);
+    const size_t count = graph->meeting_count = count_meetings(points);
     TSW_OWNED int64_t *last_signal_ns = tsw_alloc(count, sizeof *last_signal_ns);
     if (!last_signal_ns)
         return TSW_E_MEMORY;
@@ -25,13 +25,15 @@ tsw_status tsw_graph_list_meetings(tsw_run_graph *graph) {
     }
     for (int32_t row = 0; (size_t)row < points->rows; row++) {
         const int64_t signal_ns = last_signal_ns[points->meeting[row]];
-        /* A call that returned before the last signal evidently did not need it. */
-        if (!points->waits[row] || points->span[row] < 0 || signal_ns == INT64_MIN ||
-            signal_ns > points->stop_ns[row])
+        if (!points->waits[row] || points->span[row] < 0 || signal_ns == INT64_MIN)
             continue;
-        const int64_t start_ns = points->start_ns[row];
-        TSW_TRY(TSW_PUSH(&graph->pauses, (tsw_pause){start_ns, tsw_max(start_ns, signal_ns),
-                                                     points->span[row], -1, row}));
+        /* A call that returned just before the last signal shows that clocks disagree. One that
+         * missed it by more than it took evidently did not need it. */
+        const int64_t start_ns = points->start_ns[row], stop_ns = points->stop_ns[row];
+        if (signal_ns - stop_ns <= stop_ns - start_ns)
+            TSW_TRY(TSW_PUSH(&graph->pauses,
+                             (tsw_pause){start_ns, tsw_clamp(signal_ns, start_ns, stop_ns),
+                                         points->span[row], -1, row}));
     }
     return TSW_OK;
 }
@@ -50,7 +52,7 @@ void tsw_graph_mark_transfers(const tsw_trace *trace, bool *moves_message) {
 tsw_status tsw_graph_link_meetings(tsw_run_graph *graph) {
     const tsw_sync_points *points = &graph->model->trace.sync_points;
     /* 0 until the meeting has one; vertex 0 is a piece. */
-    TSW_OWNED int32_t *junction_of = tsw_alloc(count_meetings(points), sizeof *junction_of);
+    TSW_OWNED int32_t *junction_of = tsw_alloc(graph->meeting_count, sizeof *junction_of);
     if (!junction_of)
         return TSW_E_MEMORY;
     for (size_t i = 0; i < graph->pauses.count; i++) {

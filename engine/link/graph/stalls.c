@@ -56,8 +56,7 @@ static size_t find_long_calls(const search *s, uint32_t *classes) {
     for (uint32_t c = TSW_FIRST_WORK_CLASS; c < graph->classes.count; c++) {
         const tsw_work_class *work = &graph->classes.items[c];
         class_lengths *own = &s->of_class[c];
-        if (own->count < LEAST_CALLS ||
-            graph->model->trace.kinds.role[work->kind] != TSW_ROLE_APPLICATION)
+        if (own->count < LEAST_CALLS || !tsw_is_application_class(graph, c))
             continue;
         const int64_t longest_ns = pieces->length_ns[own->longest];
         own->usual_ns = (work->running_ns - longest_ns) / (own->count - 1);
