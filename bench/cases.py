@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from measure import Command, Samples, projected_s, ratio, typical, typical_phases
+import h5py
+from measure import Command, Phase, Samples, projected_s, ratio, typical, typical_phases
 from workbench import THREADS, Logs, Workbench, inflation, installed
 
 MIB = 2**20
@@ -50,12 +51,12 @@ def large(bench: Workbench) -> Case:
         **bench.peer("legion-prof", "statistics", *logs.files),
     }
     figures = [
-        Figure("results only: time over the floor", times("results", "floor"), at_most=3),
-        Figure("trace written: time over the floor", times("full", "floor"), at_most=4),
+        Figure("results only: time over the floor", times("results", "floor"), at_most=2.5),
+        Figure("trace written: time over the floor", times("full", "floor"), at_most=3.2),
         Figure(
             "file size over the gzip logs'", amount("full", "output_bytes", logs.size), at_most=1
         ),
-        Figure("peak memory, MiB", amount("full", "peak_bytes", MIB), at_most=195),
+        Figure("peak memory, MiB", amount("full", "peak_bytes", MIB), at_most=130),
     ]
     if "peer" in commands:
         figures += [
@@ -79,7 +80,7 @@ def legate(bench: Workbench) -> Case:
     if "peer" in commands:
         figures += [
             Figure("results only: speed over legion_prof", times("peer", "results"), at_least=10),
-            Figure("trace written: speed over legion_prof", times("peer", "full"), at_least=10),
+            Figure("trace written: speed over legion_prof", times("peer", "full"), at_least=12),
             Figure(
                 "legion_prof's memory over ours", times("peer", "full", "peak_bytes"), at_least=3
             ),
@@ -91,7 +92,12 @@ def threads(bench: Workbench) -> Case:
     four = bench.recorded("25.06-large-4n")
     commands: dict[str, Command] = {}
     figures = []
-    for name, logs, target in (("four files", four, 1.8), ("one file", Logs(four.files[:1]), 1.5)):
+    inputs = {
+        "four files": (four, 1.8),
+        "one file": (Logs(four.files[:1]), 1.6),
+        "one plain file": (bench.legion(1, 2.5e6, plain=True), 1.6),
+    }
+    for name, (logs, target) in inputs.items():
         one, two = f"{name}, 1 thread", f"{name}, 2 threads"
         commands |= {one: bench.analysis(logs, threads=1), two: bench.analysis(logs, threads=2)}
         figures.append(Figure(f"{name}: two threads against one", times(one, two), at_least=target))
@@ -119,11 +125,45 @@ def serial(bench: Workbench) -> Case:
     figures = []
     for name in commands:
         figures += [
-            Figure(f"{name}: serial share, %", partial(serial_percent, name), at_most=3),
+            Figure(f"{name}: serial share, %", partial(serial_percent, name), at_most=1.5),
             Figure(f"{name}: projected for 64 cores", partial(projected_speedup, name, 64)),
             Figure(f"{name}: projected for 128 cores", partial(projected_speedup, name, 128)),
         ]
     return Case(commands, figures)
+
+
+def many_cores(bench: Workbench) -> Case:
+    """What would hold back a whole node, as far as two cores can show it."""
+    one = bench.legion(1, 2.5e6, plain=True)
+    four = bench.recorded("25.06-large-4n")
+    commands = {
+        "one plain file": bench.analysis(one, RESULTS_ONLY),
+        "locks": bench.counting_locks(bench.analysis(bench.legion(32, 12e6), RESULTS_ONLY)),
+        "4 ranks": replace(bench.analysis(four, RESULTS_ONLY, threads=1, ranks=4), slow=True),
+    }
+
+    def reading(samples: Samples) -> Phase:
+        return next(p for p in typical_phases(samples["one plain file"]) if p.name == "read")
+
+    def per_million(quantity: str) -> Callable[[Samples], float]:
+        return lambda s: 1e6 * typical(s["locks"], quantity) / typical(s["locks"], "records")
+
+    def rounds(samples: Samples) -> float:
+        return int(samples["4 ranks"][0].facts["exchange_rounds"])
+
+    return Case(
+        commands,
+        [
+            Figure("reading one plain file: serial ms", lambda s: 1e3 * reading(s).serial_s),
+            Figure(
+                "reading one plain file: longest task, ms",
+                lambda s: 1e3 * reading(s).longest_task_s,
+            ),
+            Figure("mutexes taken per million records", per_million("locks")),
+            Figure("the busiest one, per million records", per_million("busiest_lock")),
+            Figure("4 ranks: rounds of exchange", rounds, at_most=500),
+        ],
+    )
 
 
 def growth(small: Command, tenfold: Command) -> Case:
@@ -200,18 +240,73 @@ def ascii_logs(bench: Workbench) -> Case:
 
 
 def compare(bench: Workbench) -> Case:
-    program, stored = bench.program("tracesweep"), bench.work / "compared.h5"
     logs = bench.recorded("25.06-large-4n")
-    analysis: list[str | Path] = [program, "analyze", *logs.files, "-f", "-o", stored]
-    subprocess.run(analysis, capture_output=True, check=True)
+    stored, results = bench.stored(logs, "large"), bench.work / "results-only.h5"
+    analysis: list[str | Path] = [bench.program("tracesweep"), "analyze", stored, RESULTS_ONLY]
+    subprocess.run([*analysis, "-qfo", results], capture_output=True, check=True)
     return Case(
-        {"compare": Command([program, "compare", stored, stored])},
-        [Figure("two stored runs, seconds", amount("compare", "wall_s"), at_most=0.1)],
+        {
+            "compare": bench.new_command("compare", stored, stored),
+            "trend": bench.new_command("trend", *[results] * 200),
+        },
+        [
+            Figure("two stored runs, seconds", amount("compare", "wall_s"), at_most=0.1),
+            Figure("a trend of 200 stored runs, seconds", amount("trend", "wall_s"), at_most=2),
+        ],
     )
 
 
-def otf2_trace(bench: Workbench, events: float) -> Logs:
-    folder = bench.generated("generate-otf2", "--locations", 64, "--events", bench.scaled(events))
+def whatif(bench: Workbench) -> Case:
+    """With no --scale, whatif ranks the opportunities."""
+    logs = bench.recorded("25.06-large-4n")
+    commands = {
+        "analyze": bench.analysis(logs),
+        "from the logs": bench.new_command("whatif", *logs.files),
+        "from the stored run": bench.new_command("whatif", bench.stored(logs, "large")),
+    }
+    figures = []
+    for name in ("from the logs", "from the stored run"):
+        figures += [
+            Figure(f"{name}: time over analyze", times(name, "analyze"), at_most=3),
+            Figure(f"{name}: memory over analyze", times(name, "analyze", "peak_bytes"), at_most=2),
+        ]
+    return Case(commands, figures)
+
+
+def whatif_growth(bench: Workbench) -> Case:
+    return growth(
+        *(bench.new_command("whatif", *bench.legion(4, records).files) for records in (1e6, 1e7))
+    )
+
+
+def slices(bench: Workbench, logs: Logs) -> Case:
+    """One node of 32, and 3% of the time, of a stored run, against analysing all the logs."""
+    stored = bench.stored(logs, "sliced")
+    with h5py.File(stored) as file:
+        stop_ns = int(file.attrs["stop_ns"])
+    window = [f"--start-trim={stop_ns // 2}ns", f"--stop-trim={stop_ns * 53 // 100}ns"]
+    commands, figures = {}, []
+    for whole, mode in (("results", [RESULTS_ONLY]), ("full", [])):
+        commands[whole] = replace(bench.analysis(logs, *mode), in_baseline=False)
+        for part, flags in (("one node", ["--nodes=7"]), ("3% of the time", window)):
+            name = f"{part}, {whole}"
+            commands[name] = replace(
+                bench.analysis(Logs([stored]), *flags, *mode), in_baseline=False
+            )
+            shares = {"time": ("wall_s", 0.25), "memory": ("peak_bytes", 0.15)}
+            if not mode:
+                shares["file"] = ("output_bytes", 0.06)
+            figures += [
+                Figure(f"{name}: share of the {what}", times(name, whole, quantity), at_most=most)
+                for what, (quantity, most) in shares.items()
+            ]
+    return Case(commands, figures)
+
+
+def otf2_trace(bench: Workbench, events: float, locations: int = 64) -> Logs:
+    folder = bench.generated(
+        "generate-otf2", "--locations", locations, "--events", bench.scaled(events)
+    )
     return Logs.in_folder(folder, "*.otf2")
 
 
@@ -225,7 +320,7 @@ def otf2(bench: Workbench) -> Case:
     return Case(
         {"bare loop": bare, "results": bench.analysis(trace, RESULTS_ONLY)},
         [
-            Figure("time over a bare libotf2 loop", times("results", "bare loop"), at_most=3),
+            Figure("time over a bare libotf2 loop", times("results", "bare loop"), at_most=1.5),
             Figure("peak bytes per event", bytes_per_event, at_most=64),
         ],
     )
@@ -263,6 +358,7 @@ CASES: dict[str, Callable[[Workbench], Case]] = {
     "legate": legate,
     "threads": threads,
     "serial": serial,
+    "many-cores": many_cores,
     "legion-growth": legion_growth,
     "shapes": shapes,
     "many-nodes": many_nodes,
@@ -270,6 +366,10 @@ CASES: dict[str, Callable[[Workbench], Case]] = {
     "legacy": legacy,
     "ascii": ascii_logs,
     "compare": compare,
+    "whatif": whatif,
+    "whatif-growth": whatif_growth,
+    "slices": lambda bench: slices(bench, bench.legion(32, 12e6)),
+    "otf2-slices": lambda bench: slices(bench, otf2_trace(bench, 12e6, locations=32)),
     "otf2": otf2,
     "otf2-growth": otf2_growth,
     "massif": massif,

@@ -26,6 +26,7 @@ class Command:
     argv: list[str | Path]
     records: int | None = None  # what an analysis has to find, if that is known
     slow: bool = False  # it runs only in the rounds that every command gets
+    in_baseline: bool = True  # the first release can run it too
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Sample:
     peak_bytes: int
     records: int = 0
     output_bytes: int = 0
+    locks: int = 0  # mutexes taken, if count-locks was preloaded
+    busiest_lock: int = 0
     facts: dict[str, str] = field(default_factory=dict)
     phases: list[Phase] = field(default_factory=list)
 
@@ -71,7 +74,9 @@ class Runner:
 
     def once(self, command: Command) -> Sample:
         times, output = self.scratch / "times", self.scratch / OUTPUT
+        locks = self.scratch / "locks"
         output.unlink(missing_ok=True)
+        locks.unlink(missing_ok=True)
         done = subprocess.run(
             [self.build / "stopwatch", times, *command.argv],
             cwd=self.scratch,
@@ -87,6 +92,8 @@ class Runner:
             raise BenchError(f"{shown}: exit {done.returncode}: {done.stderr[-500:].strip()}")
         wall, cpu, peak = times.read_text().split()
         sample = Sample(float(wall), float(cpu), int(peak))
+        if locks.exists():
+            sample.locks, sample.busiest_lock = map(int, locks.read_text().split())
         if output.exists():
             read_output(output, sample)
         if command.records not in (None, sample.records):
@@ -102,7 +109,7 @@ class Runner:
         both = {}
         for name, command in commands.items():
             both[name] = command
-            if twins.keys() & command.argv:
+            if command.in_baseline and twins.keys() & command.argv:
                 argv = [twins.get(word, word) for word in command.argv]
                 both[name + BASELINE] = replace(command, argv=argv)
         return both

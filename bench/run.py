@@ -154,7 +154,7 @@ def print_table(results: dict[str, Json]) -> None:
         for outcome in result.keys() & {"skipped", "failed"}:
             print(f"{name:<15}{outcome}: {result[outcome]}")
         for figure in result.get("figures", []):
-            line = f"{name:<15}{figure['name']:<47}{figure['value']:9.3f}  {figure['target']:<13}"
+            line = f"{name:<15}{figure['name']:<50}{figure['value']:9.3f}  {figure['target']:<13}"
             print((line + verdicts[figure["met"]]).rstrip())
 
 

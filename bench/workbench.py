@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from measure import OUTPUT, BenchError, Command
@@ -85,8 +85,8 @@ class Workbench:
             os.sync()
         return folder
 
-    def legion(self, nodes: int, records: float, *options: str) -> Logs:
-        form = [] if "--ascii" in options else ["--gzip=1"]
+    def legion(self, nodes: int, records: float, *options: str, plain: bool = False) -> Logs:
+        form = [] if plain or "--ascii" in options else ["--gzip=1"]
         size = [f"--nodes={nodes}", f"--records={self.scaled(records)}"]
         return Logs.in_folder(self.generated("generate-legion", *size, *form, *options), "prof_*")
 
@@ -111,6 +111,28 @@ class Workbench:
             start.append(self.program("tracesweep-mpi"))
         rest = ["-j", str(threads), *options, "-o", OUTPUT]
         return Command([*start, "analyze", *logs.files, *rest], logs.records)
+
+    def stored(self, logs: Logs, name: str) -> Path:
+        """Analysed afresh each time, since the build may have changed."""
+        path = self.work / f"{name}.h5"
+        analysis: list[str | Path] = [
+            self.program("tracesweep"),
+            "analyze",
+            *logs.files,
+            "-qfo",
+            path,
+        ]
+        subprocess.run(analysis, capture_output=True, check=True)
+        return path
+
+    def new_command(self, name: str, *arguments: str | Path) -> Command:
+        """A command that the first release lacks."""
+        argv = [self.program("tracesweep"), name, *arguments, "-j", str(THREADS)]
+        return Command(argv, in_baseline=False)
+
+    def counting_locks(self, command: Command) -> Command:
+        preload = f"LD_PRELOAD={self.program('libcount-locks.so')}"
+        return replace(command, argv=["env", preload, *command.argv])
 
     def peer(self, option: str, *arguments: str | Path) -> dict[str, Command]:
         """The peer's command, or nothing if the option was not given."""
