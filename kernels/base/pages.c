@@ -1,8 +1,10 @@
 /* A region is a mapping with a bitmap of the units in use; a block takes the first run that fits.
- */
+ * Each region has its own lock, and an allocation passes over one that is locked, so threads that
+ * allocate at once spread over several regions instead of waiting. */
 #include "kernels/base/pages.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,16 +20,17 @@ enum {
 };
 
 typedef struct region {
-    struct region *next;
-    char *base;
+    _Atomic(struct region *) next;
+    pthread_mutex_t lock;
+    atomic_size_t no_run_of; /* no free run is this long; it may be read without the lock */
+    char *base;              /* NULL while the region is empty */
     uint64_t used[UNITS / 64];
     size_t units_used;
-    size_t no_run_of; /* no free run is this long */
     bool dirty[REGION_BYTES / TSW_HUGE_PAGE];
 } region;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static region *regions;
+/* The list only grows, so it is walked without a lock. */
+static _Atomic(region *) regions;
 
 static size_t rounded_up(size_t bytes, size_t page) {
     return (bytes + page - 1) / page * page;
@@ -109,8 +112,6 @@ static uint64_t take(region *r, size_t first, size_t end) {
 }
 
 static size_t find_run(region *r, size_t units) {
-    if (units >= r->no_run_of)
-        return UNITS;
     for (size_t first = next_unit(r, 0, false), end; first < UNITS;
          first = next_unit(r, end, false)) {
         end = next_unit(r, first, true);
@@ -121,30 +122,46 @@ static size_t find_run(region *r, size_t units) {
     return UNITS;
 }
 
-static region *new_region(void) {
-    region *r = calloc(1, sizeof *r);
-    char *base = r ? tsw_pages_map(REGION_BYTES) : NULL;
-    if (!base) {
-        free(r);
+/* The region that `link` leads to, which is added if there is none. NULL if that fails. */
+static region *region_at(_Atomic(region *) *link) {
+    region *found = *link;
+    if (found)
+        return found;
+    region *added = calloc(1, sizeof *added);
+    if (!added)
         return NULL;
+    added->no_run_of = UNITS + 1;
+    if (atomic_compare_exchange_strong(link, &found, added))
+        return added;
+    free(added);
+    return found;
+}
+
+/* Returns, locked, the first region that has a free run of `units`; NULL if none can be had. */
+static region *lock_region_with(size_t units, size_t *first) {
+    for (region *r = region_at(&regions); r; r = region_at(&r->next)) {
+        if (units >= r->no_run_of || pthread_mutex_trylock(&r->lock) != 0)
+            continue;
+        *first = find_run(r, units);
+        if (*first < UNITS && !r->base)
+            r->base = tsw_pages_map(REGION_BYTES);
+        if (*first < UNITS && r->base)
+            return r;
+        pthread_mutex_unlock(&r->lock);
+        if (*first < UNITS)
+            return NULL;
     }
-    r->base = base;
-    r->no_run_of = UNITS + 1;
-    return r;
+    return NULL;
 }
 
 void *tsw_pages_pack(size_t bytes, bool zeroed, void **owner) {
     const size_t units = units_for(bytes);
-    size_t first = UNITS;
-    pthread_mutex_lock(&lock);
-    region **link = &regions;
-    while ((*link || (*link = new_region())) && (first = find_run(*link, units)) == UNITS)
-        link = &(*link)->next;
-    region *r = *owner = *link;
-    const uint64_t dirty = r ? take(r, first, first + units) : 0;
-    pthread_mutex_unlock(&lock);
+    size_t first;
+    region *r = *owner = lock_region_with(units, &first);
     if (!r)
         return NULL;
+    const uint64_t dirty = take(r, first, first + units);
+    pthread_mutex_unlock(&r->lock);
     for (size_t at = first * UNIT, end = at + bytes, stop; zeroed && at < end; at = stop) {
         stop = (at / TSW_HUGE_PAGE + 1) * TSW_HUGE_PAGE;
         if (dirty >> at / TSW_HUGE_PAGE & 1)
@@ -169,46 +186,40 @@ bool tsw_pages_repack(void *owner, void *block, size_t bytes, size_t new_bytes) 
     region *r = owner;
     const size_t first = (size_t)((char *)block - r->base) / UNIT;
     const size_t end = first + units_for(bytes), new_end = first + units_for(new_bytes);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&r->lock);
     const bool fits = new_end <= end || next_unit(r, end, true) >= new_end;
     if (new_end < end)
         give_back(r, new_end, end);
     else if (fits && new_end > end)
         take(r, end, new_end);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&r->lock);
     return fits;
 }
 
 void tsw_pages_unpack(void *owner, void *block, size_t bytes) {
     region *r = owner;
     const size_t first = (size_t)((char *)block - r->base) / UNIT;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&r->lock);
     give_back(r, first, first + units_for(bytes));
-    const bool empty = r->units_used == 0;
-    for (region **link = &regions; empty && *link; link = &(*link)->next) {
-        if (*link == r) {
-            *link = r->next;
-            break;
-        }
-    }
-    pthread_mutex_unlock(&lock);
-    if (empty) {
+    if (r->units_used == 0) {
         tsw_pages_unmap(r->base, REGION_BYTES);
-        free(r);
+        r->base = NULL;
+        memset(r->dirty, 0, sizeof r->dirty);
     }
+    pthread_mutex_unlock(&r->lock);
 }
 
 void tsw_pages_trim(void) {
     enum { ALIGNMENT = LARGEST_SMALL_PAGE / UNIT };
-    pthread_mutex_lock(&lock);
-    for (const region *r = regions; r; r = r->next) {
-        for (size_t first = next_unit(r, 0, false), end; first < UNITS;
+    for (region *r = regions; r; r = r->next) {
+        pthread_mutex_lock(&r->lock);
+        for (size_t first = next_unit(r, 0, false), end; r->base && first < UNITS;
              first = next_unit(r, end, false)) {
             end = next_unit(r, first, true);
             const size_t low = rounded_up(first, ALIGNMENT), high = end / ALIGNMENT * ALIGNMENT;
             if (low + RELEASE_FROM <= high)
                 madvise(r->base + low * UNIT, (high - low) * UNIT, MADV_DONTNEED);
         }
+        pthread_mutex_unlock(&r->lock);
     }
-    pthread_mutex_unlock(&lock);
 }
