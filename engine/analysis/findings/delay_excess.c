@@ -142,12 +142,12 @@ static bool holds_track(const search *s, int32_t track) {
     return s->span_starts[track] < s->span_starts[track + 1];
 }
 
-/* Starts the profile of a wait that has a cost and a partner, if this rank holds the partner or
+/* Starts the profile of a wait that is to be examined, if this rank holds the partner or
  * not, as `held` asks. */
 static bool begin_wait(profile *p, size_t row, bool held, tsw_sent_profiles_row *wait) {
     const search *s = p->search;
     const tsw_held_waits *waits = s->waits;
-    if (waits->partner[row] < 0 || waits->ready_ns[row] == waits->start_ns[row] ||
+    if (!s->meetings->examined[row] || waits->partner[row] < 0 ||
         holds_track(s, waits->partner[row]) != held)
         return false;
     *wait = (tsw_sent_profiles_row){(int32_t)(s->first_wait + (int64_t)row), waits->partner[row],

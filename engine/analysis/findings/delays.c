@@ -1,7 +1,10 @@
 /* /results/delays, in four steps: list the waits; find when each waiter last met its partner; find
  * the partner's excess since then (delay_excess.c); and pass the costs back along the chains of
- * waits. A chain may visit any rank, so rank 0 holds the list and does the second and last steps.
- */
+ * waits. A chain may visit any rank, so rank 0 holds the list and does all but the third step.
+ *
+ * The third step reads every span several times, which would add a fifth to the time of a large
+ * analysis. There the costs are passed back first, by the size of each excess alone, which the
+ * waits give. Then only a sample of the excesses is found, drawn in proportion to their cost. */
 #include "engine/analysis/findings/delays.h"
 
 #include "kernels/base/map.h"
@@ -19,12 +22,15 @@ TSW_DEFINE_TABLE(meetings, TSW_MEETINGS, "meetings", TSW_SPLIT, "")
 /* Two processors that seldom meet would make the search quadratic. Work before this many waits
  * has long been absorbed by them. */
 enum { MOST_WAITS_BACK = 64 };
+/* Up to MOST_EXAMINED waits are all examined, in some 50 ms. A sample of this size gives work that
+ * causes a twentieth of the waiting to within 3.5% (one standard error), and more to within less.
+ */
+enum { MOST_EXAMINED = 1 << 16, SAMPLE = 1 << 14 };
 
 typedef struct {
     int64_t weight_ns; /* the partner's excess and its own waiting, which share the cost */
     int64_t passed_ns; /* the cost that later waits have passed on to this one */
     int64_t kept_ns;   /* the part of its length and of passed_ns that goes to the excess */
-    uint32_t first_excess;
     int32_t unsettled; /* later waits that have yet to pass on their share; -1 once it has itself */
 } cost;
 
@@ -33,15 +39,20 @@ typedef struct {
     int64_t loop_start_ns, loop_stop_ns;
     int64_t *cause_tracks; /* with several ranks, for each row of trace.waits */
     tsw_held_waits waits;
+    tsw_held_waits own_waits; /* with several ranks, what `waits` was before it was gathered */
+    int64_t *rank_starts;     /* of each rank's waits */
+    bool sampled;
     size_t *wait_starts; /* by track */
     tsw_meetings meetings;
     tsw_excesses excesses;
-    cost *costs; /* of each wait, and one more */
+    cost *costs; /* of each wait */
 } analysis;
 
 static void analysis_release(analysis *a) {
     tsw_free(a->cause_tracks);
     tsw_table_release(&a->waits.table);
+    tsw_table_release(&a->own_waits.table);
+    tsw_free(a->rank_starts);
     tsw_free(a->wait_starts);
     tsw_table_release(&a->meetings.table);
     tsw_table_release(&a->excesses.table);
@@ -84,13 +95,17 @@ static tsw_status list_waits(const void *context, size_t begin, size_t end, void
     return TSW_OK;
 }
 
+static int64_t length_of(const tsw_held_waits *waits, size_t row) {
+    return waits->ready_ns[row] - waits->start_ns[row];
+}
+
 /* Goes back through the waits of both, latest first. They met where one waited for the other, or
  * where both waited for one event, as in a collective. `end` is past the partner's last wait. */
-static tsw_meetings_row find_meeting(const analysis *a, size_t row, size_t end) {
+static void find_meeting(const analysis *a, size_t row, size_t end) {
     const tsw_held_waits *waits = &a->waits;
     const int32_t waiter = waits->track[row], partner = waits->partner[row];
     size_t own = row, theirs = end;
-    int64_t met_ns = a->model->start_ns;
+    int64_t met_ns = a->model->start_ns, own_ns = length_of(waits, row), theirs_ns = 0;
     for (int steps = 1;; steps++) {
         const bool has_own = own > a->wait_starts[waiter],
                    has_theirs = theirs > a->wait_starts[partner];
@@ -107,10 +122,18 @@ static tsw_meetings_row find_meeting(const analysis *a, size_t row, size_t end) 
             met_ns = waits->ready_ns[latest];
             break;
         }
-        own -= own_is_later;
-        theirs -= !own_is_later;
+        if (own_is_later)
+            own_ns = tsw_add(own_ns, length_of(waits, --own));
+        else
+            theirs_ns = tsw_add(theirs_ns, length_of(waits, --theirs));
     }
-    return (tsw_meetings_row){met_ns, (int32_t)theirs, (int32_t)end};
+    a->meetings.met_ns[row] = met_ns;
+    a->meetings.first[row] = (int32_t)theirs;
+    a->meetings.end[row] = (int32_t)end;
+    a->meetings.examined[row] = !a->sampled;
+    /* Both have had the same time since they met, so the one that waited less worked more. */
+    if (a->sampled)
+        a->costs[row].weight_ns = tsw_max(own_ns - theirs_ns, 0);
 }
 
 static tsw_status find_meetings(void *context, size_t begin, size_t end) {
@@ -121,47 +144,54 @@ static tsw_status find_meetings(void *context, size_t begin, size_t end) {
         return TSW_E_MEMORY;
     for (size_t row = begin; row < end; row++) {
         const int32_t partner = waits->partner[row];
-        if (partner < 0 || waits->ready_ns[row] == waits->start_ns[row])
+        if (partner < 0 || length_of(waits, row) == 0)
             continue;
         const size_t first = a->wait_starts[partner], count = a->wait_starts[partner + 1] - first;
-        const tsw_meetings_row meeting =
-            find_meeting(a, row,
-                         first + tsw_lower_bound_near(waits->ready_ns + first, count,
-                                                      waits->cause_ns[row] + 1, &hints[partner]));
-        a->meetings.met_ns[row] = meeting.met_ns;
-        a->meetings.first[row] = meeting.first;
-        a->meetings.end[row] = meeting.end;
+        find_meeting(a, row,
+                     first + tsw_lower_bound_near(waits->ready_ns + first, count,
+                                                  waits->cause_ns[row] + 1, &hints[partner]));
     }
     return TSW_OK;
 }
 
 static tsw_status meet(analysis *a) {
     a->wait_starts = tsw_track_starts(a->waits.track, a->waits.rows, a->model->trace.tracks.rows);
-    if (!a->wait_starts)
+    a->costs = tsw_alloc(a->waits.rows, sizeof *a->costs);
+    if (!a->wait_starts || !a->costs)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_table_resize(&a->meetings.table, a->waits.rows));
     return tsw_parallel_ranges(a->waits.rows, TSW_GRAIN, find_meetings, a);
 }
 
-/* Rank 0 gathers the waits, and returns their meetings to the ranks that hold their spans. */
-static tsw_status meet_across_ranks(analysis *a, tsw_job *job) {
-    TSW_LOCAL_TABLE(held_waits, own);
-    TSW_LOCAL_TABLE(meetings, returned);
-    TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
-    if (!starts)
+static tsw_status gather_waits(analysis *a, tsw_comm *comm) {
+    const tsw_waits *waits = &a->model->trace.waits;
+    if (comm->size > 1)
+        TSW_TRY(look_up_cause_tracks(a, comm));
+    TSW_TRY(tsw_table_fill_ranges(&a->waits.table, waits->rows, list_waits, a));
+    a->rank_starts = tsw_alloc((size_t)comm->size + 1, sizeof *a->rank_starts);
+    if (!a->rank_starts)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_comm_offsets(job->comm, (int64_t)a->waits.rows, starts));
-    TSW_TRY(tsw_table_append(&own.table, &a->waits.table));
-    TSW_TRY(tsw_table_gather(&a->waits.table, a->model->strings, job->comm));
-    TSW_TRY(meet(a));
+    TSW_TRY(tsw_comm_offsets(comm, (int64_t)a->waits.rows, a->rank_starts));
+    a->sampled = a->rank_starts[comm->size] > MOST_EXAMINED;
+    if (comm->size > 1)
+        TSW_TRY(tsw_table_append(&a->own_waits.table, &a->waits.table));
+    return tsw_table_gather(&a->waits.table, a->model->strings, comm);
+}
+
+/* The meetings return to the ranks that hold the spans, and the excesses come to rank 0. */
+static tsw_status examine(analysis *a, tsw_job *job) {
+    if (job->comm->size == 1)
+        return tsw_find_excesses(job, &a->waits, &a->meetings, 0, &a->excesses);
+    TSW_LOCAL_TABLE(meetings, returned);
     TSW_TRY(tsw_table_append(&returned.table, &a->meetings.table));
     TSW_OWNED int32_t *ranks = tsw_alloc(returned.rows, sizeof *ranks);
     if (!ranks)
         return TSW_E_MEMORY;
     for (size_t row = 0; row < returned.rows; row++)
-        ranks[row] = tsw_comm_owner(job->comm, starts, (int64_t)row);
+        ranks[row] = tsw_comm_owner(job->comm, a->rank_starts, (int64_t)row);
     TSW_TRY(tsw_table_route(&returned.table, a->model->strings, job->comm, ranks));
-    return tsw_find_excesses(job, &own, &returned, starts[job->comm->rank], &a->excesses);
+    return tsw_find_excesses(job, &a->own_waits, &returned, a->rank_starts[job->comm->rank],
+                             &a->excesses);
 }
 
 /* The part of the partner's wait `theirs` that lies after the meeting of `row`. */
@@ -171,18 +201,17 @@ static int64_t waited_since_meeting(const analysis *a, size_t row, int32_t their
 }
 
 static void weigh(analysis *a) {
-    size_t excess = 0;
+    for (size_t i = 0; i < a->excesses.rows; i++) {
+        cost *c = &a->costs[a->excesses.wait[i]];
+        c->weight_ns = tsw_add(c->weight_ns, a->excesses.time_ns[i]);
+    }
     for (size_t row = 0; row < a->waits.rows; row++) {
         cost *c = &a->costs[row];
-        c->first_excess = (uint32_t)excess;
-        for (; excess < a->excesses.rows && (size_t)a->excesses.wait[excess] == row; excess++)
-            c->weight_ns = tsw_add(c->weight_ns, a->excesses.time_ns[excess]);
         for (int32_t theirs = a->meetings.first[row]; theirs < a->meetings.end[row]; theirs++) {
             c->weight_ns = tsw_add(c->weight_ns, waited_since_meeting(a, row, theirs));
             a->costs[theirs].unsettled++;
         }
     }
-    a->costs[a->waits.rows].first_excess = (uint32_t)excess;
 }
 
 /* Takes the share of `weight_ns` off an amount that `left_ns` of weight have yet to share. The last
@@ -235,6 +264,30 @@ static tsw_status propagate(analysis *a) {
     return TSW_OK;
 }
 
+/* A large cost stands for itself. Small ones are pooled in turn, and the wait at which a pool is
+ * full takes it, so that nothing is lost and each is drawn in proportion to its cost. */
+static void draw_sample(analysis *a) {
+    int64_t total_ns = 0, pool_ns = 0;
+    for (size_t row = 0; row < a->waits.rows; row++)
+        total_ns = tsw_add(total_ns, a->costs[row].kept_ns);
+    const int64_t full_ns = total_ns / SAMPLE + 1;
+    size_t pooled = 0;
+    for (size_t row = 0; row < a->waits.rows; row++) {
+        int64_t *kept_ns = &a->costs[row].kept_ns;
+        if (*kept_ns > 0 && *kept_ns < full_ns) {
+            pool_ns += *kept_ns;
+            pooled = row;
+            *kept_ns = pool_ns >= full_ns ? full_ns : 0;
+            pool_ns -= *kept_ns;
+        }
+        a->meetings.examined[row] = *kept_ns > 0;
+    }
+    if (pool_ns > 0) {
+        a->costs[pooled].kept_ns += pool_ns;
+        a->meetings.examined[pooled] = true;
+    }
+}
+
 /* One range's rows of /results/delays. */
 typedef struct {
     const analysis *analysis;
@@ -279,8 +332,11 @@ static tsw_status charge(totals *t, size_t wait, int32_t kind, int64_t time_ns) 
 static tsw_status charge_range(const void *context, size_t begin, size_t end, void *part) {
     const analysis *a = context;
     TSW_SCOPED(totals) t = {a, part};
+    size_t last = tsw_lower_bound32(a->excesses.wait, a->excesses.rows, (int32_t)begin);
     for (size_t wait = begin; wait < end; wait++) {
-        const size_t first = a->costs[wait].first_excess, last = a->costs[wait + 1].first_excess;
+        const size_t first = last;
+        while (last < a->excesses.rows && (size_t)a->excesses.wait[last] == wait)
+            last++;
         int64_t kept_ns = a->costs[wait].kept_ns, left_ns = 0;
         for (size_t i = first; i < last; i++)
             left_ns = tsw_add(left_ns, a->excesses.time_ns[i]);
@@ -308,22 +364,19 @@ tsw_status tsw_find_delays(tsw_job *job, int64_t loop_start_ns, int64_t loop_sto
                               loop_start_ns,
                               loop_stop_ns,
                               .waits = TSW_EMPTY_TABLE(held_waits),
+                              .own_waits = TSW_EMPTY_TABLE(held_waits),
                               .meetings = TSW_EMPTY_TABLE(meetings),
                               .excesses = TSW_EMPTY_TABLE(excesses)};
-    if (job->comm->size > 1)
-        TSW_TRY(look_up_cause_tracks(&a, job->comm));
-    TSW_TRY(tsw_table_fill_ranges(&a.waits.table, waits->rows, list_waits, &a));
-    if (job->comm->size > 1) {
-        TSW_TRY(meet_across_ranks(&a, job));
-    } else {
-        TSW_TRY(meet(&a));
-        TSW_TRY(tsw_find_excesses(job, &a.waits, &a.meetings, 0, &a.excesses));
-    }
-    a.costs = tsw_alloc(a.waits.rows + 1, sizeof *a.costs);
-    if (!a.costs)
-        return TSW_E_MEMORY;
+    TSW_TRY(gather_waits(&a, job->comm));
+    TSW_TRY(meet(&a));
+    if (!a.sampled)
+        TSW_TRY(examine(&a, job));
     weigh(&a);
     TSW_TRY(propagate(&a));
+    if (a.sampled) {
+        draw_sample(&a);
+        TSW_TRY(examine(&a, job));
+    }
     TSW_TRY(tsw_table_fill_ranges(&model->results.delays.table, a.waits.rows, charge_range, &a));
     return tsw_table_reduce(&model->results.delays.table, model->strings, NULL);
 }

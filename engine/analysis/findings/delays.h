@@ -26,7 +26,8 @@ TSW_DECLARE_TABLE(held_waits, TSW_HELD_WAITS)
 #define TSW_MEETINGS(C)                                                                        \
     C(I64, met_ns, ANY, "ns", "When the waiter and its partner last met")                      \
     C(I32, first, ANY, "", "The first of the partner's waits since then")                      \
-    C(I32, end, ANY, "", "One past the last")
+    C(I32, end, ANY, "", "One past the last")                                              \
+    C(U8, examined, ANY, "", "1 if the partner's excess is wanted")
 TSW_DECLARE_TABLE(meetings, TSW_MEETINGS)
 
 #define TSW_EXCESSES(C)                                                                        \

@@ -1,7 +1,6 @@
 /* The trim, measure, sweep, kinds and outlier stages on seeded traces: against plain versions, and
  * against themselves on other numbers of threads and ranks. */
 #include "engine/analysis/findings/findings.h"
-#include "engine/analysis/path/path.h"
 #include "engine/analysis/slice/slice.h"
 #include "engine/analysis/time/time.h"
 #include "tests/support/ranks.h"
@@ -105,23 +104,6 @@ static void fill_track(tsw_trace *trace, const plan *p, int32_t track) {
     }
 }
 
-/* Rank 0 holds the path. This one is queued all the time, by turns on two tracks. */
-static void add_queued_path(tsw_model *model, const plan *p) {
-    TSW_SCOPED(tsw_model) whole = {0};
-    assert_ok(tsw_model_init(&whole));
-    for (int32_t track = 0; track < TRACKS; track++)
-        fill_track(&whole.trace, p, track);
-    const tsw_spans *spans = &whole.trace.spans;
-    for (int64_t i = 0; i < 100; i++) {
-        const tsw_rows rows = tsw_track_rows(spans->track, spans->rows, i % 2 ? 1 : 2 * PER_NODE);
-        assert_ok(tsw_critical_path_push(
-            &model->results.critical_path,
-            (tsw_critical_path_row){p->ticks * i / 100, p->ticks * (i + 1) / 100,
-                                    .cause = TSW_PATH_QUEUED,
-                                    .span = (int64_t)(rows.begin + rows.end) / 2}));
-    }
-}
-
 static void fill_model(tsw_model *model, const plan *p, int first_track, int end_track) {
     describe_machine(model, p);
     for (int32_t track = first_track; track < end_track; track++)
@@ -138,7 +120,6 @@ static tsw_status analyse(tsw_job *job) {
     TSW_TRY(tsw_measure_spans(job));
     TSW_TRY(tsw_sweep_tracks(job));
     TSW_TRY(tsw_summarise_kinds(job));
-    TSW_TRY(tsw_explain_queues(job));
     return tsw_find_outliers(job);
 }
 
@@ -347,9 +328,7 @@ static tsw_status analyse_share(tsw_job *job, void *context) {
     const split *s = context;
     const int rank = job->comm->rank;
     fill_model(job->model, &s->plan, s->cuts[rank], s->cuts[rank + 1]);
-    if (rank == 0)
-        add_queued_path(job->model, &s->plan);
-    job->settings = s->settings;
+        job->settings = s->settings;
     TSW_TRY(analyse(job));
     if (rank == 0) {
         *s->kept = *job->model;
@@ -369,7 +348,6 @@ TEST(results_do_not_depend_on_the_ranks) {
         TSW_SCOPED(tsw_model) together = {0};
         split s = {{seed, 3000}, cuts[seed % 3], &alone.settings, &together};
         build(&alone, &s.plan, 2, TRACKS);
-        add_queued_path(&alone.model, &s.plan);
         set_window(&alone.settings, &s.plan);
         alone.settings.nodes = ends;
         alone.settings.node_range_count = seed < 8 ? 0 : TSW_COUNT(ends);
@@ -377,7 +355,6 @@ TEST(results_do_not_depend_on_the_ranks) {
         assert_ok(run_on_ranks(4, analyse_share, &s));
         assert_same_results(&alone.model, &together);
         assert_int_equal(together.results.processors.rows, seed < 8 ? 9 : 6);
-        assert_true(together.results.critical_queues.rows > 1);
         outliers += together.results.outliers.rows;
     }
     assert_true(outliers > 0);
@@ -458,32 +435,6 @@ TEST(memories_without_room_are_named_and_measured_against_their_peak) {
     assert_true(r->utilization.value[first] == (600.0 + 400) / (1200 + 400));
 }
 
-TEST(a_queue_is_charged_to_what_ran_in_it) {
-    TSW_SCOPED(fixture) f = {0};
-    build(&f, &(plan){0, 1000}, 1, 0);
-    /* The queue lasts from 100 to 200. Kind 3 runs into it; kind 4 holds a call of kind 1. */
-    const tsw_spans_row spans[] = {
-        {0, 3, 50, 130, -1}, {0, 4, 140, 190, -1}, {0, 1, 150, 155, 1}, {0, 5, 200, 300, -1}};
-    for (size_t i = 0; i < TSW_COUNT(spans); i++)
-        add_span(&f.model.trace, &(uint64_t){0}, spans[i]);
-    assert_ok(tsw_critical_path_push(
-        &f.model.results.critical_path,
-        (tsw_critical_path_row){100, 200, .cause = TSW_PATH_QUEUED, .span = 3}));
-    assert_ok(analyse(&f.job));
-
-    const tsw_critical_queues *queues = &f.model.results.critical_queues;
-    const struct {
-        const char *name;
-        int64_t start_ns, time_ns;
-    } expected[] = {{"map", -1, 5}, {"", 100, 20}, {"b", 100, 30}, {"c", 140, 45}};
-    assert_int_equal(queues->rows, TSW_COUNT(expected));
-    for (size_t i = 0; i < queues->rows; i++) {
-        assert_string_equal(tsw_model_text(&f.model, queues->name[i]), expected[i].name);
-        assert_int_equal(queues->start_ns[i], expected[i].start_ns);
-        assert_int_equal(queues->time_ns[i], expected[i].time_ns);
-    }
-}
-
 TEST(a_call_without_a_task_is_counted_but_is_not_busy_time) {
     TSW_SCOPED(fixture) f = {0};
     build(&f, &(plan){0, 1000}, 1, 0);
@@ -518,7 +469,6 @@ int main(void) {
         cmocka_unit_test(trimming_renumbers_links_across_ranks_and_keeps_the_path_whole),
         cmocka_unit_test(a_trim_that_leaves_nothing_is_refused),
         cmocka_unit_test(memories_without_room_are_named_and_measured_against_their_peak),
-        cmocka_unit_test(a_queue_is_charged_to_what_ran_in_it),
         cmocka_unit_test(a_call_without_a_task_is_counted_but_is_not_busy_time),
         cmocka_unit_test(every_allocation_may_fail),
     };
