@@ -328,7 +328,7 @@ static tsw_status analyse_share(tsw_job *job, void *context) {
     const split *s = context;
     const int rank = job->comm->rank;
     fill_model(job->model, &s->plan, s->cuts[rank], s->cuts[rank + 1]);
-        job->settings = s->settings;
+    job->settings = s->settings;
     TSW_TRY(analyse(job));
     if (rank == 0) {
         *s->kept = *job->model;
