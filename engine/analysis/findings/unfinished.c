@@ -12,38 +12,56 @@
 TSW_PRIVATE_TABLE(track_endings, ENDINGS)
 // clang-format on
 
-/* A collective's partners are logged only when it ends. But if exactly one node is not in that
- * call, it is the one that the others wait for. */
-static void name_missing_member(const tsw_model *model, tsw_unfinished *open) {
-    const tsw_nodes *nodes = &model->trace.nodes;
-    for (size_t first = 0; first < open->rows &&
-                           open->node[first] <= nodes->node[tsw_min(1, (int64_t)nodes->rows - 1)];
-         first++) {
-        if (open->state[first] != TSW_WAITING || open->waits_for[first] >= 0)
-            continue;
-        int64_t missing = 0, absent = (int64_t)nodes->rows;
-        for (size_t row = 0; row < nodes->rows; row++)
-            missing += nodes->node[row];
-        for (size_t row = 0, last = SIZE_MAX; row < open->rows; row++)
-            if (open->name[row] == open->name[first] &&
-                (last == SIZE_MAX || open->node[last] != open->node[row])) {
-                missing -= open->node[row];
-                absent--;
-                last = row;
-            }
-        for (size_t row = 0; row < open->rows && absent == 1; row++)
-            if (open->name[row] == open->name[first] && open->waits_for[row] < 0)
-                open->waits_for[row] = (int32_t)missing;
+static tsw_status add_open_regions(tsw_model *model, const tsw_lines *lines) {
+    const tsw_trace *trace = &model->trace;
+    for (size_t i = 0; i < trace->open_regions.rows; i++) {
+        const int32_t span = trace->open_regions.span[i], kind = trace->spans.kind[span];
+        tsw_unfinished_row row = {trace->tracks.node[trace->spans.track[span]], TSW_ENTERED, trace->kinds.name[kind],
+            .waits_for = trace->open_regions.peer[i], .since_ns = trace->spans.start_ns[span], .count = 1};
+        if (trace->kinds.role[kind] == TSW_ROLE_META)
+            row.state = TSW_WAITING;
+        TSW_TRY(tsw_lines_of_spans(lines, &span, 1, &row.line));
+        TSW_TRY(tsw_unfinished_push(&model->results.unfinished, row));
     }
+    return TSW_OK;
 }
 
-/* The reader ends an open region at its location's last event, so of regions only those count that
- * stop before it, or have something after them. */
-static int32_t last_finished(const tsw_model *model, const tsw_program_time *program,
-                             size_t track) {
-    const tsw_trace *trace = &model->trace;
+/* The one node that is not in a call of this name, or -1. Both tables are sorted by node. */
+static int32_t only_node_outside(const tsw_nodes *nodes, const tsw_unfinished *open, tsw_text name) {
+    int32_t outside = -1;
+    for (size_t i = 0; i < nodes->rows; i++) {
+        tsw_rows rows = tsw_track_rows(open->node, open->rows, (size_t)nodes->node[i]);
+        while (rows.begin < rows.end && open->name[rows.begin] != name)
+            rows.begin++;
+        if (rows.begin < rows.end)
+            continue;
+        if (outside >= 0)
+            return -1;
+        outside = nodes->node[i];
+    }
+    return outside;
+}
+
+/* A collective's members are logged only when it ends. But if all nodes but one are in the same MPI
+ * call, that one is the one that they wait for. */
+static tsw_status name_missing_members(const tsw_model *model, tsw_unfinished *open) {
+    TSW_SCOPED(tsw_map) outside_plus_one = {0}; /* by name */
+    for (size_t row = 0; row < open->rows; row++) {
+        const tsw_text name = open->name[row];
+        if (open->waits_for[row] >= 0 || !tsw_is_communication(tsw_model_text(model, name)))
+            continue;
+        if (tsw_map_get(&outside_plus_one, name) < 0)
+            TSW_TRY(tsw_map_set(&outside_plus_one, name, (int64_t)only_node_outside(&model->trace.nodes, open, name) + 1));
+        open->waits_for[row] = (int32_t)(tsw_map_get(&outside_plus_one, name) - 1);
+    }
+    return TSW_OK;
+}
+
+/* The reader ends an open region and its callers at the last event, but they did not finish. */
+static int32_t last_finished(const tsw_trace *trace, const tsw_program_time *program, size_t track) {
     const tsw_rows rows = tsw_track_rows(trace->spans.track, trace->spans.rows, track);
-    int32_t open = -1, last = -1;
+    const size_t region = tsw_lower_bound32(trace->open_regions.span, trace->open_regions.rows, (int32_t)rows.begin);
+    int32_t open = region < trace->open_regions.rows ? trace->open_regions.span[region] : -1, last = -1;
     for (size_t span = rows.end; span-- > rows.begin;) {
         if ((int32_t)span == open)
             open = trace->spans.parent[span];
@@ -59,7 +77,7 @@ static tsw_status find_last_work(tsw_job *job, const tsw_evidence *evidence) {
     const tsw_trace *trace = &model->trace;
     TSW_LOCAL_TABLE(track_endings, endings);
     for (size_t track = 0; track < trace->tracks.rows; track++) {
-        const int32_t span = last_finished(model, &evidence->program, track);
+        const int32_t span = last_finished(trace, &evidence->program, track);
         if (span < 0)
             continue;
         tsw_track_endings_row row = {trace->tracks.node[track], -trace->spans.stop_ns[span],
@@ -85,15 +103,16 @@ static tsw_status find_last_work(tsw_job *job, const tsw_evidence *evidence) {
 
 tsw_status tsw_find_unfinished(tsw_job *job, const tsw_evidence *evidence) {
     tsw_model *model = job->model;
-    int64_t cut_nodes = 0, open_regions = 0;
+    int64_t cut_nodes = 0, open_regions = (int64_t)model->trace.open_regions.rows;
     for (size_t row = 0; row < model->trace.nodes.rows; row++)
         cut_nodes += !model->trace.nodes.complete[row];
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &open_regions, 1));
     /* In a slice, work that was left out would pass for unfinished. */
     if ((cut_nodes == 0 && open_regions == 0) || tsw_model_fact_text(model, "slice"))
         return TSW_OK;
+    TSW_TRY(add_open_regions(model, &evidence->lines));
     TSW_TRY(tsw_find_unfinished_tasks(job, &evidence->lines));
     TSW_TRY(tsw_table_collect(&model->results.unfinished.table, model->strings, job->comm));
-    name_missing_member(model, &model->results.unfinished);
+    TSW_TRY(name_missing_members(model, &model->results.unfinished));
     return find_last_work(job, evidence);
 }

@@ -2,9 +2,7 @@
 #ifndef TSW_ENGINE_ANALYSIS_TIME_PROVENANCE_H
 #define TSW_ENGINE_ANALYSIS_TIME_PROVENANCE_H
 
-#include "engine/link/lines.h"
-
-#define tsw_provenance_label tsw_provenance_text /* its former name */
+#include "io/model/job.h"
 
 /* Collective. Fills /results/provenance, unless no operation has any. */
 tsw_status tsw_summarise_provenance(tsw_job *job);

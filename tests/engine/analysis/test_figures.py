@@ -40,7 +40,7 @@ class Figures(Case):
         )
         path = frame(trimmed, "results/critical_path")
         self.assertEqual([*path.start_ns, stop], [start, *path.stop_ns])
-        queued = path[path.cause == "queued"]
+        queued = path[(path.cause == "queued") | (path.in_queue == 1)]
         self.assertEqual(
             frame(trimmed, "results/critical_queues").time_ns.sum(),
             (queued.stop_ns - queued.start_ns).sum(),
