@@ -264,28 +264,33 @@ static tsw_status propagate(analysis *a) {
     return TSW_OK;
 }
 
-/* A large cost stands for itself. Small ones are pooled in turn, and the wait at which a pool is
- * full takes it, so that nothing is lost and each is drawn in proportion to its cost. */
+/* A large cost stands for itself. The small ones are laid end to end and cut into equal strata, and
+ * the wait at one point of each stratum takes all of it. The points are scattered by a hash, or they
+ * would keep step with the program's loop. */
 static void draw_sample(analysis *a) {
-    int64_t total_ns = 0, pool_ns = 0;
+    int64_t total_ns = 0;
     for (size_t row = 0; row < a->waits.rows; row++)
         total_ns = tsw_add(total_ns, a->costs[row].kept_ns);
-    const int64_t full_ns = total_ns / SAMPLE + 1;
-    size_t pooled = 0;
+    const int64_t stratum_ns = total_ns / SAMPLE + 1;
+    int64_t undrawn_ns = 0, point_ns = 0; /* both from the start of the next stratum */
+    cost *drawn = NULL;
     for (size_t row = 0; row < a->waits.rows; row++) {
-        int64_t *kept_ns = &a->costs[row].kept_ns;
-        if (*kept_ns > 0 && *kept_ns < full_ns) {
-            pool_ns += *kept_ns;
-            pooled = row;
-            *kept_ns = pool_ns >= full_ns ? full_ns : 0;
-            pool_ns -= *kept_ns;
+        cost *c = &a->costs[row];
+        if (c->kept_ns < stratum_ns) {
+            undrawn_ns += c->kept_ns;
+            c->kept_ns = 0;
         }
-        a->meetings.examined[row] = *kept_ns > 0;
+        while (undrawn_ns > point_ns) {
+            drawn = c;
+            c->kept_ns += stratum_ns;
+            undrawn_ns -= stratum_ns;
+            point_ns = (int64_t)(tsw_hash(&row, sizeof row, (uint64_t)c->kept_ns) % (uint64_t)stratum_ns);
+        }
+        a->meetings.examined[row] = c->kept_ns > 0;
     }
-    if (pool_ns > 0) {
-        a->costs[pooled].kept_ns += pool_ns;
-        a->meetings.examined[pooled] = true;
-    }
+    /* The last stratum is not whole. */
+    if (drawn)
+        drawn->kept_ns += undrawn_ns;
 }
 
 /* One range's rows of /results/delays. */

@@ -109,17 +109,19 @@ bool tsw_has_slower_calls(const tsw_model *model, tsw_outliers_row outlier) {
     return strcmp(tsw_model_text(model, outlier.reason), "slower_calls") == 0;
 }
 
-/* How long each of the others waited for this work on this node. A task that waits for another has not started,
- * and a thread that idles between teams is in no call. Neither leaves a wait in the log, so there
- * the critical path is the evidence. A chain of tasks is as long on many processors as on one, so
- * more tasks hold others up only as far as they make them queue. */
-static int64_t waited_for(const tsw_model *model, const tsw_evidence *evidence, tsw_outliers_row outlier) {
+/* How long each of the others waited for this work on this node. A task that waits for another has
+ * not started, and a thread that idles between teams is in no call. Neither leaves a wait in the
+ * log, so there the critical path is the evidence. A chain of tasks is as long on many processors
+ * as on one, so more tasks hold others up only as far as they make them queue. */
+static int64_t waited_for(const tsw_model *model, const tsw_evidence *evidence,
+                          tsw_outliers_row outlier) {
     const tsw_path_work *path = &evidence->working_path;
     const tsw_delay_costs *delays = &model->results.delays;
     int64_t time_ns = 0;
     for (size_t row = 0; row < delays->rows; row++)
         if (delays->name[row] == outlier.name && delays->node[row] == outlier.node)
-            time_ns = tsw_add(delays->direct_ns[row], delays->indirect_ns[row]) / tsw_max(evidence->workers - 1, 1);
+            time_ns = tsw_add(delays->direct_ns[row], delays->indirect_ns[row]) /
+                      tsw_max(evidence->workers - 1, 1);
     const bool task = outlier.category != TSW_REGION && outlier.category != TSW_COMPUTATION;
     if (!task && !outlier.kind)
         return time_ns;

@@ -16,8 +16,12 @@ static tsw_status add_open_regions(tsw_model *model, const tsw_lines *lines) {
     const tsw_trace *trace = &model->trace;
     for (size_t i = 0; i < trace->open_regions.rows; i++) {
         const int32_t span = trace->open_regions.span[i], kind = trace->spans.kind[span];
-        tsw_unfinished_row row = {trace->tracks.node[trace->spans.track[span]], TSW_ENTERED, trace->kinds.name[kind],
-            .waits_for = trace->open_regions.peer[i], .since_ns = trace->spans.start_ns[span], .count = 1};
+        tsw_unfinished_row row = {trace->tracks.node[trace->spans.track[span]],
+                                  TSW_ENTERED,
+                                  trace->kinds.name[kind],
+                                  .waits_for = trace->open_regions.peer[i],
+                                  .since_ns = trace->spans.start_ns[span],
+                                  .count = 1};
         if (trace->kinds.role[kind] == TSW_ROLE_META)
             row.state = TSW_WAITING;
         TSW_TRY(tsw_lines_of_spans(lines, &span, 1, &row.line));
@@ -27,7 +31,8 @@ static tsw_status add_open_regions(tsw_model *model, const tsw_lines *lines) {
 }
 
 /* The one node that is not in a call of this name, or -1. Both tables are sorted by node. */
-static int32_t only_node_outside(const tsw_nodes *nodes, const tsw_unfinished *open, tsw_text name) {
+static int32_t only_node_outside(const tsw_nodes *nodes, const tsw_unfinished *open,
+                                 tsw_text name) {
     int32_t outside = -1;
     for (size_t i = 0; i < nodes->rows; i++) {
         tsw_rows rows = tsw_track_rows(open->node, open->rows, (size_t)nodes->node[i]);
@@ -51,17 +56,21 @@ static tsw_status name_missing_members(const tsw_model *model, tsw_unfinished *o
         if (open->waits_for[row] >= 0 || !tsw_is_communication(tsw_model_text(model, name)))
             continue;
         if (tsw_map_get(&outside_plus_one, name) < 0)
-            TSW_TRY(tsw_map_set(&outside_plus_one, name, (int64_t)only_node_outside(&model->trace.nodes, open, name) + 1));
+            TSW_TRY(tsw_map_set(&outside_plus_one, name,
+                                (int64_t)only_node_outside(&model->trace.nodes, open, name) + 1));
         open->waits_for[row] = (int32_t)(tsw_map_get(&outside_plus_one, name) - 1);
     }
     return TSW_OK;
 }
 
 /* The reader ends an open region and its callers at the last event, but they did not finish. */
-static int32_t last_finished(const tsw_trace *trace, const tsw_program_time *program, size_t track) {
+static int32_t last_finished(const tsw_trace *trace, const tsw_program_time *program,
+                             size_t track) {
     const tsw_rows rows = tsw_track_rows(trace->spans.track, trace->spans.rows, track);
-    const size_t region = tsw_lower_bound32(trace->open_regions.span, trace->open_regions.rows, (int32_t)rows.begin);
-    int32_t open = region < trace->open_regions.rows ? trace->open_regions.span[region] : -1, last = -1;
+    const size_t region =
+        tsw_lower_bound32(trace->open_regions.span, trace->open_regions.rows, (int32_t)rows.begin);
+    int32_t open = region < trace->open_regions.rows ? trace->open_regions.span[region] : -1,
+            last = -1;
     for (size_t span = rows.end; span-- > rows.begin;) {
         if ((int32_t)span == open)
             open = trace->spans.parent[span];

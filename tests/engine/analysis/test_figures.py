@@ -49,9 +49,12 @@ class Figures(Case):
     def test_one_node_of_a_stored_run_keeps_its_figures(self):
         whole = self.analyze(LOG)
         node = self.analyze(whole, "--nodes", "1")
-        for table in ("processors", "memories", "channels", "kinds_by_node"):
+        for table in ("processors", "memories"):
             own = [row for row in rows(whole, f"results/{table}") if row["node"] == 1]
             self.assertEqual(rows(node, f"results/{table}"), own)
+        from_logs = self.analyze(LOG, "--nodes", "1")
+        for table in ("results/channels", "results/kinds_by_node"):
+            self.assertEqual(rows(node, table), rows(from_logs, table))
         self.tsw("stats", node)
 
 

@@ -76,14 +76,14 @@ class Ranks(FindingsCase):
 
     def test_planted_problems(self):
         for folder, kind, cost_ms, cells in [
-            ("halo-slow-rank", "imbalance", 400, dict(name="boundary", node=2, rank=1)),
-            ("delay-chain", "late_partner", 400, dict(name="mesh", node=0)),
-            ("hybrid-serial", "serial_section", 300, dict(name="serial_part")),
+            ("halo-slow-rank", "imbalance", 400, {"name": "boundary", "node": 2, "rank": 1}),
+            ("delay-chain", "late_partner", 400, {"name": "mesh", "node": 0}),
+            ("hybrid-serial", "serial_section", 300, {"name": "serial_part"}),
             (
                 "coupled-slow-step",
                 "slow_iteration",
                 400,
-                dict(name="atmosphere", node=2, first_iteration=17, last_iteration=17),
+                {"name": "atmosphere", "node": 2, "first_iteration": 17, "last_iteration": 17},
             ),
         ]:
             with self.subTest(folder):
@@ -133,7 +133,11 @@ class Ranks(FindingsCase):
 
     @needs_mpi
     def test_the_same_on_several_ranks(self):
-        for folder in (OTF2 / "coupled-slow-step", LEGION / "heat-blocking-read", LEGION / "heat-hung"):
+        for folder in (
+            OTF2 / "coupled-slow-step",
+            LEGION / "heat-blocking-read",
+            LEGION / "heat-hung",
+        ):
             spread = self.dir / "spread.h5"
             command = "-n", 3, MPI_PROGRAM, "analyze", folder, "--results-only", "-f", "-o", spread
             self.tsw(*command, program="mpirun", env=os.environ | MPI_ENVIRONMENT)
