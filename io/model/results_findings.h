@@ -50,7 +50,7 @@ TSW_DECLARE_ENUM(unfinished_state, TSW_UNFINISHED_STATES)
     C(I64, loop_ns, SUM, "ns", "The part of both that it caused during the iterations")
 
 #define TSW_BLOCKING_WAITS(C)                                                                  \
-    C(TEXT, line, KEY, "", "The source line at which it waited; empty if the log has none")    \
+    C(TEXT, line, KEY, "", "The source line of the wait, or else of the result; may be empty") \
     C(TEXT, name, KEY, "", "The task that waited")                                             \
     C(I64, count, SUM, "", "Its waits there that are on the critical path")                    \
     C(I64, restart_ns, SUM, "ns", "Time on the path between the tasks before and after them") \

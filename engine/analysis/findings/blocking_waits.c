@@ -14,6 +14,10 @@
     C(I64, start_ns, ANY, "ns", "When the path left the computing tasks")                      \
     C(I64, stop_ns, ANY, "ns", "When it returned to them")
 TSW_PRIVATE_TABLE(detours, DETOURS)
+
+#define CAUSED_WAITS(C)                                                                        \
+    TSW_BLOCKING_WAITS(C) C(I64, cause, ANY, "", "The span that ended it, counted over all ranks")
+TSW_PRIVATE_TABLE(caused_waits, CAUSED_WAITS)
 // clang-format on
 
 static tsw_status list_detours(const tsw_model *model, const tsw_program_time *program,
@@ -81,21 +85,52 @@ static size_t first_wait_after(const tsw_trace *trace, int32_t task, int64_t tim
     return low;
 }
 
-/* A detour with no wait before it is a task that is slow to launch, and was never ahead. */
-static tsw_status add_wait(tsw_model *model, const tsw_lines *lines, int32_t span,
-                           tsw_detours_row detour) {
-    const tsw_trace *trace = &model->trace;
-    const int32_t task = tsw_span_root(&trace->spans, span);
-    const size_t next = first_wait_after(trace, task, detour.running_ns);
-    if (next == 0 || tsw_span_root(&trace->spans, trace->waits.span[next - 1]) != task ||
-        trace->waits.stop_ns[next - 1] < detour.start_ns)
-        return TSW_OK;
-    return tsw_blocking_waits_push(
-        &model->results.blocking_waits,
-        (tsw_blocking_waits_row){tsw_line_of_provenance(lines, trace->waits.provenance[next - 1]),
-                                 trace->kinds.name[trace->spans.kind[task]], 1,
-                                 detour.stop_ns - detour.start_ns, detour.start_ns,
-                                 detour.stop_ns});
+/* The task's longest wait that ended between the start of the detour and its running, or -1. With
+ * none, the task is slow to launch, and was never ahead. */
+static int64_t longest_wait(const tsw_trace *trace, int32_t task, tsw_detours_row detour) {
+    const tsw_waits *waits = &trace->waits;
+    const size_t end = first_wait_after(trace, task, detour.running_ns);
+    int64_t longest = -1;
+    for (size_t i = first_wait_after(trace, task, detour.start_ns - 1); i < end; i++)
+        if (longest < 0 || waits->stop_ns[i] - waits->start_ns[i] > waits->stop_ns[longest] - waits->start_ns[longest])
+            longest = (int64_t)i;
+    return longest;
+}
+
+static tsw_status find_waits(const tsw_lines *lines, const tsw_detours *detours, int64_t first_span, tsw_caused_waits *found) {
+    const tsw_trace *trace = &lines->model->trace;
+    for (size_t row = 0; row < detours->rows; row++) {
+        const tsw_detours_row detour = tsw_detours_get(detours, row);
+        if (detour.span < first_span || detour.span >= first_span + (int64_t)trace->spans.rows)
+            continue;
+        const int32_t task = tsw_span_root(&trace->spans, (int32_t)(detour.span - first_span));
+        const int64_t wait = longest_wait(trace, task, detour);
+        if (wait >= 0)
+            TSW_TRY(tsw_caused_waits_push(found, (tsw_caused_waits_row){
+                tsw_line_of_provenance(lines, trace->waits.provenance[wait]), trace->kinds.name[trace->spans.kind[task]], 1,
+                detour.stop_ns - detour.start_ns, detour.start_ns, detour.stop_ns, trace->waits.cause[wait]}));
+    }
+    return TSW_OK;
+}
+
+/* Legate's waits have no line of their own. They get that of the operation whose result they read. */
+static tsw_status add_waits(tsw_job *job, const tsw_lines *lines, const int64_t *starts, tsw_caused_waits *found) {
+    TSW_OWNED int32_t *ranks = tsw_alloc(found->rows, sizeof *ranks);
+    if (!ranks)
+        return TSW_E_MEMORY;
+    for (size_t row = 0; row < found->rows; row++)
+        if (found->cause[row] >= 0)
+            ranks[row] = tsw_comm_owner(job->comm, starts, found->cause[row]);
+    TSW_TRY(tsw_table_route(&found->table, job->model->strings, job->comm, ranks));
+    for (size_t row = 0; row < found->rows; row++) {
+        tsw_caused_waits_row wait = tsw_caused_waits_get(found, row);
+        const int32_t cause = (int32_t)(wait.cause - starts[job->comm->rank]);
+        if (!wait.line && wait.cause >= 0)
+            TSW_TRY(tsw_lines_of_spans(lines, &cause, 1, &wait.line));
+        TSW_TRY(tsw_blocking_waits_push(&job->model->results.blocking_waits,
+            (tsw_blocking_waits_row){wait.line, wait.name, 1, wait.restart_ns, wait.start_ns, wait.stop_ns}));
+    }
+    return tsw_table_collect(&job->model->results.blocking_waits.table, job->model->strings, job->comm);
 }
 
 tsw_status tsw_find_blocking_waits(tsw_job *job, const tsw_evidence *evidence) {
@@ -106,18 +141,13 @@ tsw_status tsw_find_blocking_waits(tsw_job *job, const tsw_evidence *evidence) {
     if (detours.rows == 0)
         return TSW_OK;
     const size_t spans = model->trace.spans.rows;
-    TSW_TRY(tsw_parallel_ranges(spans, TSW_GRAIN, end_at_first_task,
-                                &(restart_search){&model->trace, &evidence->program, &detours}));
+    TSW_TRY(tsw_parallel_ranges(spans, TSW_GRAIN, end_at_first_task, &(restart_search){&model->trace, &evidence->program, &detours}));
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, detours.stop_ns, detours.rows));
     TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
     if (!starts)
         return TSW_E_MEMORY;
     TSW_TRY(tsw_comm_offsets(job->comm, (int64_t)spans, starts));
-    for (size_t row = 0; row < detours.rows; row++) {
-        const int64_t span = detours.span[row] - starts[job->comm->rank];
-        if (span >= 0 && span < (int64_t)spans)
-            TSW_TRY(
-                add_wait(model, &evidence->lines, (int32_t)span, tsw_detours_get(&detours, row)));
-    }
-    return tsw_table_collect(&model->results.blocking_waits.table, model->strings, job->comm);
+    TSW_LOCAL_TABLE(caused_waits, found);
+    TSW_TRY(find_waits(&evidence->lines, &detours, starts[job->comm->rank], &found));
+    return add_waits(job, &evidence->lines, starts, &found);
 }

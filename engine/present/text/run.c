@@ -1,6 +1,7 @@
 /* The heading of a run, and the order of its sections. */
 #include "engine/present/text/critical_path.h"
 #include "engine/present/text/grid.h"
+#include "engine/present/text/iterations.h"
 #include "engine/present/text/render.h"
 #include "io/text/text.h"
 
@@ -62,6 +63,7 @@ static const struct {
     int priority;
 } sections[] = {
     {render_labels, 0},         {tsw_render_findings, 0},     {tsw_render_dead_job, 0},
+    {tsw_render_iterations, 0},
     {tsw_render_efficiency, 1}, {tsw_render_measurement, 0},  {tsw_render_path, 2},
     {tsw_render_work, 3},       {tsw_render_utilization, 4},  {tsw_render_regions, 5},
     {tsw_render_delays, 6},     {tsw_render_outliers, 7},     {tsw_render_tracks, 8},

@@ -111,7 +111,7 @@ tsw_status tsw_rule_blocking_reads(tsw_diagnosis *d) {
             d,
             "%s waits for a result%s%s, %s times on the critical path; each time the tasks stop "
             "for %s until the next are launched and mapped.",
-            tsw_phrase_name(d, wait.name), wait.line ? " at " : "",
+            tsw_phrase_name(d, wait.name), wait.line ? " of " : "",
             wait.line ? tsw_phrase_name(d, wait.line) : "", tsw_show_count(wait.count).text,
             tsw_phrase_time(d, (double)wait.restart_ns / (double)wait.count));
         found.advice =
