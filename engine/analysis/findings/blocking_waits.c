@@ -92,12 +92,14 @@ static int64_t longest_wait(const tsw_trace *trace, int32_t task, tsw_detours_ro
     const size_t end = first_wait_after(trace, task, detour.running_ns);
     int64_t longest = -1;
     for (size_t i = first_wait_after(trace, task, detour.start_ns - 1); i < end; i++)
-        if (longest < 0 || waits->stop_ns[i] - waits->start_ns[i] > waits->stop_ns[longest] - waits->start_ns[longest])
+        if (longest < 0 || waits->stop_ns[i] - waits->start_ns[i] >
+                               waits->stop_ns[longest] - waits->start_ns[longest])
             longest = (int64_t)i;
     return longest;
 }
 
-static tsw_status find_waits(const tsw_lines *lines, const tsw_detours *detours, int64_t first_span, tsw_caused_waits *found) {
+static tsw_status find_waits(const tsw_lines *lines, const tsw_detours *detours, int64_t first_span,
+                             tsw_caused_waits *found) {
     const tsw_trace *trace = &lines->model->trace;
     for (size_t row = 0; row < detours->rows; row++) {
         const tsw_detours_row detour = tsw_detours_get(detours, row);
@@ -106,15 +108,20 @@ static tsw_status find_waits(const tsw_lines *lines, const tsw_detours *detours,
         const int32_t task = tsw_span_root(&trace->spans, (int32_t)(detour.span - first_span));
         const int64_t wait = longest_wait(trace, task, detour);
         if (wait >= 0)
-            TSW_TRY(tsw_caused_waits_push(found, (tsw_caused_waits_row){
-                tsw_line_of_provenance(lines, trace->waits.provenance[wait]), trace->kinds.name[trace->spans.kind[task]], 1,
-                detour.stop_ns - detour.start_ns, detour.start_ns, detour.stop_ns, trace->waits.cause[wait]}));
+            TSW_TRY(tsw_caused_waits_push(
+                found,
+                (tsw_caused_waits_row){tsw_line_of_provenance(lines, trace->waits.provenance[wait]),
+                                       trace->kinds.name[trace->spans.kind[task]], 1,
+                                       detour.stop_ns - detour.start_ns, detour.start_ns,
+                                       detour.stop_ns, trace->waits.cause[wait]}));
     }
     return TSW_OK;
 }
 
-/* Legate's waits have no line of their own. They get that of the operation whose result they read. */
-static tsw_status add_waits(tsw_job *job, const tsw_lines *lines, const int64_t *starts, tsw_caused_waits *found) {
+/* Legate's waits have no line of their own. They get that of the operation whose result they read.
+ */
+static tsw_status add_waits(tsw_job *job, const tsw_lines *lines, const int64_t *starts,
+                            tsw_caused_waits *found) {
     TSW_OWNED int32_t *ranks = tsw_alloc(found->rows, sizeof *ranks);
     if (!ranks)
         return TSW_E_MEMORY;
@@ -128,9 +135,12 @@ static tsw_status add_waits(tsw_job *job, const tsw_lines *lines, const int64_t 
         if (!wait.line && wait.cause >= 0)
             TSW_TRY(tsw_lines_of_spans(lines, &cause, 1, &wait.line));
         TSW_TRY(tsw_blocking_waits_push(&job->model->results.blocking_waits,
-            (tsw_blocking_waits_row){wait.line, wait.name, 1, wait.restart_ns, wait.start_ns, wait.stop_ns}));
+                                        (tsw_blocking_waits_row){wait.line, wait.name, 1,
+                                                                 wait.restart_ns, wait.start_ns,
+                                                                 wait.stop_ns}));
     }
-    return tsw_table_collect(&job->model->results.blocking_waits.table, job->model->strings, job->comm);
+    return tsw_table_collect(&job->model->results.blocking_waits.table, job->model->strings,
+                             job->comm);
 }
 
 tsw_status tsw_find_blocking_waits(tsw_job *job, const tsw_evidence *evidence) {
@@ -141,7 +151,8 @@ tsw_status tsw_find_blocking_waits(tsw_job *job, const tsw_evidence *evidence) {
     if (detours.rows == 0)
         return TSW_OK;
     const size_t spans = model->trace.spans.rows;
-    TSW_TRY(tsw_parallel_ranges(spans, TSW_GRAIN, end_at_first_task, &(restart_search){&model->trace, &evidence->program, &detours}));
+    TSW_TRY(tsw_parallel_ranges(spans, TSW_GRAIN, end_at_first_task,
+                                &(restart_search){&model->trace, &evidence->program, &detours}));
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MIN, detours.stop_ns, detours.rows));
     TSW_OWNED int64_t *starts = tsw_alloc((size_t)job->comm->size + 1, sizeof *starts);
     if (!starts)

@@ -265,8 +265,8 @@ static tsw_status propagate(analysis *a) {
 }
 
 /* A large cost stands for itself. The small ones are laid end to end and cut into equal strata, and
- * the wait at one point of each stratum takes all of it. The points are scattered by a hash, or they
- * would keep step with the program's loop. */
+ * the wait at one point of each stratum takes all of it. The points are scattered by a hash, or
+ * they would keep step with the program's loop. */
 static void draw_sample(analysis *a) {
     int64_t total_ns = 0;
     for (size_t row = 0; row < a->waits.rows; row++)
@@ -284,7 +284,8 @@ static void draw_sample(analysis *a) {
             drawn = c;
             c->kept_ns += stratum_ns;
             undrawn_ns -= stratum_ns;
-            point_ns = (int64_t)(tsw_hash(&row, sizeof row, (uint64_t)c->kept_ns) % (uint64_t)stratum_ns);
+            point_ns =
+                (int64_t)(tsw_hash(&row, sizeof row, (uint64_t)c->kept_ns) % (uint64_t)stratum_ns);
         }
         a->meetings.examined[row] = c->kept_ns > 0;
     }

@@ -62,13 +62,12 @@ static const struct {
     tsw_status (*render)(const tsw_model *, tsw_detail, tsw_bytes *);
     int priority;
 } sections[] = {
-    {render_labels, 0},         {tsw_render_findings, 0},     {tsw_render_dead_job, 0},
-    {tsw_render_iterations, 0},
-    {tsw_render_efficiency, 1}, {tsw_render_measurement, 0},  {tsw_render_path, 2},
-    {tsw_render_work, 3},       {tsw_render_utilization, 4},  {tsw_render_regions, 5},
-    {tsw_render_delays, 6},     {tsw_render_outliers, 7},     {tsw_render_tracks, 8},
-    {tsw_render_launches, 8},   {tsw_render_memory_lines, 8}, {tsw_render_heap, 0},
-    {tsw_render_faults, 8},
+    {render_labels, 0},         {tsw_render_findings, 0},   {tsw_render_dead_job, 0},
+    {tsw_render_iterations, 0}, {tsw_render_efficiency, 1}, {tsw_render_measurement, 0},
+    {tsw_render_path, 2},       {tsw_render_work, 3},       {tsw_render_utilization, 4},
+    {tsw_render_regions, 5},    {tsw_render_delays, 6},     {tsw_render_outliers, 7},
+    {tsw_render_tracks, 8},     {tsw_render_launches, 8},   {tsw_render_memory_lines, 8},
+    {tsw_render_heap, 0},       {tsw_render_faults, 8},
 };
 enum { SECTIONS = TSW_COUNT(sections), PRIORITIES = 9 };
 

@@ -91,7 +91,11 @@ class Efficiency(Case):
             trace.visit(rank, 600, 900, "MPI_Finalize")
         found = metrics(self.analyze(trace.close()))
         expected = {
-            "parallel": 0.6, "load_balance": 0.75, "communication": 0.8, "serialisation": 1, "transfer": 0.8
+            "parallel": 0.6,
+            "load_balance": 0.75,
+            "communication": 0.8,
+            "serialisation": 1,
+            "transfer": 0.8,
         }
         self.assertEqual({name: round(value, 9) for name, value in found.items()}, expected)
 
