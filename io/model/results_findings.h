@@ -47,7 +47,9 @@ TSW_DECLARE_ENUM(unfinished_state, TSW_UNFINISHED_STATES)
     C(I32, node, KEY, "", "Where it ran; -1 if that is not known")                             \
     C(I64, direct_ns, SUM, "ns", "The waiting of those who waited for it")                     \
     C(I64, indirect_ns, SUM, "ns", "The waiting of those who waited for them, and so on")      \
-    C(I64, loop_ns, SUM, "ns", "The part of both that it caused during the iterations")
+    C(I64, loop_ns, SUM, "ns", "The part of both that it caused during the iterations")        \
+    C(ENUM, pattern, ANY, "", "The sort of wait through which it caused the most",             \
+      TSW_LABELS(tsw_wait_pattern_labels))
 
 #define TSW_BLOCKING_WAITS(C)                                                                  \
     C(TEXT, line, KEY, "", "The source line of the wait, or else of the result; may be empty") \

@@ -85,17 +85,14 @@ static size_t first_wait_after(const tsw_trace *trace, int32_t task, int64_t tim
     return low;
 }
 
-/* The task's longest wait that ended between the start of the detour and its running, or -1. With
- * none, the task is slow to launch, and was never ahead. */
-static int64_t longest_wait(const tsw_trace *trace, int32_t task, tsw_detours_row detour) {
-    const tsw_waits *waits = &trace->waits;
-    const size_t end = first_wait_after(trace, task, detour.running_ns);
-    int64_t longest = -1;
-    for (size_t i = first_wait_after(trace, task, detour.start_ns - 1); i < end; i++)
-        if (longest < 0 || waits->stop_ns[i] - waits->start_ns[i] >
-                               waits->stop_ns[longest] - waits->start_ns[longest])
-            longest = (int64_t)i;
-    return longest;
+/* The task's last wait in the detour: to read a result, Legate waits for a fence and then for the
+ * value. Gives -1 if the task ran without waking from one; it is then slow to launch, and was never
+ * ahead. */
+static int64_t last_wait(const tsw_trace *trace, int32_t task, tsw_detours_row detour) {
+    if (first_wait_after(trace, task, detour.start_ns - 1) >=
+        first_wait_after(trace, task, detour.running_ns))
+        return -1;
+    return (int64_t)first_wait_after(trace, task, tsw_max(detour.stop_ns, detour.running_ns)) - 1;
 }
 
 static tsw_status find_waits(const tsw_lines *lines, const tsw_detours *detours, int64_t first_span,
@@ -106,7 +103,7 @@ static tsw_status find_waits(const tsw_lines *lines, const tsw_detours *detours,
         if (detour.span < first_span || detour.span >= first_span + (int64_t)trace->spans.rows)
             continue;
         const int32_t task = tsw_span_root(&trace->spans, (int32_t)(detour.span - first_span));
-        const int64_t wait = longest_wait(trace, task, detour);
+        const int64_t wait = last_wait(trace, task, detour);
         if (wait >= 0)
             TSW_TRY(tsw_caused_waits_push(
                 found,

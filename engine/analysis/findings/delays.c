@@ -82,6 +82,7 @@ static tsw_status list_waits(const void *context, size_t begin, size_t end, void
             continue;
         tsw_held_waits_row row = {spans->track[waits->span[i]],
                                   spans->kind[waits->span[i]],
+                                  waits->pattern[i],
                                   -1,
                                   waits->start_ns[i],
                                   tsw_max(waits->ready_ns[i], waits->start_ns[i]),
@@ -294,10 +295,17 @@ static void draw_sample(analysis *a) {
         drawn->kept_ns += undrawn_ns;
 }
 
-/* One range's rows of /results/delays. */
+// clang-format off
+#define PATTERN_COSTS(C)                                                                       \
+    C(TEXT, name, KEY, "", "") C(I32, node, KEY, "", "") C(U8, pattern, KEY, "", "")           \
+    C(I64, direct_ns, SUM, "ns", "") C(I64, indirect_ns, SUM, "ns", "") C(I64, loop_ns, SUM, "ns", "")
+TSW_PRIVATE_TABLE(pattern_costs, PATTERN_COSTS)
+// clang-format on
+
+/* One range's costs. */
 typedef struct {
     const analysis *analysis;
-    tsw_delay_costs *table;
+    tsw_pattern_costs *table;
     tsw_numbering row_of;
 } totals;
 
@@ -305,26 +313,27 @@ static void totals_release(totals *t) {
     tsw_numbering_release(&t->row_of);
 }
 
-static tsw_status add_row(totals *t, int32_t kind, int32_t node) {
+static tsw_status add_row(totals *t, int32_t kind, int32_t node, uint8_t pattern) {
     const tsw_model *model = t->analysis->model;
-    tsw_delay_costs_row row = {.node = node};
+    tsw_pattern_costs_row row = {.node = node, .pattern = pattern};
     if (kind >= 0)
         row.name = model->trace.kinds.name[kind];
     else
         TSW_TRY(tsw_intern_string(
             model->strings,
             kind == TSW_DELAY_LATE_START ? TSW_LATE_START_NAME : TSW_UNEXPLAINED_NAME, &row.name));
-    return tsw_delay_costs_push(t->table, row);
+    return tsw_pattern_costs_push(t->table, row);
 }
 
 static tsw_status charge(totals *t, size_t wait, int32_t kind, int64_t time_ns) {
     const analysis *a = t->analysis;
     const int32_t partner = a->waits.partner[wait];
     const int32_t node = partner < 0 ? -1 : a->model->trace.tracks.node[partner];
+    const int32_t key[] = {kind, node, a->waits.pattern[wait]};
     uint32_t row;
-    TSW_TRY(tsw_number(&t->row_of, (uint64_t)(uint32_t)kind << 32 | (uint32_t)node, &row));
+    TSW_TRY(tsw_number(&t->row_of, tsw_hash(key, sizeof key, 0), &row));
     if (row == t->table->rows)
-        TSW_TRY(add_row(t, kind, node));
+        TSW_TRY(add_row(t, kind, node, a->waits.pattern[wait]));
     const int64_t ready_ns = a->waits.ready_ns[wait], own_ns = ready_ns - a->waits.start_ns[wait];
     if (ready_ns > a->loop_start_ns && ready_ns <= a->loop_stop_ns)
         t->table->loop_ns[row] = tsw_add(t->table->loop_ns[row], time_ns);
@@ -357,6 +366,28 @@ static tsw_status charge_range(const void *context, size_t begin, size_t end, vo
     return TSW_OK;
 }
 
+/* Merging keeps the pattern of a key's first row, so the dearest goes first. */
+static tsw_status store_costs(const analysis *a) {
+    TSW_LOCAL_TABLE(pattern_costs, costs);
+    TSW_TRY(tsw_table_fill_ranges(&costs.table, a->waits.rows, charge_range, a));
+    TSW_TRY(tsw_table_reduce(&costs.table, a->model->strings, NULL));
+    TSW_LOCAL_VEC(int64_t, keys);
+    TSW_LOCAL_VEC(uint32_t, order);
+    for (size_t row = 0; row < costs.rows; row++) {
+        TSW_TRY(TSW_PUSH(&keys, -tsw_add(costs.direct_ns[row], costs.indirect_ns[row])));
+        TSW_TRY(TSW_PUSH(&order, (uint32_t)row));
+    }
+    TSW_TRY(tsw_sort_pairs(keys.items, order.items, order.count));
+    tsw_delay_costs *delays = &a->model->results.delays;
+    for (size_t i = 0; i < order.count; i++) {
+        const tsw_pattern_costs_row c = tsw_pattern_costs_get(&costs, order.items[i]);
+        TSW_TRY(tsw_delay_costs_push(delays,
+                                     (tsw_delay_costs_row){c.name, c.node, c.direct_ns,
+                                                           c.indirect_ns, c.loop_ns, c.pattern}));
+    }
+    return tsw_table_reduce(&delays->table, a->model->strings, NULL);
+}
+
 tsw_status tsw_find_delays(tsw_job *job, int64_t loop_start_ns, int64_t loop_stop_ns) {
     tsw_model *model = job->model;
     const tsw_waits *waits = &model->trace.waits;
@@ -383,6 +414,5 @@ tsw_status tsw_find_delays(tsw_job *job, int64_t loop_start_ns, int64_t loop_sto
         draw_sample(&a);
         TSW_TRY(examine(&a, job));
     }
-    TSW_TRY(tsw_table_fill_ranges(&model->results.delays.table, a.waits.rows, charge_range, &a));
-    return tsw_table_reduce(&model->results.delays.table, model->strings, NULL);
+    return store_costs(&a);
 }

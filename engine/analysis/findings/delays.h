@@ -17,6 +17,7 @@ enum { TSW_DELAY_UNEXPLAINED = -1, TSW_DELAY_LATE_START = -2 };
 #define TSW_HELD_WAITS(C)                                                                      \
     C(I32, track, ANY, "", "Where")                                                            \
     C(I32, kind, ANY, "", "The work that waited")                                              \
+    C(U8, pattern, ANY, "", "A tsw_wait_pattern")                                              \
     C(I32, partner, ANY, "", "The track of its cause, or -1")                                  \
     C(I64, start_ns, ANY, "ns", "When it blocked")                                             \
     C(I64, ready_ns, ANY, "ns", "When it could go on")                                         \

@@ -21,11 +21,13 @@ typedef struct {
         bool useful, computing;
     } * kinds;
     track_time *tracks;
+    bool *is_worker; /* by track */
 } measurement;
 
 static void measurement_release(measurement *m) {
     tsw_free(m->kinds);
     tsw_free(m->tracks);
+    tsw_free(m->is_worker);
 }
 
 static inline void add_interval(const measurement *m, track_time *sum, int sign, int64_t start_ns,
@@ -75,7 +77,9 @@ static tsw_status subtract_waits(void *context, size_t begin, size_t end) {
 }
 
 /* Processors of different sorts are not expected to share work evenly, so one sort is judged. */
-static tsw_status choose_workers(const measurement *m, tsw_evidence *evidence) {
+static tsw_status choose_workers(const measurement *m, const tsw_processors *processors,
+                                 int64_t *workers) {
+    tsw_text worker_kind = 0;
     const tsw_tracks *tracks = &m->trace->tracks;
     TSW_SCOPED(tsw_map) time_of_sort = {0};
     int64_t most_ns = 0;
@@ -85,11 +89,18 @@ static tsw_status choose_workers(const measurement *m, tsw_evidence *evidence) {
         TSW_TRY(tsw_map_set(&time_of_sort, tracks->kind[track], time_ns));
         if (time_ns > most_ns) {
             most_ns = time_ns;
-            evidence->worker_kind = tracks->kind[track];
+            worker_kind = tracks->kind[track];
         }
     }
-    for (size_t track = 0; track < tracks->rows && most_ns > 0; track++)
-        evidence->workers += tracks->kind[track] == evidence->worker_kind;
+    /* A processor whose log is lost is unknown, not idle. */
+    for (size_t track = 0, row = 0; track < tracks->rows && row < processors->rows; track++) {
+        if (tracks->type[track] != TSW_PROCESSOR)
+            continue;
+        m->is_worker[track] =
+            most_ns > 0 && tracks->kind[track] == worker_kind && processors->known_ns[row] > 0;
+        *workers += m->is_worker[track];
+        row++;
+    }
     return TSW_OK;
 }
 
@@ -100,7 +111,7 @@ static tsw_status add_metrics(tsw_model *model, const measurement *m, const tsw_
     const int64_t length_ns = tsw_period_length(m->periods[period]);
     double sum = 0, most = 0;
     for (size_t track = 0; track < model->trace.tracks.rows; track++) {
-        if (model->trace.tracks.kind[track] != evidence->worker_kind)
+        if (!m->is_worker[track])
             continue;
         const double useful = (double)tsw_clamp(m->tracks[track].useful_ns[period], 0, length_ns);
         sum += useful;
@@ -138,7 +149,8 @@ tsw_status tsw_find_efficiency(tsw_job *job, tsw_evidence *evidence) {
     TSW_SCOPED(measurement) m = {trace, {evidence->program.working, evidence->program.loop}};
     m.kinds = tsw_alloc(trace->kinds.rows, sizeof *m.kinds);
     m.tracks = tsw_alloc(trace->tracks.rows, sizeof *m.tracks);
-    if (!m.kinds || !m.tracks)
+    m.is_worker = tsw_alloc(trace->tracks.rows, sizeof *m.is_worker);
+    if (!m.kinds || !m.tracks || !m.is_worker)
         return TSW_E_MEMORY;
     for (size_t kind = 0; kind < trace->kinds.rows; kind++) {
         m.kinds[kind].useful = trace->kinds.role[kind] == TSW_ROLE_APPLICATION;
@@ -149,7 +161,7 @@ tsw_status tsw_find_efficiency(tsw_job *job, tsw_evidence *evidence) {
     TSW_TRY(tsw_parallel_ranges(trace->waits.rows, TSW_GRAIN, subtract_waits, &m));
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, (int64_t *)m.tracks,
                             trace->tracks.rows * (sizeof *m.tracks / sizeof(int64_t))));
-    TSW_TRY(choose_workers(&m, evidence));
+    TSW_TRY(choose_workers(&m, &job->model->results.processors, &evidence->workers));
     for (int period = 0; period < PERIODS && job->comm->rank == 0; period++)
         TSW_TRY(add_metrics(job->model, &m, evidence, period));
     return TSW_OK;

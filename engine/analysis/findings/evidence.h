@@ -9,8 +9,7 @@ typedef struct {
     tsw_program_time program;
     tsw_lines lines;
     tsw_path_work working_path, loop_path; /* within program.working and program.loop */
-    /* The processors that efficiency is about: those of the sort that did the most useful work. */
-    tsw_text worker_kind;
+    /* On rank 0, the number of processors of the sort that did the most useful work. */
     int64_t workers;
 } tsw_evidence;
 

@@ -110,9 +110,9 @@ bool tsw_has_slower_calls(const tsw_model *model, tsw_outliers_row outlier) {
 }
 
 /* How long each of the others waited for this work on this node. A task that waits for another has
- * not started, and a thread that idles between teams is in no call. Neither leaves a wait in the
- * log, so there the critical path is the evidence. A chain of tasks is as long on many processors
- * as on one, so more tasks hold others up only as far as they make them queue. */
+ * not started, and leaves no wait in the log, so for tasks the critical path is the evidence. A
+ * chain of tasks is as long on many processors as on one, so more tasks hold others up only as far
+ * as they make them queue. */
 static int64_t waited_for(const tsw_model *model, const tsw_evidence *evidence,
                           tsw_outliers_row outlier) {
     const tsw_path_work *path = &evidence->working_path;
@@ -122,11 +122,10 @@ static int64_t waited_for(const tsw_model *model, const tsw_evidence *evidence,
         if (delays->name[row] == outlier.name && delays->node[row] == outlier.node)
             time_ns = tsw_add(delays->direct_ns[row], delays->indirect_ns[row]) /
                       tsw_max(evidence->workers - 1, 1);
-    const bool task = outlier.category != TSW_REGION && outlier.category != TSW_COMPUTATION;
-    if (!task && !outlier.kind)
+    if (outlier.category == TSW_REGION || outlier.category == TSW_COMPUTATION)
         return time_ns;
     const int64_t *on_path_ns =
-        task && !tsw_has_slower_calls(model, outlier) ? path->queue_ns : path->time_ns;
+        tsw_has_slower_calls(model, outlier) ? path->time_ns : path->queue_ns;
     for (size_t row = 0; row < path->rows; row++)
         if (path->name[row] == outlier.name && path->node[row] == outlier.node)
             time_ns = tsw_add(time_ns, on_path_ns[row]);

@@ -20,13 +20,13 @@ static tsw_time_use use_of_segment(const tsw_model *model, size_t row) {
         return use_of_gap(path->cause[row]);
     if (path->role[row] == TSW_ROLE_MEASUREMENT || path->category[row] == TSW_PROF_TASK)
         return TSW_TIME_MEASUREMENT;
-    if (path->role[row] == TSW_ROLE_TRANSFER || tsw_is_communication(name))
-        return TSW_TIME_COMMUNICATION;
-    if (path->role[row] == TSW_ROLE_IDLE)
-        return TSW_TIME_OTHER;
     /* MPI's file I/O is the program's own doing. */
     if (path->role[row] == TSW_ROLE_APPLICATION || tsw_is_mpi_io(name))
         return TSW_TIME_PROGRAM;
+    if (path->role[row] == TSW_ROLE_IDLE || tsw_starts_or_ends_mpi(name))
+        return TSW_TIME_OTHER;
+    if (path->role[row] == TSW_ROLE_TRANSFER || tsw_is_mpi(name))
+        return TSW_TIME_COMMUNICATION;
     return TSW_TIME_RUNTIME;
 }
 
@@ -126,7 +126,7 @@ tsw_path_kind tsw_largest_on_path(const tsw_path_work *work, tsw_time_use use) {
 }
 
 tsw_path_kind tsw_named_on_path(const tsw_path_work *work, tsw_text name) {
-    for (size_t row = 0; row < work->rows; row++)
+    for (size_t row = 0; row < work->rows && work->use[row] == TSW_TIME_PROGRAM; row++)
         if (work->name[row] == name)
             return tsw_next_on_path(work, &row);
     return (tsw_path_kind){.node = -1};

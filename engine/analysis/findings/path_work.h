@@ -44,6 +44,7 @@ typedef struct {
 /* Sums the name that begins at *row, and moves past it. */
 tsw_path_kind tsw_next_on_path(const tsw_path_work *work, size_t *row);
 tsw_path_kind tsw_largest_on_path(const tsw_path_work *work, tsw_time_use use);
+/* Only the program's own work is found. */
 tsw_path_kind tsw_named_on_path(const tsw_path_work *work, tsw_text name);
 
 #endif

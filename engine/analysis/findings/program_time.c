@@ -52,9 +52,12 @@ bool tsw_is_mpi_io(const char *name) {
     return strncasecmp(name, "MPI_File_", strlen("MPI_File_")) == 0;
 }
 
-bool tsw_is_communication(const char *name) {
-    return strncasecmp(name, "MPI_", strlen("MPI_")) == 0 && !tsw_is_mpi_io(name) &&
-           mpi_marker(name) == OTHER;
+bool tsw_is_mpi(const char *name) {
+    return strncasecmp(name, "MPI_", strlen("MPI_")) == 0;
+}
+
+bool tsw_starts_or_ends_mpi(const char *name) {
+    return mpi_marker(name) != OTHER;
 }
 
 /* Rank 0 knows which kinds enclose the run. An enclosing region's own time is still work. */

@@ -31,9 +31,10 @@ int32_t tsw_kind_named(const tsw_program_time *program, uint8_t category, tsw_te
 /* Whether a kind is the program's computing, as opposed to a launching task or a call within a
  * task. */
 bool tsw_is_computing(const tsw_program_time *program, const tsw_kinds *kinds, int32_t kind);
-/* Whether the name is that of an MPI call that exchanges data or synchronises. */
-bool tsw_is_communication(const char *name);
+/* Sorts of MPI call, by name. */
+bool tsw_is_mpi(const char *name);
 bool tsw_is_mpi_io(const char *name);
+bool tsw_starts_or_ends_mpi(const char *name);
 
 static inline int64_t tsw_period_length(tsw_period period) {
     return period.stop_ns > period.start_ns ? period.stop_ns - period.start_ns : 0;

@@ -53,7 +53,8 @@ static tsw_status name_missing_members(const tsw_model *model, tsw_unfinished *o
     TSW_SCOPED(tsw_map) outside_plus_one = {0}; /* by name */
     for (size_t row = 0; row < open->rows; row++) {
         const tsw_text name = open->name[row];
-        if (open->waits_for[row] >= 0 || !tsw_is_communication(tsw_model_text(model, name)))
+        if (open->state[row] != TSW_WAITING || open->waits_for[row] >= 0 ||
+            !tsw_is_mpi(tsw_model_text(model, name)))
             continue;
         if (tsw_map_get(&outside_plus_one, name) < 0)
             TSW_TRY(tsw_map_set(&outside_plus_one, name,

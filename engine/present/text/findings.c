@@ -56,7 +56,7 @@ static double unexplained_share(const tsw_model *model) {
  * as for a file from before there were findings. */
 static const char *verdict_without_problems(const tsw_model *model) {
     const tsw_results *results = &model->results;
-    if (results->heap_processes.rows > 0 && results->memory_lines.rows > 0)
+    if (results->heap_processes.rows > 0 && results->memory_lines.rows > 0 && model->complete)
         return "No problem found: no site grows steadily, and no process needs far more than the "
                "rest.";
     if (results->efficiency.rows == 0)

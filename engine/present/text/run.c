@@ -5,6 +5,8 @@
 #include "engine/present/text/render.h"
 #include "io/text/text.h"
 
+#include <string.h>
+
 static void put_counted(tsw_bytes *out, int64_t count, const char *noun) {
     tsw_bytes_printf(out, "%s %s%s", tsw_show_count(count).text, noun, count == 1 ? "" : "s");
 }
@@ -87,6 +89,21 @@ static int64_t count_lines(const tsw_bytes *text, size_t from) {
     return lines;
 }
 
+static tsw_status wrap_long_lines(tsw_bytes *text) {
+    TSW_SCOPED(tsw_bytes) wrapped = {0};
+    for (char *line = text->data, *end; line && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        if (line == end)
+            tsw_bytes_puts(&wrapped, "\n");
+        tsw_put_paragraph(&wrapped, line, 4);
+    }
+    TSW_TRY(tsw_bytes_status(&wrapped));
+    text->size = 0;
+    if (wrapped.size > 0)
+        tsw_bytes_append(text, wrapped.data, wrapped.size);
+    return tsw_bytes_status(text);
+}
+
 static void fit_to_screen(section_texts *texts, int64_t lines_left) {
     for (int priority = 0; priority < PRIORITIES; priority++)
         for (size_t i = 0; i < SECTIONS; i++) {
@@ -105,8 +122,11 @@ tsw_status tsw_render_run(const tsw_model *model, tsw_detail detail, tsw_bytes *
     const size_t start = out->size;
     put_heading(model, out);
     TSW_SCOPED(section_texts) texts = {0};
-    for (size_t i = 0; i < SECTIONS; i++)
+    for (size_t i = 0; i < SECTIONS; i++) {
         TSW_TRY(sections[i].render(model, detail, &texts.of[i]));
+        if (detail == TSW_DETAIL_SUMMARY)
+            TSW_TRY(wrap_long_lines(&texts.of[i]));
+    }
     if (detail == TSW_DETAIL_SUMMARY)
         fit_to_screen(&texts, TSW_SCREEN_LINES - CLOSING_LINES - count_lines(out, start));
     for (size_t i = 0; i < SECTIONS; i++)

@@ -13,80 +13,6 @@ static bool is_blamed(const tsw_diagnosis *d, tsw_text name) {
            tsw_is_reported(d, TSW_MEASUREMENT_OVERHEAD, name);
 }
 
-/* The row in kinds_by_processor of the node's only processor that ran this work, or -1. */
-static int64_t only_processor(const tsw_processor_kinds *placed, tsw_text name, int32_t node) {
-    int64_t only = -1;
-    for (size_t row = 0; row < placed->rows; row++) {
-        if (placed->name[row] != name || placed->node[row] != node)
-            continue;
-        if (only >= 0 && placed->id[only] != placed->id[row])
-            return -1;
-        only = (int64_t)row;
-    }
-    return only;
-}
-
-/* Work is serial if one processor of its node does all of it, and that one is busier than any of
- * the others by as much: they had nothing else to do. Tasks go to any free processor, so this says
- * nothing of them; see tsw_rule_task_chain. */
-static tsw_status judge_serial(tsw_diagnosis *d, tsw_path_kind work) {
-    const tsw_processor_kinds *placed = &d->model->results.kinds_by_processor;
-    const tsw_processors *processors = &d->model->results.processors;
-    const int64_t only = only_processor(placed, work.name, work.main_node);
-    int64_t own_ns = 0, others_ns = 0, others = 0;
-    for (size_t row = 0; row < processors->rows && only >= 0; row++) {
-        if (processors->node[row] != work.main_node || processors->kind[row] != placed->kind[only])
-            continue;
-        if (processors->id[row] == placed->id[only]) {
-            own_ns = processors->application_ns[row];
-        } else {
-            others_ns = tsw_max(others_ns, processors->application_ns[row]);
-            others++;
-        }
-    }
-    if (others == 0 || own_ns - others_ns < work.time_ns / 2)
-        return TSW_OK;
-    tsw_finding found = {TSW_SERIAL_SECTION,
-                         work.name,
-                         work.line,
-                         work.node,
-                         tsw_min(work.time_ns, own_ns - others_ns),
-                         work.when};
-    found.evidence = tsw_phrase(d,
-                                "%s runs on only one of the %s processors of its %s, and the "
-                                "others have little to do meanwhile.",
-                                tsw_phrase_name(d, work.name), tsw_show_count(others + 1).text,
-                                tsw_node_word(d->model->format));
-    found.advice = "Share it among the processors, or overlap it with parallel work.";
-    return tsw_report_cost(d, found);
-}
-
-static tsw_status judge_launching(tsw_diagnosis *d, tsw_path_kind work) {
-    tsw_finding found = {TSW_SERIAL_SECTION, work.name,    work.line,
-                         work.node,          work.time_ns, work.when};
-    found.evidence = tsw_phrase(d,
-                                "%s, which launches the other tasks, is itself on the critical "
-                                "path: they wait for its own code.",
-                                tsw_phrase_name(d, work.name));
-    found.advice = "Move that code into tasks, or do it after launching work that can overlap it.";
-    return tsw_report_cost(d, found);
-}
-
-tsw_status tsw_rule_serial_sections(tsw_diagnosis *d) {
-    const tsw_program_time *program = &d->evidence->program;
-    for (size_t row = 0; row < d->path->rows && d->path->use[row] == TSW_TIME_PROGRAM;) {
-        const tsw_path_kind work = tsw_next_on_path(d->path, &row);
-        if (!tsw_matters(d, work.time_ns))
-            continue;
-        const int32_t kind = tsw_kind_named(program, work.category, work.name);
-        if (kind >= 0 && program->launches_work[kind])
-            TSW_TRY(judge_launching(d, work));
-        else if (work.category == TSW_REGION || work.category == TSW_COMPUTATION)
-            TSW_TRY(judge_serial(d, work));
-    }
-    return TSW_OK;
-}
-
 static tsw_finding finding_about(const tsw_diagnosis *d, tsw_outliers_row outlier) {
     const tsw_period when = {outlier.start_ns, outlier.stop_ns};
     const bool outside =
@@ -145,7 +71,8 @@ tsw_status tsw_rule_slower_calls(tsw_diagnosis *d) {
     return TSW_OK;
 }
 
-/* Where waits are recorded, tsw_rule_delays has said it better. */
+/* Where waits are recorded, tsw_rule_delays has said it better. What precedes the loop is mostly
+ * the runtime's first stalls, which land on whichever task is running. */
 tsw_status tsw_rule_more_work(tsw_diagnosis *d) {
     const tsw_outliers *outliers = &d->model->results.outliers;
     for (size_t row = 0; row < outliers->rows && d->model->results.delays.rows == 0; row++) {
@@ -153,6 +80,8 @@ tsw_status tsw_rule_more_work(tsw_diagnosis *d) {
         if (tsw_has_slower_calls(d->model, outlier) || is_blamed(d, outlier.name))
             continue;
         tsw_finding found = finding_about(d, outlier);
+        if (found.outside_period)
+            continue;
         found.evidence =
             tsw_phrase(d, "There is %.1f times as much work on %s as on its peers, led by %s.",
                        outlier.ratio, phrase_place(d, outlier), tsw_phrase_name(d, outlier.name));
@@ -166,7 +95,8 @@ tsw_status tsw_rule_more_work(tsw_diagnosis *d) {
 typedef struct {
     tsw_text name;
     int64_t direct_ns, indirect_ns, total_ns, loop_ns;
-    int32_t node; /* the one that causes two thirds of it, or -1 */
+    uint8_t pattern; /* of the node that causes most */
+    int32_t node;    /* the one that causes two thirds of it, or -1 */
 } delay;
 
 static delay next_delay(const tsw_delay_costs *delays, size_t *row) {
@@ -179,6 +109,7 @@ static delay next_delay(const tsw_delay_costs *delays, size_t *row) {
         sum.loop_ns = tsw_add(sum.loop_ns, delays->loop_ns[*row]);
         if (own_ns > worst_ns) {
             worst_ns = own_ns;
+            sum.pattern = delays->pattern[*row];
             sum.node = delays->node[*row];
         }
     }
@@ -186,16 +117,6 @@ static delay next_delay(const tsw_delay_costs *delays, size_t *row) {
     if (worst_ns < sum.total_ns / 3 * 2)
         sum.node = -1;
     return sum;
-}
-
-static bool mostly_locks(const tsw_wait_states *states) {
-    double locks_ns = 0, all_ns = 0;
-    for (size_t row = 0; row < states->rows; row++) {
-        all_ns += (double)states->time_ns[row];
-        if (states->pattern[row] == TSW_WAIT_LOCK)
-            locks_ns += (double)states->time_ns[row];
-    }
-    return locks_ns > 0 && locks_ns >= all_ns / 3;
 }
 
 static bool runs_on_most_workers(const tsw_diagnosis *d, tsw_text name) {
@@ -217,7 +138,12 @@ static void word_delay(tsw_diagnosis *d, delay cause, tsw_finding *found) {
         found->evidence = tsw_phrase(d, "The program starts late%s, and the others wait: %s.",
                                      cause.node < 0 ? " in some places" : place, waiting);
         found->advice = "Check the launcher, and how long the program takes to load there.";
-    } else if (mostly_locks(&d->model->results.wait_states)) {
+    } else if (cause.pattern == TSW_WAIT_OMP_IDLE) {
+        found->kind = TSW_SERIAL_SECTION;
+        found->evidence = tsw_phrase(d, "%s runs on one thread%s while the others idle: %s.", name,
+                                     place, waiting);
+        found->advice = "Share it among the threads, or overlap it with parallel work.";
+    } else if (cause.pattern == TSW_WAIT_LOCK) {
         found->kind = TSW_SERIAL_SECTION;
         found->evidence = tsw_phrase(d, "Threads take turns at a lock, and wait for %s%s: %s.",
                                      name, place, waiting);
@@ -238,10 +164,16 @@ static void word_delay(tsw_diagnosis *d, delay cause, tsw_finding *found) {
  * more than the work's own time on the critical path. */
 tsw_status tsw_rule_delays(tsw_diagnosis *d) {
     const tsw_delay_costs *delays = &d->model->results.delays;
-    const int64_t others = tsw_max(d->evidence->workers - 1, 1);
     for (size_t row = 0; row < delays->rows;) {
         const delay cause = next_delay(delays, &row);
-        if (!tsw_matters(d, cause.total_ns / others) || is_blamed(d, cause.name))
+        /* In a serial section one thread of each node works. To wait for a GPU is the normal way to
+         * use it. */
+        const int64_t working = cause.pattern == TSW_WAIT_OMP_IDLE && cause.node < 0
+                                    ? (int64_t)d->model->trace.nodes.rows
+                                    : 1;
+        const int64_t others = tsw_max(d->evidence->workers - working, 1);
+        if (cause.pattern == TSW_WAIT_GPU || !tsw_matters(d, cause.total_ns / others) ||
+            is_blamed(d, cause.name))
             continue;
         const bool outside = d->in_loop && cause.loop_ns < cause.total_ns / 2;
         const tsw_path_kind work =

@@ -24,8 +24,7 @@ static const char *phrase_largest(tsw_diagnosis *d, tsw_time_use use) {
     const tsw_path_kind largest = tsw_largest_on_path(d->path, use);
     if (!largest.name)
         return "";
-    return tsw_phrase(d, "; %s of it is %s", tsw_phrase_time(d, (double)largest.time_ns),
-                      tsw_phrase_name(d, largest.name));
+    return tsw_phrase(d, "; its largest part is %s", tsw_phrase_name(d, largest.name));
 }
 
 tsw_status tsw_rule_hot_work(tsw_diagnosis *d) {
@@ -40,8 +39,25 @@ tsw_status tsw_rule_hot_work(tsw_diagnosis *d) {
     return tsw_report_cost(d, found);
 }
 
+/* The runtime's first stalls and the detours of blocking reads have explanations of their own. */
+static tsw_status subtract_explained(const tsw_diagnosis *d, int64_t *runtime_ns) {
+    const tsw_iterations *iterations = &d->model->results.iterations;
+    const tsw_findings *findings = &d->model->results.findings;
+    tsw_period warm_up = {d->period.start_ns, d->period.start_ns};
+    for (size_t row = 0; row < iterations->rows && d->in_loop && iterations->warm_up[row]; row++)
+        warm_up.stop_ns = iterations->stop_ns[row];
+    TSW_LOCAL_TABLE(path_work, path);
+    TSW_TRY(tsw_sum_path_work(d->model, warm_up, &path));
+    *runtime_ns -= tsw_path_time(&path, TSW_TIME_RUNTIME);
+    for (size_t row = 0; row < findings->rows; row++)
+        if (findings->kind[row] == TSW_BLOCKING_READ)
+            *runtime_ns -= findings->cost_ns[row];
+    return TSW_OK;
+}
+
 tsw_status tsw_rule_runtime(tsw_diagnosis *d) {
     tsw_finding found = finding_about_use(d, TSW_RUNTIME_BOUND, TSW_TIME_RUNTIME);
+    TSW_TRY(subtract_explained(d, &found.cost_ns));
     if (!bounds_the_run(d, found.cost_ns))
         return TSW_OK;
     const tsw_kind_stats *kinds = &d->model->results.kinds;
@@ -116,6 +132,25 @@ tsw_status tsw_rule_blocking_reads(tsw_diagnosis *d) {
             tsw_phrase_time(d, (double)wait.restart_ns / (double)wait.count));
         found.advice =
             "Read the result less often, or an iteration later, so that launches run ahead.";
+        TSW_TRY(tsw_report_cost(d, found));
+    }
+    return TSW_OK;
+}
+
+tsw_status tsw_rule_launching_task(tsw_diagnosis *d) {
+    const tsw_program_time *program = &d->evidence->program;
+    for (size_t row = 0; row < d->path->rows && d->path->use[row] == TSW_TIME_PROGRAM;) {
+        const tsw_path_kind work = tsw_next_on_path(d->path, &row);
+        const int32_t kind = tsw_kind_named(program, work.category, work.name);
+        if (kind < 0 || !program->launches_work[kind])
+            continue;
+        tsw_finding found = finding_about(TSW_SERIAL_SECTION, work);
+        found.evidence = tsw_phrase(d,
+                                    "%s, which launches other tasks, is itself on the critical "
+                                    "path: they wait for its own code.",
+                                    tsw_phrase_name(d, work.name));
+        found.advice =
+            "Move that code into tasks, or do it after launching work that can overlap it.";
         TSW_TRY(tsw_report_cost(d, found));
     }
     return TSW_OK;

@@ -45,17 +45,12 @@ static tsw_status report_growth(tsw_diagnosis *d, tsw_memory_lines_row site) {
         if (findings->kind[row] == TSW_MEMORY_GROWTH && findings->line[row] == site.line &&
             findings->name[row] == site.name)
             return TSW_OK;
-    const int64_t iterations = (int64_t)d->model->results.iterations.rows;
-    const char *rate = "";
-    if (iterations > 1)
-        rate =
-            tsw_phrase(d, " (%s for each iteration)",
-                       tsw_show_bytes((double)site.growth_bytes / (double)(iterations - 1)).text);
+    const char *when = d->model->results.iterations.rows > 0 ? " after the first iteration" : "";
     tsw_finding found = {TSW_MEMORY_GROWTH, site.name, site.line, site.node, 0, d->period};
     found.evidence = tsw_phrase(
         d, "Memory allocated by %s grows steadily%s, by %s%s, and %s is still held at the end.%s",
         phrase_site(d, site), tsw_phrase_on(d, site.node),
-        tsw_show_bytes((double)site.growth_bytes).text, rate,
+        tsw_show_bytes((double)site.growth_bytes).text, when,
         tsw_show_bytes((double)site.final_bytes).text, phrase_other_nodes(d, site));
     found.advice = "Unless the program means to keep it, free it or drop the references to it.";
     return tsw_report_fact(d, found);

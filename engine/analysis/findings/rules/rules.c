@@ -10,11 +10,11 @@
 /* The more particular explanation comes first, since a later rule gets only the time that is left.
  */
 static tsw_status (*const rules[])(tsw_diagnosis *) = {
-    tsw_rule_unfinished,      tsw_rule_memory_growth,   tsw_rule_memory_imbalance,
-    tsw_rule_measurement,     tsw_rule_slow_iterations, tsw_rule_blocking_reads,
-    tsw_rule_serial_sections, tsw_rule_slower_calls,    tsw_rule_delays,
-    tsw_rule_more_work,       tsw_rule_task_chain,      tsw_rule_runtime,
-    tsw_rule_transfers,       tsw_rule_hot_work};
+    tsw_rule_unfinished,     tsw_rule_memory_growth,   tsw_rule_memory_imbalance,
+    tsw_rule_measurement,    tsw_rule_slow_iterations, tsw_rule_blocking_reads,
+    tsw_rule_launching_task, tsw_rule_slower_calls,    tsw_rule_delays,
+    tsw_rule_more_work,      tsw_rule_task_chain,      tsw_rule_runtime,
+    tsw_rule_transfers,      tsw_rule_hot_work};
 
 /* Equal runs differ by about a twentieth, so a user could not even see a smaller cost go away. */
 enum { LEAST_PART = 20, LEAST_PART_OF_REST = 6 };
@@ -38,6 +38,10 @@ const char *tsw_phrase(tsw_diagnosis *d, const char *format, ...) {
 const char *tsw_phrase_name(tsw_diagnosis *d, tsw_text name) {
     enum { NAME_WIDTH = 60 };
     TSW_SCOPED(tsw_bytes) text = {0};
+    /* Time that no region covers is named "between MPI_Send and MPI_Recv", or the like. */
+    if (tsw_kind_named(&d->evidence->program, TSW_COMPUTATION, name) >= 0 &&
+        tsw_model_text(d->model, name)[0] != '(')
+        tsw_bytes_puts(&text, "computation ");
     tsw_put_shortened(&text, name ? tsw_model_text(d->model, name) : "unnamed work", NAME_WIDTH);
     return keep_phrase(d, &text);
 }
@@ -94,8 +98,8 @@ tsw_status tsw_report_fact(tsw_diagnosis *d, tsw_finding finding) {
 static int64_t charged_already(const tsw_findings *findings, const tsw_finding *finding) {
     int64_t time_ns = 0;
     for (size_t row = 0; row < findings->rows && finding->name; row++) {
-        const bool same_place =
-            findings->node[row] == finding->node || findings->node[row] < 0 || finding->node < 0;
+        const bool same_place = findings->node[row] == finding->node || findings->node[row] < 0 ||
+                                finding->node < 0 || finding->kind == TSW_HOT_WORK;
         if (findings->name[row] == finding->name && same_place &&
             findings->kind[row] != TSW_UNFINISHED &&
             tsw_period_overlap(finding->when, findings->start_ns[row], findings->stop_ns[row]) > 0)
@@ -111,7 +115,7 @@ tsw_status tsw_report_cost(tsw_diagnosis *d, tsw_finding finding) {
     if (d->in_loop && !finding.outside_period)
         whole = "loop";
     else if (whole_ns < run_ns - run_ns / 100)
-        whole = "run without start-up and shutdown";
+        whole = "working time";
     const int64_t charged_ns = charged_already(&d->model->results.findings, &finding);
     finding.cost_ns = tsw_min(finding.cost_ns, whole_ns) - charged_ns;
     /* The rest of what another finding explains is a second story only if it is large by itself. */

@@ -46,7 +46,7 @@ tsw_status tsw_rule_memory_imbalance(tsw_diagnosis *d);
 tsw_status tsw_rule_measurement(tsw_diagnosis *d);
 tsw_status tsw_rule_slow_iterations(tsw_diagnosis *d);
 tsw_status tsw_rule_blocking_reads(tsw_diagnosis *d);
-tsw_status tsw_rule_serial_sections(tsw_diagnosis *d);
+tsw_status tsw_rule_launching_task(tsw_diagnosis *d);
 tsw_status tsw_rule_slower_calls(tsw_diagnosis *d);
 tsw_status tsw_rule_delays(tsw_diagnosis *d);
 tsw_status tsw_rule_more_work(tsw_diagnosis *d);
