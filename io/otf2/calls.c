@@ -15,8 +15,8 @@ size_t tsw_otf2_links_plan(const int64_t *events) {
                    events[TSW_ON_MpiCollectiveEnd] + events[TSW_ON_NonBlockingCollectiveRequest] +
                    events[TSW_ON_RmaCollectiveEnd] + events[TSW_ON_RmaRequestLock] +
                    events[TSW_ON_RmaReleaseLock] + events[TSW_ON_MpiProbe];
-    /* Where no completions are logged, each MPI_Wait takes a row of its own. */
-    if (events[TSW_ON_MpiIrecv] == 0 && events[TSW_ON_MpiIrecvRequest] > 0)
+    /* Where completions are not logged, each MPI_Wait takes a row of its own. */
+    if (events[TSW_ON_MpiIrecv] < events[TSW_ON_MpiIrecvRequest] / 2)
         rows += requests;
     if (rows > 0)
         rows += SPARE_ROWS_WITH_MPI + rows / RECORDS_PER_SPARE_ROW;
@@ -113,13 +113,16 @@ void tsw_otf2_withdraw(tsw_otf2_links *links, size_t row) {
 static void complete_outside_call(const tsw_otf2_links *links, size_t row) {
     const tsw_otf2_position *at = links->at;
     tsw_mpi_calls *calls = &at->trace->otf2_calls;
-    calls->wait_span[row] = tsw_otf2_span_here(at);
     calls->leave_ns[row] = at->now_ns;
-    calls->enter_ns[row] = links->mpi.collective_begin_ns;
-    if (links->mpi.collective_begin_ns != INT64_MAX)
+    /* A stream's spans may overlap, and so cannot hold waits. */
+    calls->wait_span[row] = at->is_accelerator ? -1 : tsw_otf2_span_here(at);
+    calls->flags[row] |= TSW_CALL_INFERRED;
+    if (links->mpi.collective_begin_ns != INT64_MAX) {
+        calls->enter_ns[row] = links->mpi.collective_begin_ns;
         return;
+    }
     calls->enter_ns[row] = links->boundary_span >= 0 ? links->boundary_ns : at->now_ns;
-    calls->flags[row] |= TSW_CALL_INFERRED | TSW_CALL_DOUBTFUL;
+    calls->flags[row] |= TSW_CALL_DOUBTFUL;
 }
 
 tsw_status tsw_otf2_complete(tsw_otf2_links *links, size_t row) {
@@ -128,7 +131,7 @@ tsw_status tsw_otf2_complete(tsw_otf2_links *links, size_t row) {
         links->mpi.recorded_span = call->span;
     if (row >= links->calls.end)
         return TSW_OK;
-    if (!call) {
+    if (!call || links->at->is_accelerator) {
         complete_outside_call(links, row);
         return TSW_OK;
     }
@@ -204,6 +207,9 @@ static tsw_status leave_call(tsw_otf2_links *links, const tsw_otf2_frame *call) 
         polling->last_span = -1;
         if (polling->row >= 0)
             tsw_otf2_withdraw(links, (size_t)polling->row);
+        /* Its row is mostly the last, and is used again, so that the planned rows last. */
+        if (polling->row >= 0 && (size_t)polling->row + 1 == links->calls.next)
+            links->calls.next--;
     }
     tsw_mpi_calls *calls = &links->at->trace->otf2_calls;
     while (mpi->unclosed.count > 0 &&

@@ -25,7 +25,6 @@ typedef struct {
     int32_t recorded_span;    /* the last call that got a row */
     tsw_map requests;
     int64_t open_requests;
-    bool logs_completions;
     int64_t collective_begin_ns;
     tsw_map own_ranks;    /* by communicator */
     tsw_map window_locks; /* by window and target, the flags of the lock held */
@@ -47,6 +46,8 @@ typedef struct {
     uint64_t next_task;            /* named by the last switch */
     tsw_thread_syncs_row starting; /* belongs to the next region, if `is_starting` */
     bool is_starting, forked;
+    bool passed_barrier;   /* since its team began */
+    uint64_t team_to_join; /* the last to end here, if it had no barrier; or 0 */
 } tsw_otf2_thread_state;
 
 /* A zeroed one is safe to release. */

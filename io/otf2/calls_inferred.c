@@ -37,8 +37,8 @@ static tsw_mpi_calls_row any_message(tsw_call_type type) {
                                .peer = -1};
 }
 
-static bool has_unlogged_receives(const tsw_otf2_links *links) {
-    return !links->mpi.logs_completions && links->at->faults[TSW_OTF2_OPEN_RECEIVE] > 0;
+static bool has_open_receives(const tsw_otf2_links *links) {
+    return links->at->faults[TSW_OTF2_OPEN_RECEIVE] > 0;
 }
 
 /* Completes the oldest `count` of the pending collectives, and receives whose end is not logged. */
@@ -47,7 +47,7 @@ static tsw_status wait_for(tsw_otf2_links *links, size_t count) {
     for (; count > 0 && mpi->oldest < mpi->posted.count; count--)
         TSW_TRY(tsw_otf2_complete(links, mpi->posted.items[mpi->oldest++]));
     const tsw_mpi_calls_row address = any_message(TSW_CALL_BLIND_RECEIVE);
-    return has_unlogged_receives(links) ? tsw_otf2_add_call(links, &address) : TSW_OK;
+    return has_open_receives(links) ? tsw_otf2_add_call(links, &address) : TSW_OK;
 }
 
 /* A polling loop takes one row, which each further call stretches. A lone call blocks nobody. */
@@ -68,7 +68,7 @@ static tsw_status test(tsw_otf2_links *links, const tsw_otf2_frame *call) {
     const tsw_otf2_mpi_state *mpi = &links->mpi;
     if (mpi->oldest < mpi->posted.count && call->span != links->polling.first_span)
         TSW_TRY(tsw_otf2_complete(links, mpi->posted.items[mpi->oldest]));
-    return has_unlogged_receives(links) ? poll_for(links, call, TSW_CALL_BLIND_RECEIVE) : TSW_OK;
+    return has_open_receives(links) ? poll_for(links, call, TSW_CALL_BLIND_RECEIVE) : TSW_OK;
 }
 
 tsw_status tsw_otf2_infer_call(tsw_otf2_links *links, const tsw_otf2_frame *call) {

@@ -185,7 +185,6 @@ static tsw_status finish(tsw_otf2_links *links, request_sort sort, int64_t poste
 static tsw_status finish_request(tsw_otf2_links *links, request_sort sort, uint64_t id,
                                  const uint64_t *fields) {
     int64_t row;
-    links->mpi.logs_completions |= sort == RECEIVING;
     TSW_TRY(close_request(links, id, sort, &row));
     if (sort == SENDING)
         return row < 0 ? TSW_OK : tsw_otf2_complete(links, (size_t)row);

@@ -70,8 +70,14 @@ static tsw_status team_event(tsw_otf2_links *links, const tsw_otf2_event *event)
         return TSW_OK;
     if (event->kind == TSW_ON_ThreadTeamEnd) {
         threads->teams.count -= threads->teams.count > 0;
-        return TSW_OK;
+        /* A team ends with a barrier. Where that is not logged, the join waits instead. */
+        threads->team_to_join = threads->passed_barrier ? 0 : object_of(event);
+        return threads->passed_barrier
+                   ? TSW_OK
+                   : signal_at(links, TSW_SYNC_THREAD_END, threads->team_to_join,
+                               links->boundary_span, links->boundary_ns);
     }
+    threads->passed_barrier = false;
     begin_team(links);
     return TSW_PUSH(&threads->teams, event->fields[0] + 1);
 }
@@ -83,6 +89,10 @@ tsw_status tsw_otf2_threads_event(tsw_otf2_links *links, const tsw_otf2_event *e
     case TSW_ON_OmpFork:
     case TSW_ON_ThreadFork:
         return fork_team(links);
+    case TSW_ON_ThreadJoin:
+        return links->threads.team_to_join
+                   ? wait_here(links, TSW_SYNC_THREAD_END, links->threads.team_to_join)
+                   : TSW_OK;
     case TSW_ON_ThreadTeamBegin:
     case TSW_ON_ThreadTeamEnd:
         return team_event(links, event);
@@ -174,6 +184,7 @@ tsw_status tsw_otf2_threads_leave(tsw_otf2_links *links) {
     const tsw_otf2_frame *frame = &links->at->frames.items[links->at->frames.count - 1];
     switch (frame->behaviour) {
     case TSW_ACTS_OMP_BARRIER:
+        threads->passed_barrier = true;
         threads->children.count = first_child(threads); /* a barrier completes all tasks */
         return wait_here(links, TSW_SYNC_OMP_BARRIER,
                          threads->teams.count ? threads->teams.items[threads->teams.count - 1] : 0);

@@ -1,6 +1,9 @@
 /* Calls whose partner no record names: a probe, the end of a request, a window's lock. Such a call
  * ends when what it waits for happens, so its partner is the last that could have ended it. */
 #include "engine/link/otf2/matching.h"
+#include "engine/link/otf2/waits.h"
+#include "kernels/base/map.h"
+#include "kernels/base/numbers.h"
 #include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
 
@@ -13,6 +16,9 @@ typedef struct {
     int64_t *scopes, *times;
     uint32_t *rows;
     size_t count;
+    /* The keys of messages with more sends than receives. There, any send may be one whose receive
+     * is not logged, and the nth receive may belong to a later send than the nth. */
+    tsw_map unsure;
 } signals;
 
 /* A message matters to its receiver, and an unlock to all users of its window. */
@@ -22,9 +28,11 @@ static int64_t scope_of(const tsw_mpi_calls *calls, size_t row) {
     return calls->type[row] == TSW_CALL_SEND ? calls->peer[row] : calls->node[row];
 }
 
-static bool is_signal(const tsw_mpi_calls *calls, size_t row) {
+static bool is_signal(const tsw_matching *m, size_t row) {
+    const tsw_mpi_calls *calls = m->calls;
     return calls->type[row] == TSW_CALL_WINDOW_UNLOCK ||
-           (calls->type[row] == TSW_CALL_SEND && calls->pattern[row] != TSW_WAIT_ONE_SIDED);
+           (calls->type[row] == TSW_CALL_SEND && calls->pattern[row] != TSW_WAIT_ONE_SIDED &&
+            tsw_node_selected(m->job->settings, calls->peer[row]));
 }
 
 static bool locks_conflict(const tsw_mpi_calls *calls, size_t a, size_t b) {
@@ -34,10 +42,22 @@ static bool locks_conflict(const tsw_mpi_calls *calls, size_t a, size_t b) {
            (calls->flags[a] | calls->flags[b]) & TSW_CALL_EXCLUSIVE;
 }
 
-static bool can_end(const tsw_matching *m, size_t signal, size_t waiter) {
+/* The same for both ends of all messages that are matched in one order. */
+static uint64_t message_key(const tsw_mpi_calls *calls, size_t row) {
+    const bool sends = calls->type[row] == TSW_CALL_SEND;
+    const int32_t own = calls->node[row], peer = calls->peer[row];
+    const int32_t parts[] = {sends ? own : peer, sends ? peer : own, calls->communicator[row],
+                             calls->tag[row]};
+    return tsw_hash(parts, sizeof parts, 0);
+}
+
+static bool can_end(const signals *all, size_t signal, size_t waiter) {
+    const tsw_matching *m = all->m;
     switch (m->calls->type[waiter]) {
+    case TSW_CALL_RECEIVE:
+        return message_key(m->calls, signal) == message_key(m->calls, waiter);
     case TSW_CALL_BLIND_RECEIVE:
-        return m->partner[signal] < 0;
+        return tsw_map_get(&all->unsure, message_key(m->calls, signal)) >= 0;
     case TSW_CALL_WINDOW_LOCK:
         return locks_conflict(m->calls, signal, waiter);
     case TSW_CALL_WINDOW_UNLOCK: /* some libraries take the lock only here */
@@ -58,10 +78,23 @@ static int32_t find_partner(const signals *all, size_t waiter) {
     for (size_t i = end; i-- > first && end - i <= MOST_CANDIDATES;) {
         if (all->times[i] <= tsw_enter_ns(m, waiter))
             break;
-        if (can_end(m, all->rows[i], waiter))
+        if (can_end(all, all->rows[i], waiter))
             return (int32_t)all->rows[i];
     }
     return -1;
+}
+
+static void correct_receive(const signals *all, size_t row) {
+    const tsw_matching *m = all->m;
+    if (m->partner[row] < 0 || tsw_map_get(&all->unsure, message_key(m->calls, row)) < 0)
+        return;
+    const int32_t later = find_partner(all, row);
+    const int64_t free_ns = tsw_max(tsw_enter_ns(m, row), tsw_post_ns(m, (size_t)m->partner[row]));
+    if (later < 0 ||
+        !tsw_ends_soon_after(free_ns, tsw_post_ns(m, (size_t)later), tsw_leave_ns(m, row)))
+        return;
+    m->partner[row] = later;
+    m->calls->flags[row] |= TSW_CALL_INFERRED;
 }
 
 static tsw_status match_range(void *context, size_t begin, size_t end) {
@@ -69,16 +102,23 @@ static tsw_status match_range(void *context, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row++)
         if (all->m->calls->type[row] >= TSW_CALL_BLIND_PROBE)
             all->m->partner[row] = find_partner(all, row);
+        else if (all->m->calls->type[row] == TSW_CALL_RECEIVE && all->unsure.count > 0)
+            correct_receive(all, row);
     return TSW_OK;
 }
 
 tsw_status tsw_match_by_time(tsw_matching *m) {
-    if (!m->matches_by_time)
+    if (!m->matches_by_time && !m->lacks_receives)
         return TSW_OK;
     TSW_LOCAL_VEC(uint32_t, rows);
-    for (size_t row = 0; row < m->call_count; row++)
-        if (is_signal(m->calls, row))
-            TSW_TRY(TSW_PUSH(&rows, (uint32_t)row));
+    TSW_SCOPED(tsw_map) unsure = {0};
+    for (size_t row = 0; row < m->call_count; row++) {
+        if (!is_signal(m, row))
+            continue;
+        TSW_TRY(TSW_PUSH(&rows, (uint32_t)row));
+        if (m->calls->type[row] == TSW_CALL_SEND && m->partner[row] < 0)
+            TSW_TRY(tsw_map_set(&unsure, message_key(m->calls, row), 0));
+    }
     TSW_OWNED int64_t *scopes = tsw_alloc(rows.count, sizeof *scopes);
     TSW_OWNED int64_t *times = tsw_alloc(rows.count, sizeof *times);
     if (!scopes || !times)
@@ -92,5 +132,5 @@ tsw_status tsw_match_by_time(tsw_matching *m) {
     for (size_t i = 0; i < rows.count; i++)
         times[i] = tsw_post_ns(m, rows.items[i]);
     return tsw_parallel_ranges(m->call_count, TSW_GRAIN, match_range,
-                               &(signals){m, scopes, times, rows.items, rows.count});
+                               &(signals){m, scopes, times, rows.items, rows.count, unsure});
 }

@@ -312,6 +312,7 @@ tsw_status tsw_match_calls(tsw_matching *m, tsw_job *job) {
     TSW_TRY(tsw_parallel_for(m->node_count, count_unmatched, &work));
     m->matches_by_time = work.matches_by_time;
     m->has_trees = work.has_trees;
+    m->lacks_receives = work.unreceived > 0;
     TSW_TRY(tsw_job_fault(job, &unreceived, "", work.unreceived, -1));
     TSW_TRY(tsw_job_fault(job, &unsent, "", work.unsent, -1));
     TSW_TRY(list_runs(&work));

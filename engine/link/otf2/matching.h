@@ -36,6 +36,7 @@ typedef struct {
     uint32_t *order; /* the calls by node and channel, in the order posted */
     TSW_VEC(tsw_call_run) runs;
     TSW_VEC(tsw_call_block) blocks;
+    bool lacks_receives;  /* whether some message has a send, but no receive */
     bool matches_by_time; /* whether some call needs tsw_match_by_time */
     bool has_trees;       /* whether some call needs tsw_match_relays */
 } tsw_matching;
@@ -60,7 +61,8 @@ int64_t tsw_collective_number(const tsw_matching *matching, int32_t communicator
  * the run by them. Leaves the partners within collectives set. */
 tsw_status tsw_align_clocks(tsw_matching *matching);
 
-/* Sets the partners of the calls whose records name none. It needs the clocks aligned. */
+/* Sets the partners of the calls whose records name none, and corrects those that missing receives
+ * have put wrong. It needs the clocks aligned. */
 tsw_status tsw_match_by_time(tsw_matching *matching);
 
 /* Gives the members of rooted collectives and scans a later partner than MPI's rules demand, where

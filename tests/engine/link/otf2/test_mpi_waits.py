@@ -239,6 +239,19 @@ class CallsWithoutRecords(Case):
             columns(run, "results/wait_states", "name", "time_ns"), [("MPI_Probe", 300)]
         )
 
+    def test_logged_and_unlogged_receives_share_a_tag(self):
+        """EZTrace logs the end of a blocking receive, but not that of a request."""
+        t = Trace(self.dir / "trace", [[0], [1]])
+        t.visit(0, 0, 1, "MPI_Irecv", ("MpiIrecvRequest", 1))
+        t.visit(0, 10, 105, "MPI_Wait")
+        t.receive(0, 200, 505, 1)
+        for time in (100, 500):
+            t.send(1, time, time + 1, 0)
+        self.assertEqual(
+            columns(self.analyze(t.close()), "results/wait_states", "name", "time_ns"),
+            [("MPI_Recv", 300), ("MPI_Wait", 90)],
+        )
+
     def polling(self, call, *last):
         """Rank 0 asks every 100 ns, while rank 1 computes until 350 and then sends."""
         t = Trace(self.dir / "trace", [[0], [1]])

@@ -55,6 +55,21 @@ class Threads(Case):
             {"main": 50, "worker1": 450, "join": 100},
         )
 
+    def test_a_team_whose_barrier_is_not_logged(self):
+        t = Trace(self.dir / "trace", [[0, 1]])
+        t.group([0, 1], COMM_LOCATIONS, OPENMP)
+        team = t.communicator([0, 1], paradigm=OPENMP)
+        t.enter(0, 0, "main")
+        t.event(0, 100, "ThreadFork", OPENMP, 2)
+        for thread, stop in enumerate((200, 600)):
+            t.event(thread, 100, "ThreadTeamBegin", team)
+            t.visit(thread, 100, stop, f"part{thread}")
+            t.event(thread, stop, "ThreadTeamEnd", team)
+        t.event(0, 600, "ThreadJoin", OPENMP)
+        t.leave(0, 700, "main")
+        run = self.analyze(t.close())
+        self.assertEqual((waits(run)["thread", 0], path(run)), (400, {"main": 200, "part1": 500}))
+
     def test_a_condition_that_is_logged_only_as_calls(self):
         t = Trace(self.dir / "trace", [[0, 1]])
         t.visit(0, 10, 320, "pthread_cond_wait")
