@@ -1,5 +1,6 @@
 /* The keys that flags, --config files and tsw_options_set share. */
 #include "engine/api/handles.h"
+#include "engine/api/totals.h"
 #include "engine/whatif/scale.h"
 #include "io/file/ini.h"
 #include "io/text/values.h"
@@ -245,6 +246,10 @@ static tsw_status set_entry(void *options, const tsw_ini_entry *entry) {
 tsw_code tsw_options_load(tsw_options *options, const char *path) {
     TSW_REQUIRE(options && path);
     return tsw_code_of(tsw_ini_read(path, set_entry, options));
+}
+
+void tsw_options_totals_only(tsw_options *options) {
+    options->settings.totals_only = true;
 }
 
 void tsw_options_watch(tsw_options *options, tsw_progress_callback progress,

@@ -33,9 +33,7 @@ int cli_stats(const cli_request *request) {
 }
 
 int cli_statistics(const cli_request *request) {
-    CLI_OWNED tsw_run *run = NULL;
-    CLI_TRY(cli_open(request, false, &run));
-    return cli_show(request, run, TSW_LAYOUT_LEGION_PROF_RUST);
+    return cli_show_statistics(request, TSW_LAYOUT_LEGION_PROF_RUST);
 }
 
 int cli_report(const cli_request *request) {

@@ -112,13 +112,12 @@ int cli_legacy(const cli_request *request) {
     const char *scale = request->slots[CLI_PPM];
     if (scale && scale[strspn(scale, "0123456789")])
         return cli_misuse(request, "ppm: expected a whole number, not '%s'", scale);
-    CLI_OWNED tsw_run *run = NULL;
     if (request->slots[CLI_STATISTICS]) {
         if (request->slots[CLI_COPY])
             cli_warn(NULL, "warning: -s writes no folder, so -C has no effect");
-        CLI_TRY(cli_open(request, false, &run));
-        return cli_show(request, run, TSW_LAYOUT_LEGION_PROF_PY);
+        return cli_show_statistics(request, TSW_LAYOUT_LEGION_PROF_PY);
     }
+    CLI_OWNED tsw_run *run = NULL;
     folder f = {0};
     CLI_TRY(name_folder(request, &f));
     CLI_TRY(check_folder(request, &f));

@@ -1,5 +1,7 @@
 #include "engine/cli/steps.h"
 
+#include "engine/api/totals.h"
+
 #include <string.h>
 
 bool cli_is_stdout(const char *path) {
@@ -31,6 +33,13 @@ int cli_open_quietly(const cli_request *request, const char *const *paths, size_
 int cli_open(const cli_request *request, bool needs_trace, tsw_run **run) {
     CLI_TRY(cli_open_quietly(request, request->paths, request->path_count, needs_trace, run));
     return cli_show_warnings(request, NULL, *run);
+}
+
+int cli_show_statistics(const cli_request *request, tsw_layout layout) {
+    CLI_OWNED tsw_run *run = NULL;
+    tsw_options_totals_only(request->options);
+    CLI_TRY(cli_open(request, false, &run));
+    return cli_show(request, run, layout);
 }
 
 int cli_show_warnings(const cli_request *request, const char *subject, tsw_run *run) {

@@ -27,6 +27,8 @@ void cli_run_release(tsw_run **run);
 int cli_open(const cli_request *request, bool needs_trace, tsw_run **run);
 int cli_open_quietly(const cli_request *request, const char *const *paths, size_t count,
                      bool needs_trace, tsw_run **run);
+/* Opens the request's paths, and prints them in one of legion_prof's layouts. */
+int cli_show_statistics(const cli_request *request, tsw_layout layout);
 /* `subject` names the run where there are several, and is NULL otherwise. */
 int cli_show_warnings(const cli_request *request, const char *subject, tsw_run *run);
 int cli_show(const cli_request *request, tsw_run *run, tsw_layout layout);

@@ -149,6 +149,18 @@ static tsw_status analyze_linked(tsw_job *job) {
     return run_chain(job, &conclusions, true);
 }
 
+static tsw_status analyze_trace(tsw_job *job) {
+    if (!job->settings->totals_only) {
+        TSW_TRY(run_chain(job, &linking, true));
+        return analyze_linked(job);
+    }
+    /* No total needs the causes, but finding them is what finds damage to the event graph. */
+    TSW_TRY(tsw_job_phase(job, "event graph", 0));
+    TSW_TRY(tsw_find_event_causes(job));
+    TSW_TRY(run_chain(job, &sweeping, true));
+    return tsw_summarise_launches(job);
+}
+
 static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) {
     TSW_SCOPED(tsw_inputs) inputs = {0};
     TSW_TRY(tsw_job_phase(job, "find", 0));
@@ -158,8 +170,7 @@ static tsw_status analyze(tsw_job *job, const char *const *paths, size_t count) 
     TSW_TRY(inputs.reader->load(job, inputs.logs.items, inputs.logs.count));
     TSW_TRY(refuse_if_empty(job, &inputs));
     TSW_TRY(note_if_idle(job));
-    TSW_TRY(run_chain(job, &linking, true));
-    TSW_TRY(analyze_linked(job));
+    TSW_TRY(analyze_trace(job));
     TSW_TRY(judge_faults(job));
     TSW_TRY(record_run(job));
     return tsw_job_phase(job, NULL, 0);

@@ -19,6 +19,7 @@ typedef struct {
 
     bool force;                /* -f */
     bool results_only;         /* the trace will not be stored, exported or drawn */
+    bool totals_only;          /* not a user's: see engine/api/totals.h */
     bool strict;               /* --strict */
     bool keep_clocks;          /* --no-clock-correction */
     bool verbose;              /* -v */

@@ -358,8 +358,9 @@ static tsw_status pass_launch(step *s) {
     edge launch = {root, edges->launches.creator[root], edges->launches.spawn_ns[root],
                    TSW_WALK_LATENCY, edges->launches.flags[root] & edges->labels.inferred_creator};
     TSW_TRY(explain(s, root, launch.acted_ns, TSW_WALK_MESSAGE));
-    if (launch.source < 0 && edges->launched_by_waiter[edges->spans.kind[root]] &&
-        s->position->held_reason != TSW_WALK_QUEUED) {
+    /* Work that merely came next on the track did not wait for this root. */
+    const bool was_waited_for = s->position->held_reason == TSW_WALK_LATENCY;
+    if (launch.source < 0 && was_waited_for && edges->launched_by_waiter[edges->spans.kind[root]]) {
         launch.source = s->position->held_span;
         launch.inferred = create_ns == edges->spans.start_ns[root]; /* no launch time is logged */
     }

@@ -21,6 +21,7 @@ COMMANDS = [
     "statistics",
     "--help",
 ]
+FOR_THE_COMMAND_LINE = {"engine/tracesweep.h", "engine/api/totals.h", "io/text/text.h"}
 # Where each outside library may be included.
 HOMES = {
     r"hdf5\.h|H5\w+\.h": "io/hdf5/",
@@ -46,8 +47,8 @@ def breach(path, header):
         return "includes go from engine to io to kernels"
     if {source[1], target[1]} <= READERS and source[1] != target[1]:
         return "readers never include each other"
-    if source[1] == "cli" and target[1] not in ("cli", "tracesweep.h", "text"):
-        return "the command line knows the engine only through the public header"
+    if source[1] == "cli" and target[1] != "cli" and name not in FOR_THE_COMMAND_LINE:
+        return "the command line knows the engine only through its API"
     if source[1] == "analysis" and target[1] in READERS | {"present"}:
         return "analyses know no reader and no layout"
     if path == "engine/tracesweep.h":
