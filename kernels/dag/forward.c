@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    MOST_LANES = 16,
+    MOST_LANES = 20,
     /* A resource remembers this many busy periods, which bounds the cost of fitting a piece in.
      * Work that is ready before all of them finds it idle; that work is far ahead of the rest. */
     MOST_PERIODS = 32
@@ -19,7 +19,7 @@ typedef struct {
     int64_t begin_ns, end_ns;
 } period;
 
-/* When one resource is busy in one scenario, in order of time. */
+/* When one resource is busy in one scenario, in order of time. It always has a period. */
 typedef struct {
     size_t count;
     period busy[MOST_PERIODS];
@@ -32,10 +32,6 @@ static int64_t bounded(int64_t ns) {
 
 /* The period that holds `ready_ns`: a new, empty one if the resource is idle then. */
 static size_t find_period(calendar *c, int64_t ready_ns) {
-    if (c->count == MOST_PERIODS) {
-        c->count /= 2;
-        memcpy(c->busy, c->busy + c->count, c->count * sizeof *c->busy);
-    }
     size_t at = c->count;
     while (at > 0 && c->busy[at - 1].begin_ns > ready_ns)
         at--;
@@ -47,9 +43,8 @@ static size_t find_period(calendar *c, int64_t ready_ns) {
     return at;
 }
 
-/* Returns the first idle moment from `ready_ns` on, and takes `ns` of the resource's time there.
- * Later periods that this runs into are joined to it, so no time is given out twice. */
-static int64_t reserve(calendar *c, int64_t ready_ns, int64_t ns) {
+/* Later periods that the piece runs into are joined to its own, so no time is given out twice. */
+static int64_t reserve_earlier(calendar *c, int64_t ready_ns, int64_t ns) {
     period *own = &c->busy[find_period(c, ready_ns)];
     const int64_t taken_ns = own->end_ns;
     own->end_ns = bounded(taken_ns + ns);
@@ -61,11 +56,28 @@ static int64_t reserve(calendar *c, int64_t ready_ns, int64_t ns) {
     return taken_ns;
 }
 
+/* Returns the first idle moment from `ready_ns` on, and takes `ns` of the resource's time there. */
+static inline int64_t reserve(calendar *c, int64_t ready_ns, int64_t ns) {
+    if (c->count == MOST_PERIODS) {
+        c->count /= 2;
+        memcpy(c->busy, c->busy + c->count, c->count * sizeof *c->busy);
+    }
+    const period last = c->busy[c->count - 1];
+    if (ready_ns < last.begin_ns)
+        return reserve_earlier(c, ready_ns, ns);
+    /* Whether the piece has to queue is too irregular for a branch. */
+    const int64_t taken_ns = tsw_max(ready_ns, last.end_ns);
+    c->busy[c->count].begin_ns = ready_ns;
+    c->count += ready_ns > last.end_ns;
+    c->busy[c->count - 1].end_ns = bounded(taken_ns + ns);
+    return taken_ns;
+}
+
 typedef struct {
     const tsw_dag *dag;
     size_t lanes;
     double *factors;     /* [class][lane] */
-    bool *changed;       /* by class: whether any of its factors differs from 1 */
+    uint32_t *changed;   /* by class: a bit for each lane whose factor is not 1 */
     int64_t *start_ns;   /* [slot][lane] */
     calendar *calendars; /* [resource][lane] */
 } pass;
@@ -89,58 +101,60 @@ static tsw_status pass_init(pass *p, const tsw_dag *dag, const double *factors, 
     for (size_t lane = 0; lane < lanes; lane++) {
         for (size_t c = 0; c < dag->class_count; c++) {
             p->factors[c * lanes + lane] = factors[lane * dag->class_count + c];
-            p->changed[c] |= p->factors[c * lanes + lane] != 1;
+            p->changed[c] |= (uint32_t)(p->factors[c * lanes + lane] != 1) << lane;
         }
     }
+    for (size_t i = 0; i < dag->resource_count * lanes; i++)
+        p->calendars[i] = (calendar){1, {{INT64_MIN, INT64_MIN}}};
     return TSW_OK;
 }
 
-static inline void scale_lanes(const pass *p, int64_t ns, int32_t of_class, int64_t *scaled_ns) {
-    for (size_t lane = 0; lane < p->lanes; lane++)
-        scaled_ns[lane] = ns;
-    if (ns == 0 || !p->changed[of_class])
-        return;
+/* Adds to each lane what its factor adds to the duration. Few lanes change any one class. */
+static inline void add_changes(const pass *p, int64_t ns, int32_t of_class, int64_t *lane_ns) {
     const double *factors = p->factors + (size_t)of_class * p->lanes;
-    for (size_t lane = 0; lane < p->lanes; lane++)
-        scaled_ns[lane] = tsw_dag_scale(ns, factors[lane]);
+    for (uint32_t left = p->changed[of_class]; left; left &= left - 1) {
+        const int lane = __builtin_ctz(left);
+        lane_ns[lane] += tsw_dag_scale(ns, factors[lane]) - ns;
+    }
 }
 
-static void find_ready(const pass *p, uint32_t v, int64_t *ready_ns) {
+static inline void find_last_input(const pass *p, uint32_t v, int64_t *restrict last_ns) {
     const tsw_dag *dag = p->dag;
-    const tsw_dag_vertices *vertices = &dag->vertices;
     const size_t lanes = p->lanes;
-    int64_t ns[MOST_LANES];
     for (size_t lane = 0; lane < lanes; lane++)
-        ready_ns[lane] = dag->origin_ns;
-    for (int32_t e = vertices->first_input[v]; e >= 0; e = dag->edges.next_input[e]) {
+        last_ns[lane] = dag->origin_ns;
+    for (int32_t e = dag->vertices.first_input[v]; e >= 0; e = dag->edges.next_input[e]) {
         const int32_t from = dag->edges.from[e];
+        const int64_t offset_ns = dag->edges.offset_ns[e];
         const int64_t *from_ns = p->start_ns + dag->slot[from] * lanes;
-        scale_lanes(p, dag->edges.offset_ns[e], vertices->work_class[from], ns);
+        int64_t input_ns[MOST_LANES];
         for (size_t lane = 0; lane < lanes; lane++)
-            ready_ns[lane] = tsw_max(ready_ns[lane], from_ns[lane] + ns[lane]);
+            input_ns[lane] = from_ns[lane] + offset_ns;
+        add_changes(p, offset_ns, dag->vertices.work_class[from], input_ns);
+        for (size_t lane = 0; lane < lanes; lane++)
+            last_ns[lane] = tsw_max(last_ns[lane], input_ns[lane]);
     }
-    scale_lanes(p, vertices->latency_ns[v], vertices->latency_class[v], ns);
-    for (size_t lane = 0; lane < lanes; lane++)
-        ready_ns[lane] = bounded(ready_ns[lane] + ns[lane]);
 }
 
 /* Returns the vertex's start in each lane. */
-static const int64_t *start_vertex(const pass *p, uint32_t v) {
-    const tsw_dag_vertices *vertices = &p->dag->vertices;
+static inline const int64_t *start_vertex(const pass *p, uint32_t v) {
+    const tsw_dag_vertices_row own = tsw_dag_vertices_get(&p->dag->vertices, v);
     const size_t lanes = p->lanes;
-    int64_t taken_ns[MOST_LANES], dispatch_ns[MOST_LANES], length_ns[MOST_LANES];
-    find_ready(p, v, taken_ns);
-    scale_lanes(p, vertices->dispatch_ns[v], vertices->dispatch_class[v], dispatch_ns);
-    if (vertices->resource[v] != TSW_DAG_NONE) {
-        calendar *calendars = p->calendars + (size_t)vertices->resource[v] * lanes;
-        scale_lanes(p, vertices->length_ns[v], vertices->work_class[v], length_ns);
-        for (size_t lane = 0; lane < lanes; lane++)
-            taken_ns[lane] =
-                reserve(&calendars[lane], taken_ns[lane], dispatch_ns[lane] + length_ns[lane]);
-    }
+    int64_t ready_ns[MOST_LANES], more_dispatch_ns[MOST_LANES] = {0},
+                                  more_length_ns[MOST_LANES] = {0};
+    find_last_input(p, v, ready_ns);
+    add_changes(p, own.latency_ns, own.latency_class, ready_ns);
+    add_changes(p, own.dispatch_ns, own.dispatch_class, more_dispatch_ns);
+    add_changes(p, own.length_ns, own.work_class, more_length_ns);
     int64_t *start_ns = p->start_ns + p->dag->slot[v] * lanes;
-    for (size_t lane = 0; lane < lanes; lane++)
-        start_ns[lane] = bounded(taken_ns[lane] + dispatch_ns[lane]);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        const int64_t dispatch_ns = own.dispatch_ns + more_dispatch_ns[lane];
+        int64_t taken_ns = bounded(ready_ns[lane] + own.latency_ns);
+        if (own.resource != TSW_DAG_NONE)
+            taken_ns = reserve(&p->calendars[(size_t)own.resource * lanes + lane], taken_ns,
+                               dispatch_ns + own.length_ns + more_length_ns[lane]);
+        start_ns[lane] = bounded(taken_ns + dispatch_ns);
+    }
     return start_ns;
 }
 

@@ -3,8 +3,12 @@
 #include "engine/link/graph/steps.h"
 #include "kernels/base/sort.h"
 
-/* A repeated edge costs only memory, so the search for one is kept short. */
-enum { INPUTS_SEARCHED = 4 };
+enum {
+    /* A needless edge costs only memory and time, so the search for one is kept short. */
+    INPUTS_SEARCHED = 4,
+    /* The end of the run has its inputs in groups, so that a pass need not keep all their times. */
+    ENDS_PER_JUNCTION = 256
+};
 
 tsw_moment tsw_run_graph_moment(const tsw_run_graph *graph, int64_t span, int64_t ns) {
     const tsw_dag_vertices *pieces = &graph->dag.vertices;
@@ -34,16 +38,19 @@ static uint8_t latency_class(const tsw_trace *trace, int64_t cause, size_t span)
     return crosses ? TSW_CLASS_NETWORK : TSW_CLASS_RUNTIME;
 }
 
-/* Most causes that the trace states are among the inputs already. */
-static tsw_status add_cause(tsw_run_graph *graph, int32_t piece, int64_t span, int64_t ns) {
+/* A task often makes the event that another waits for, and then launches it. Of two edges from
+ * one piece, only the later matters. */
+tsw_status tsw_graph_depend(tsw_run_graph *graph, int32_t vertex, int64_t span, int64_t ns) {
     const tsw_dag_edges *edges = &graph->dag.edges;
     const tsw_moment moment = tsw_run_graph_moment(graph, span, ns);
-    const int32_t first = graph->dag.vertices.first_input[piece];
-    for (int32_t e = first, tries = 0; e >= 0 && tries < INPUTS_SEARCHED;
-         e = edges->next_input[e], tries++)
-        if (edges->from[e] == moment.piece && edges->offset_ns[e] == moment.offset_ns)
+    int32_t e = graph->dag.vertices.first_input[vertex];
+    for (int tries = 0; e >= 0 && tries < INPUTS_SEARCHED; tries++, e = edges->next_input[e]) {
+        if (edges->from[e] == moment.piece) {
+            edges->offset_ns[e] = tsw_max(edges->offset_ns[e], moment.offset_ns);
             return TSW_OK;
-    return tsw_dag_add_edge(&graph->dag, moment.piece, moment.offset_ns, piece);
+        }
+    }
+    return tsw_dag_add_edge(&graph->dag, moment.piece, moment.offset_ns, vertex);
 }
 
 static int64_t ready_time(const tsw_run_graph *graph, int32_t piece) {
@@ -64,7 +71,7 @@ static tsw_status link_wait(tsw_run_graph *graph, const tsw_pause *pause) {
         return TSW_OK;
     }
     vertices->latency_class[piece] = latency_class(trace, wait.cause, (size_t)wait.span);
-    return add_cause(graph, piece, wait.cause, wait.cause_ns);
+    return tsw_graph_depend(graph, piece, wait.cause, wait.cause_ns);
 }
 
 /* For work that the log gives no cause: it keeps its distance from what began last before it on
@@ -96,7 +103,7 @@ static tsw_status link_launch(tsw_run_graph *graph, size_t root) {
         TSW_TRY(tsw_graph_depend(graph, piece, creator, launches->spawn_ns[root]));
     if (cause >= 0) {
         vertices->latency_class[piece] = latency_class(trace, cause, root);
-        return add_cause(graph, piece, cause, launches->cause_ns[root]);
+        return tsw_graph_depend(graph, piece, cause, launches->cause_ns[root]);
     }
     if (creator < 0)
         return follow_track(graph, root);
@@ -131,8 +138,17 @@ static int significance(const tsw_trace *trace, int32_t root) {
     return role == TSW_ROLE_APPLICATION || role == TSW_ROLE_TRANSFER ? REAL_WORK : RUNTIME_WORK;
 }
 
-/* The run ends a fixed time after its last work, as its critical path does. A thread that only
- * idles from some time on does not count beyond that. */
+/* A thread that only idles from some time on does not count beyond that. */
+static int32_t last_working_piece(const tsw_run_graph *graph, int32_t span) {
+    const tsw_trace *trace = &graph->model->trace;
+    int32_t piece = tsw_last_piece(graph, span);
+    while (piece > tsw_first_piece(graph, span) &&
+           trace->kinds.role[trace->spans.kind[graph->span_of_piece.items[piece]]] == TSW_ROLE_IDLE)
+        piece--;
+    return piece;
+}
+
+/* The run ends a fixed time after its last work, as its critical path does. */
 static tsw_status add_end(tsw_run_graph *graph) {
     const tsw_trace *trace = &graph->model->trace;
     tsw_dag *dag = &graph->dag;
@@ -141,21 +157,21 @@ static tsw_status add_end(tsw_run_graph *graph) {
         &dag->vertices, (tsw_dag_vertices_row){graph->model->stop_ns, .resource = TSW_DAG_NONE,
                                                .first_input = TSW_DAG_NONE}));
     int best = RUNTIME_WORK;
-    for (int32_t span = 0; (size_t)span < trace->spans.rows; span++)
+    for (int32_t span = 0; (size_t)span < trace->spans.rows && best < REAL_WORK; span++)
         if (trace->spans.parent[span] < 0)
             best = (int)tsw_max(best, significance(trace, span));
-    for (int32_t span = 0, next_sequence = 0; (size_t)span < trace->spans.rows; span++) {
-        if (graph->sequence_of_span[span] != next_sequence)
+    int32_t junction = TSW_DAG_NONE;
+    for (int32_t span = 0, sequence = 0, ends = 0; (size_t)span < trace->spans.rows; span++) {
+        if (graph->sequence_of_span[span] != sequence)
             continue;
-        next_sequence++;
+        sequence++;
         if (significance(trace, span) != best)
             continue;
-        int32_t last = tsw_last_piece(graph, span);
-        while (trace->launches.rows == 0 && last > tsw_first_piece(graph, span) &&
-               trace->kinds.role[trace->spans.kind[graph->span_of_piece.items[last]]] ==
-                   TSW_ROLE_IDLE)
-            last--;
-        TSW_TRY(tsw_graph_follow(graph, dag->end, last));
+        if (ends++ % ENDS_PER_JUNCTION == 0) {
+            TSW_TRY(tsw_dag_add_junction(dag, &junction));
+            TSW_TRY(tsw_dag_add_edge(dag, junction, 0, dag->end));
+        }
+        TSW_TRY(tsw_graph_follow(graph, junction, last_working_piece(graph, span)));
     }
     return TSW_OK;
 }

@@ -22,11 +22,7 @@ tsw_status tsw_graph_link_dependences(tsw_run_graph *graph);
 tsw_status tsw_graph_link_processors(tsw_run_graph *graph);
 
 /* An edge from what the span was doing at that time. */
-static inline tsw_status tsw_graph_depend(tsw_run_graph *graph, int32_t vertex, int64_t span,
-                                          int64_t ns) {
-    const tsw_moment moment = tsw_run_graph_moment(graph, span, ns);
-    return tsw_dag_add_edge(&graph->dag, moment.piece, moment.offset_ns, vertex);
-}
+tsw_status tsw_graph_depend(tsw_run_graph *graph, int32_t vertex, int64_t span, int64_t ns);
 
 /* An edge from the end of a piece. */
 static inline tsw_status tsw_graph_follow(tsw_run_graph *graph, int32_t vertex, int32_t piece) {
