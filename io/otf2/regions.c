@@ -48,8 +48,7 @@ static const struct {
     {"MEASUREMENT OFF", TSW_ROLE_MEASUREMENT},    /* Score-P */
     {"COMPUTE IDLE", TSW_ROLE_IDLE},              /* Score-P, on a GPU */
     {"GPU IDLE", TSW_ROLE_IDLE},                  /* Score-P */
-    {"EZTrace finalize", TSW_ROLE_MEASUREMENT},
-    {"<idle>", TSW_ROLE_IDLE}, /* lo2s, for a CPU that runs no thread */
+    {"<idle>", TSW_ROLE_IDLE},                    /* lo2s, for a CPU that runs no thread */
 };
 
 typedef struct {

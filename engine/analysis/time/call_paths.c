@@ -167,6 +167,14 @@ static void add_visits(tsw_region_stats_row *sum, const tsw_track_paths *found, 
     sum->exclusive_ns = tsw_add(sum->exclusive_ns, found->exclusive_ns[row]);
 }
 
+/* A process that only records metrics has no track, and takes no share of the work. */
+static int64_t working_nodes(const tsw_tracks *tracks) {
+    int64_t count = 1;
+    for (size_t track = 1; track < tracks->rows; track++)
+        count += tracks->node[track] != tracks->node[track - 1];
+    return count;
+}
+
 /* The rows are in order of track, and so of node. */
 static tsw_region_stats_row total_of(const tsw_trace *trace, const tsw_track_paths *found,
                                      const uint32_t *rows, size_t count) {
@@ -183,8 +191,6 @@ static tsw_region_stats_row total_of(const tsw_trace *trace, const tsw_track_pat
         }
         add_visits(&total, found, rows[i]);
     }
-    total.imbalance_ns =
-        total.max_node_ns - total.exclusive_ns / tsw_max((int64_t)trace->nodes.rows, 1);
     return total;
 }
 
@@ -198,7 +204,6 @@ static tsw_status put_path(tsw_model *model, const tsw_track_paths *found, int64
     paths->exclusive_ns[path] = total.exclusive_ns;
     paths->max_node_ns[path] = total.max_node_ns;
     paths->max_node[path] = total.max_node;
-    paths->imbalance_ns[path] = total.imbalance_ns;
     for (size_t i = 0; i < count; i++) {
         const tsw_track_paths_row b = tsw_track_paths_get(found, rows[i]);
         TSW_TRY(tsw_call_path_locations_push(
@@ -255,5 +260,13 @@ tsw_status tsw_profile_call_paths(tsw_job *job) {
     TSW_TRY(put_groups(job->model, &found, keys, put_path));
     for (size_t i = 0; i < found.rows; i++)
         keys[i] = found.kind[i];
-    return put_groups(job->model, &found, keys, put_region);
+    TSW_TRY(put_groups(job->model, &found, keys, put_region));
+    const int64_t nodes = working_nodes(&job->model->trace.tracks);
+    const tsw_call_paths *paths = &job->model->results.call_paths;
+    const tsw_region_stats *regions = &job->model->results.regions;
+    for (size_t i = 0; i < paths->rows; i++)
+        paths->imbalance_ns[i] = paths->max_node_ns[i] - paths->exclusive_ns[i] / nodes;
+    for (size_t i = 0; i < regions->rows; i++)
+        regions->imbalance_ns[i] = regions->max_node_ns[i] - regions->exclusive_ns[i] / nodes;
+    return TSW_OK;
 }

@@ -15,7 +15,23 @@ SAME_ANOMALIES = (
     "isend_never_completed",
     "send_without_receive",
 )
+PAUSE = "(measurement off)"
 PRINTED_NAMES = {"PARAMETER_UNSIGNED_INT": "PARAMETER_UINT64"}
+
+
+def logged_waits(run, expected):
+    """The wait states that expected.json knows: those of blocking collectives and logged receives."""
+    patterns_in_wait = {"late_sender"} if "MPI_IRECV" in expected["event_counts"] else set()
+    return [
+        row
+        for row in rows(run, "results/wait_states")
+        if row["pattern"]
+        in (
+            patterns_in_wait
+            if row["name"].startswith("MPI_Wait")
+            else ("late_sender", "collective")
+        )
+    ]
 
 
 @needs_otf2
@@ -53,6 +69,8 @@ class Corpus(Case):
         kinds = {
             row["name"]: row for row in rows(run, "results/kinds") if row["category"] == "region"
         }
+        paused = "MEASUREMENT_ON_OFF" in expected["event_counts"]
+        self.assertEqual(kinds.pop(PAUSE, None) is not None, paused)
         self.assertEqual(kinds.keys(), expected["regions"].keys())
         for name, row in kinds.items():
             compare(row["count"], row["total_ns"], row["running_ns"], expected["regions"][name])
@@ -62,6 +80,7 @@ class Corpus(Case):
             for location, figures in region["by_location"].items()
         }
         places = {(r["name"], r["location"]): r for r in rows(run, "results/region_locations")}
+        places = {key: row for key, row in places.items() if key[0] != PAUSE}
         self.assertEqual(places.keys(), wanted.keys())
         for key, row in places.items():
             compare(row["visits"], row["inclusive_ns"], row["exclusive_ns"], wanted[key])
@@ -86,17 +105,16 @@ class Corpus(Case):
         for pattern, part in [("late_sender", expected["late_sender"]), *parts]:
             for location, ticks in part["by_location"].items():
                 wanted[pattern, rank[int(location)]] += ticks * tick
-        for row in rows(run, "results/wait_states"):
-            if row["pattern"] in ("late_sender", "collective"):
-                found[row["pattern"], row["node"]] += row["time_ns"]
-                counts[row["pattern"], row["node"]] += row["count"]
+        for row in logged_waits(run, expected):
+            found[row["pattern"], row["node"]] += row["time_ns"]
+            counts[row["pattern"], row["node"]] += row["count"]
         for key in wanted.keys() | found.keys():
             self.assertAlmostEqual(
                 found[key], wanted[key], delta=counts[key] * (tick != 1), msg=key
             )
 
-    def check_aligned(self, run, aligned):
-        waits = rows(run, "results/wait_states")
+    def check_aligned(self, run, expected):
+        aligned, waits = expected["clock_aligned"], logged_waits(run, expected)
         for pattern, key in (("late_sender", "late_sender"), ("collective", "wait_at_collective")):
             total = sum(row["time_ns"] for row in waits if row["pattern"] == pattern)
             self.assertAlmostEqual(total, aligned[key]["total"], delta=0.05 * aligned[key]["total"])
@@ -122,7 +140,7 @@ class Corpus(Case):
         self.check_counts(run, expected)
         self.check_regions(run, expected)
         if "clock_aligned" in expected:
-            self.check_aligned(run, expected["clock_aligned"])
+            self.check_aligned(run, expected)
             self.check_waits(self.analyze(folder, "--no-clock-correction"), expected)
         else:
             self.check_waits(run, expected)

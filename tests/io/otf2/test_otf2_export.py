@@ -1,6 +1,5 @@
 """export --format otf2: without loss, trimmed, and from the other formats."""
 
-import inspect
 import json
 import os
 import re
@@ -10,88 +9,17 @@ import subprocess
 from collections import Counter, defaultdict
 
 from harness import BUILD, DATA, Case, attributes, faults, main, rows
+from otf2_every_kind import define_every_kind, write_every_kind
 from otf2_traces import (
-    DOUBLE,
-    INT64,
-    NONE,
     RECORDED,
-    STRING,
-    UINT64,
     Trace,
-    array,
-    bits,
     call,
-    handle,
     needs_otf2,
     printed,
     printed_events,
 )
 
 RING = RECORDED / "ring-late-sender"
-
-
-def define_every_kind(t):
-    a, b, region = t.string("a"), t.string(b"not \xff UTF-8"), t.region("work")
-    t.define("Paradigm", 4, a, 0)
-    t.define("ParadigmProperty", 4, 0, STRING, b)
-    t.new("IoParadigm", a, b, 1, 1, 1, array("B", [0]), array("B", [STRING]), array("Q", [a]))
-    for value_type in range(1, 26):
-        t.new("Attribute", a, b, value_type)
-    t.new("Callsite", a, 7, region, region)
-    t.new("Callpath", NONE, region)
-    members = [
-        t.new("MetricMember", a, b, 0, 17, kind, 1, -3, a) for kind in (UINT64, INT64, DOUBLE)
-    ]
-    metric = t.new("MetricClass", 3, array("I", members), 2, 2)
-    t.new("MetricInstance", metric, 0, 1, 1, sort="MetricClass")
-    t.define("MetricClassRecorder", metric, 1)
-    t.new("Parameter", a, 1)
-    t.new("RmaWin", b, 0, 1)
-    t.define("SystemTreeNodeDomain", 0, 1)
-    t.new("CartDimension", a, 2, 1)
-    t.new("CartTopology", b, 0, 1, array("I", [0]))
-    t.define("CartCoordinate", 0, 1, 1, array("I", [1]))
-    t.new("SourceCodeLocation", a, 12)
-    t.new("CallingContext", region, 0, NONE)
-    t.new("InterruptGenerator", a, 1, 1, -6, 1000)
-    t.new("IoRegularFile", a, 0)
-    t.new("IoDirectory", b, 0, sort="IoRegularFile")
-    t.new("IoHandle", a, 0, 0, 1, 0, NONE)
-    t.define("IoPreCreatedHandleState", 0, 1, 2)
-    t.define("CallpathParameter", 0, 0, INT64, -5)
-    t.new("InterComm", a, t.group([0]), t.group([1]), 0, 0, sort="Comm")
-    for owner in ("SystemTreeNode", "LocationGroup", "Location", "CallingContext", "IoFile"):
-        t.define(f"{owner}Property", 0, b, DOUBLE, bits(2.5))
-
-
-def write_every_kind(t):
-    """The kinds and their fields come from the Python binding of libotf2."""
-    import _otf2
-
-    special = {
-        "Metric": (0, 3, array("B", [UINT64, INT64, DOUBLE]), array("q", [7, -7, bits(0.25)])),
-        "ProgramBegin": (1, 2, array("I", [2, 1])),
-    }
-    wide = re.compile("(?i)bytes|size|length|id$|count|offset|value|status$|time")
-    kinds = []
-    for name, function in inspect.getmembers(_otf2, inspect.isfunction):
-        parameters = list(inspect.signature(function).parameters)
-        if name.startswith("EvtWriter_") and parameters[1:3] == ["attributeList", "time"]:
-            kinds.append((name.removeprefix("EvtWriter_"), parameters[3:]))
-    attributes = handle("AttributeList_New")
-    for number, (kind, parameters) in enumerate(kinds):
-        for location in (0, 1):
-            fields = [
-                2**40 + number + i
-                if wide.search(parameter) and "lock" not in parameter
-                else location
-                for i, parameter in enumerate(parameters)
-            ]
-            for value_type in range(1, 26) if location else ():
-                value = -2 - number if value_type <= DOUBLE else 0
-                call("AttributeList_AddAttribute", attributes, value_type - 1, value_type, value)
-            t.event(location, 10 * number, kind, *special.get(kind, fields), attributes=attributes)
-    return len(kinds)
 
 
 @needs_otf2
@@ -202,6 +130,8 @@ class Export(Case):
         for name, sums in wanted.items():
             self.assertEqual({key: regions[name][key] for key in sums}, sums, name)
         self.assertIn("[waiting]", regions)
+        self.assertEqual({row["category"] for row in regions.values()}, {"region"})
+        self.assertNotIn("METRIC_INSTANCE", printed(anchor, "-G"))  # ViTE crashes on one
         self.assertEqual(
             sorted(row["max"] for row in rows(again, "results/metrics") if row["max"]),
             sorted(peak for peak in expected["memory_peak_bytes"].values() if peak),
@@ -218,6 +148,7 @@ class Export(Case):
         run = self.analyze(DATA / "massif" / "fork")
         anchor = self.export(run)
         self.assert_valid(anchor)
+        self.assertNotIn("METRIC_INSTANCE", printed(anchor, "-G"))
         snapshots = rows(run, "results/heap_snapshots")
         found = [
             (at, time, int(re.search(r"UINT64; (\d+)", rest)[1]))
@@ -261,6 +192,51 @@ class Export(Case):
         done = self.tsw(*command, code=3, preexec_fn=limit, env=environment)
         self.assertIn("cannot write", done.stderr)
         self.assertEqual((sorted(self.dir.rglob("*")), printed(anchor)), before)
+
+    def test_full_disk_under_a_long_file(self):
+        """libotf2 crashes if a write fails once 4 MiB of small chunks have gathered."""
+        command = [
+            BUILD / "generate-otf2",
+            "--events",
+            "1e6",
+            "--locations",
+            "2",
+            "--kernels",
+            "50",
+        ]
+        subprocess.run([*command, self.dir / "trace"], check=True)
+        self.assertGreater((self.dir / "trace/traces/0.evt").stat().st_size, 5 << 20)
+        done = self.tsw(
+            *("export", "trace", "--format", "otf2", "-o", "out"),
+            code=3,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3 << 20, 3 << 20)),
+            env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"},
+        )
+        self.assertIn("cannot write", done.stderr)
+        self.assertEqual([path.name for path in self.dir.iterdir()], ["trace"])
+
+    def test_otf2_3_2_becomes_what_older_readers_know(self):
+        for name in ("mrecv", "imrecv", "location-groups"):
+            with self.subTest(name):
+                anchor = self.export(DATA / "cases" / f"otf2-32-{name}")
+                self.assert_valid(anchor)
+                kinds = Counter(event[0] for event in printed_events(anchor))
+                self.assertEqual(kinds["MPI_RECV"] + kinds["MPI_IRECV"], kinds["MPI_SEND"])
+                run = self.analyze(anchor)
+                self.assertEqual(faults(run), {})
+                waits = rows(run, "results/wait_states")
+                self.assertEqual([(r["node"], r["time_ns"]) for r in waits], [(1, 40_000_000)])
+
+    def test_a_slice_keeps_kernels_that_overlap_and_renamed_tasks(self):
+        for name in ("overlapping-kernels", "renamed-leave"):
+            trim = (DATA / "cases" / name, "--start-trim", "25ms")
+            anchor = self.export(*trim)
+            self.assertIn("TRACESWEEP::SLICE", printed(anchor, "-I"))
+            direct, again = (
+                [(r["name"], r["inclusive_ns"]) for r in rows(run, "results/regions")]
+                for run in (self.analyze(*trim), self.analyze(anchor))
+            )
+            self.assertEqual(again, direct)
 
 
 if __name__ == "__main__":
