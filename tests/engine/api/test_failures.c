@@ -91,14 +91,24 @@ static tsw_code load(const subject *s) {
     return code == TSW_SUCCESS ? open_and_print(s, stored) : code;
 }
 
+static tsw_code print_and_free(const subject *s, tsw_code code, tsw_run *made) {
+    if (code == TSW_SUCCESS)
+        code = tsw_run_render_file(made, TSW_LAYOUT_STATS, output, s->options);
+    tsw_run_free(made);
+    return code;
+}
+
 static tsw_code compare(const subject *s) {
     tsw_run *diff = NULL;
     const tsw_run *baseline = s->run;
-    tsw_code code = tsw_run_compare(&baseline, 1, s->run, s->options, &diff);
-    if (code == TSW_SUCCESS)
-        code = tsw_run_render_file(diff, TSW_LAYOUT_STATS, output, s->options);
-    tsw_run_free(diff);
-    return code;
+    const tsw_code code = tsw_run_compare(&baseline, 1, s->run, s->options, &diff);
+    return print_and_free(s, code, diff);
+}
+
+static tsw_code whatif(const subject *s) {
+    tsw_run *prediction = NULL;
+    const tsw_code code = tsw_run_whatif(s->run, s->options, &prediction);
+    return print_and_free(s, code, prediction);
 }
 
 static tsw_code save(const subject *s) {
@@ -216,7 +226,10 @@ TEST(each_allocation_may_fail_on_the_rarer_paths) {
         {TSW_TEST_DATA "/format-1/legion.h5", load, "stop-trim", "600ms"},
 #ifdef TSW_HAVE_OTF2
         {TSW_TEST_DATA "/otf2/halo-split", load, "start-trim", "300ms"},
+        {TSW_TEST_DATA "/otf2/halo-split", whatif, "ideal", "network"},
 #endif
+        {TSW_TEST_DATA "/legion/25.06-chain", whatif, "scale", "solve_step=0.5"},
+        {TSW_TEST_DATA "/legion/21.03-stencil-2n", whatif, "verbose", "true"},
         {TSW_TEST_DATA "/massif/wrapper", load, "alloc-fn", "*alloc*"},
         {TSW_TEST_DATA "/massif/wrapper", massif_json, "verbose", "true"},
     };
