@@ -4,13 +4,35 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_runs(const cli_request *request, tsw_run **runs) {
-    const tsw_options *options = request->options;
-    const char *output = request->slots[CLI_OUTPUT], *junit = request->slots[CLI_JUNIT];
+typedef int (*use_of_runs)(const cli_request *request, tsw_run **runs);
+
+static int open_each(const cli_request *request, tsw_run **runs) {
     for (size_t i = 0; i < request->path_count; i++) {
         CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
         CLI_TRY(cli_show_warnings(request, request->paths[i], runs[i]));
     }
+    return CLI_DONE;
+}
+
+/* Opens each path as a run of its own, without its trace. */
+static int with_runs(const cli_request *request, use_of_runs use) {
+    if (request->slots[CLI_OUTPUT])
+        CLI_TRY(cli_check_hdf5_output(request, request->slots[CLI_OUTPUT]));
+    tsw_run **runs = calloc(request->path_count, sizeof(void *));
+    if (!runs)
+        return cli_error(CLI_FAILURE, "out of memory");
+    int exit_code = open_each(request, runs);
+    if (exit_code == CLI_DONE)
+        exit_code = use(request, runs);
+    for (size_t i = 0; i < request->path_count; i++)
+        tsw_run_free(runs[i]);
+    free(runs);
+    return exit_code;
+}
+
+static int compare_runs(const cli_request *request, tsw_run **runs) {
+    const tsw_options *options = request->options;
+    const char *output = request->slots[CLI_OUTPUT], *junit = request->slots[CLI_JUNIT];
     const size_t baselines = request->path_count - 1;
     CLI_OWNED tsw_run *diff = NULL;
     CLI_TRY(cli_outcome(
@@ -32,20 +54,20 @@ int cli_compare(const cli_request *request) {
         return cli_misuse(request, "-o and --junit name the same file");
     if (junit && cli_is_stdout(junit) && request->slots[CLI_JSON])
         return cli_misuse(request, "--json and --junit cannot both go to standard output");
-    if (output)
-        CLI_TRY(cli_check_hdf5_output(request, output));
     if (junit)
         CLI_TRY(cli_outcome(tsw_check_output(junit, request->options)));
-    tsw_run **runs = calloc(request->path_count, sizeof(void *));
-    if (!runs)
-        return cli_error(CLI_FAILURE, "out of memory");
-    const int exit_code = compare_runs(request, runs);
-    for (size_t i = 0; i < request->path_count; i++)
-        tsw_run_free(runs[i]);
-    free(runs);
-    return exit_code;
+    return with_runs(request, compare_runs);
+}
+
+static int follow_runs(const cli_request *request, tsw_run **runs) {
+    CLI_OWNED tsw_run *trend = NULL;
+    CLI_TRY(cli_outcome(tsw_run_trend((const tsw_run *const *)runs, request->path_count,
+                                      request->options, &trend)));
+    if (request->slots[CLI_OUTPUT])
+        CLI_TRY(CLI_WRITE(tsw_run_save(trend, request->slots[CLI_OUTPUT], request->options)));
+    return cli_show(request, trend, request->slots[CLI_JSON] ? TSW_LAYOUT_JSON : TSW_LAYOUT_STATS);
 }
 
 int cli_trend(const cli_request *request) {
-    return cli_misuse(request, "trend is not built yet");
+    return with_runs(request, follow_runs);
 }

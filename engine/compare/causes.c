@@ -1,379 +1,238 @@
-/* The verdict, and the change split into causes. docs/compare.md states the method. */
+/* The rows of causes: each part's effect on the run, in words, most to blame first. */
+#include "engine/analysis/iterations/iterations.h"
 #include "engine/compare/steps.h"
+#include "engine/compare/verdict.h"
 #include "engine/compare/words.h"
-#include "kernels/base/numbers.h"
-#include "kernels/base/sort.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* The spread of calls within a run is partly the program's own, so it can raise the threshold only
- * so far. */
-static const double most_within = 0.10;
-/* Stalls and a slower start-up beyond both of these are too much to put down to chance. */
-static const double one_off_share = 0.25, one_off_ns = 2e9;
-/* The runtime's own work varies between runs, which few baselines cannot show. */
-static const double jitter_share = 0.05, jitter_ns = 50e6;
-enum { NAME_WIDTH = 60 };
+enum { MOST_RANGES = 6 }; /* of iterations that are listed */
 
 typedef struct {
-    tsw_figures *figures;
-    tsw_comparison_row verdict;
-    tsw_causes *causes;
+    const tsw_split *split;
+    const tsw_judgement *judgement;
+    tsw_model *diff;
     tsw_bytes words;
-    int64_t one_offs;       /* the change in stalls and start-up */
-    double slower, faster;  /* the parts of the change that a change in the work confirms */
-    tsw_map deepest_growth; /* for an allocating function, the call path that took most of it */
-} cause_search;
+    TSW_VEC(tsw_standing) standings;                     /* row for row with causes */
+    double listed_ns[TSW_PHASE_OUTLIERS + 1][TSW_SIDES]; /* of each phase, in rows of their own */
+} lister;
 
-static void cause_search_release(cause_search *j) {
-    tsw_bytes_release(&j->words);
-    tsw_map_release(&j->deepest_growth);
+static void lister_release(lister *l) {
+    tsw_bytes_release(&l->words);
+    tsw_free(l->standings.items);
 }
 
-static bool on_heap(const cause_search *j) {
-    return j->verdict.basis == TSW_BASIS_HEAP;
-}
-
-static tsw_contrast contrast_of(const cause_search *j, tsw_metric metric, const tsw_subject *part) {
-    return tsw_figures_contrast(j->figures,
-                                tsw_figures_find(j->figures, metric, part->category, part->name));
-}
-
-/* Until move_to_bytes, the _ns columns hold the figures whatever their unit. */
-static tsw_status add_cause(cause_search *j, tsw_causes_row row) {
+/* The detail is what `words` holds. */
+static tsw_status add_row(lister *l, tsw_causes_row row, const double ns[TSW_SIDES],
+                          tsw_standing standing) {
+    row.baseline_ns = tsw_whole(ns[TSW_BEFORE]);
+    row.candidate_ns = row.baseline_ns + tsw_whole(ns[TSW_AFTER] - ns[TSW_BEFORE]);
     row.delta_ns = row.candidate_ns - row.baseline_ns;
-    TSW_TRY(tsw_keep_words(j->figures->diff, &j->words, &row.detail));
-    return tsw_causes_push(j->causes, row);
-}
-
-/* Whether a node or processor newly fell behind in this work; if just one node did, it is named. */
-static bool find_straggler(const cause_search *j, const tsw_subject *part, int32_t *node) {
-    const tsw_outliers *outliers = &j->figures->diff->results.outliers;
-    const tsw_processors *processors =
-        &j->figures->runs[j->figures->baselines].model->results.processors;
-    int64_t worst_ns = -1;
-    for (size_t row = 0; row < outliers->rows; row++) {
-        if (outliers->name[row] != part->name || outliers->category[row] != part->category ||
-            outliers->in_baseline[row])
-            continue;
-        if (worst_ns < 0) {
-            worst_ns = outliers->excess_ns[row];
-            *node = outliers->node[row];
-        } else if (outliers->node[row] != *node && outliers->excess_ns[row] > worst_ns / 2) {
-            *node = -1;
-        }
-    }
-    if (processors->rows == 0 || processors->node[0] == processors->node[processors->rows - 1])
-        *node = -1;
-    return worst_ns >= 0;
+    TSW_TRY(tsw_keep_words(l->diff, &l->words, &row.detail));
+    if (row.baseline_ns == 0 && row.candidate_ns == 0)
+        return TSW_OK;
+    TSW_TRY(TSW_PUSH(&l->standings, standing));
+    return tsw_causes_push(&l->diff->results.causes, row);
 }
 
 static void put_separator(tsw_bytes *words) {
     tsw_bytes_puts(words, words->size ? ", " : "");
 }
 
-static void describe_work(cause_search *j, const tsw_contrast *calls, const tsw_contrast *each) {
-    if (calls->trend == TSW_APPEARED || calls->trend == TSW_VANISHED) {
-        tsw_bytes_puts(&j->words, tsw_trend_labels[calls->trend]);
-        return;
-    }
-    if (calls->trend != TSW_SAME) {
-        tsw_bytes_puts(&j->words, calls->trend == TSW_HIGHER ? "more calls: " : "fewer calls: ");
-        tsw_put_change(&j->words, TSW_UNIT_COUNT, calls->baseline, calls->candidate);
-    }
-    if (each->trend == TSW_HIGHER || each->trend == TSW_LOWER) {
-        put_separator(&j->words);
-        tsw_bytes_printf(&j->words,
-                         "%s per call: ", each->trend == TSW_HIGHER ? "slower" : "faster");
-        tsw_put_change(&j->words, TSW_UNIT_NS, each->baseline, each->candidate);
-    }
-}
-
-/* The change in the work's total is split evenly between its two factors, and then scaled to the
- * share of the work that this part stands for. */
-static void split_effects(tsw_causes_row *row, const tsw_contrast *calls,
-                          const tsw_contrast *each) {
-    const double change = (double)row->candidate_ns - (double)row->baseline_ns;
-    const double totals = calls->baseline * each->baseline + calls->candidate * each->candidate;
-    if (!each->in_baseline || !each->in_candidate || totals <= 0) {
-        row->more_calls_ns = tsw_whole(change);
-        return;
-    }
-    const double scale = ((double)row->baseline_ns + (double)row->candidate_ns) / totals / 2;
-    row->more_calls_ns = tsw_whole(scale * (calls->candidate - calls->baseline) *
-                                   (each->baseline + each->candidate));
-    row->slower_calls_ns = tsw_whole(scale * (each->candidate - each->baseline) *
-                                     (calls->baseline + calls->candidate));
-}
-
-static void explain_work(cause_search *j, const tsw_subject *part, tsw_causes_row *row) {
-    const tsw_contrast calls = contrast_of(j, TSW_CALLS, part);
-    const tsw_contrast each = contrast_of(j, TSW_TIME_PER_CALL, part);
-    const double change = (double)row->candidate_ns - (double)row->baseline_ns;
-    const bool straggled = change > 0 && find_straggler(j, part, &row->node);
-    split_effects(row, &calls, &each);
-    describe_work(j, &calls, &each);
-    if (straggled) {
-        put_separator(&j->words);
-        if (row->node >= 0)
-            tsw_bytes_printf(&j->words, "on node %d", (int)row->node);
-        else
-            tsw_bytes_puts(&j->words, "on some processors");
-    }
-    const tsw_trend along = change > 0 ? TSW_HIGHER : TSW_LOWER;
-    row->significant = straggled || calls.trend == along || each.trend == along ||
-                       calls.trend == (change > 0 ? TSW_APPEARED : TSW_VANISHED);
-    if (row->significant && !part->runtime)
-        *(change > 0 ? &j->slower : &j->faster) += fabs(change);
-}
-
-/* A path's callers come after it in the figures, so the last that qualifies is the deepest. */
-static tsw_status find_deepest_growth(cause_search *j) {
-    static const double most_of_it = 2.0 / 3;
-    for (size_t i = 0; i < j->figures->subjects.count; i++) {
-        const tsw_subject *path = &j->figures->subjects.items[i];
-        if (path->metric != TSW_HEAP_SITE || path->site == path->name)
-            continue;
-        const tsw_subject site = {TSW_PART, TSW_NO_CATEGORY, path->site};
-        const tsw_contrast all = contrast_of(j, TSW_PART, &site);
-        const tsw_contrast own = tsw_figures_contrast(j->figures, (int64_t)i);
-        const double change = all.candidate - all.baseline;
-        if (change != 0 && (own.candidate - own.baseline) / change >= most_of_it)
-            TSW_TRY(tsw_map_set(&j->deepest_growth, path->site, path->name));
-    }
-    return TSW_OK;
-}
-
-static void explain_site(cause_search *j, const tsw_subject *part, tsw_causes_row *row) {
-    const tsw_trend trend = contrast_of(j, TSW_HEAP_SITE, part).trend;
-    const int64_t path = tsw_map_get(&j->deepest_growth, part->name);
-    row->significant = trend != TSW_SAME;
-    if (trend == TSW_APPEARED || trend == TSW_VANISHED)
-        tsw_bytes_puts(&j->words, tsw_trend_labels[trend]);
-    if (path < 0)
-        return;
-    const char *callers = tsw_model_text(j->figures->diff, (tsw_text)path);
-    const size_t own = strlen(tsw_model_text(j->figures->diff, part->name)) + strlen(" < ");
-    put_separator(&j->words);
-    tsw_bytes_printf(&j->words, "called by %s", callers + strnlen(callers, own));
-}
-
-static tsw_status add_parts(cause_search *j, tsw_text unexplained) {
-    for (size_t i = 0; i < j->figures->subjects.count; i++) {
-        const tsw_subject *part = &j->figures->subjects.items[i];
-        if (part->metric != TSW_PART ||
-            (part->category == TSW_NO_CATEGORY && part->name == unexplained))
-            continue;
-        const tsw_contrast c = tsw_figures_contrast(j->figures, (int64_t)i);
-        tsw_causes_row row = {.category = part->category,
-                              .name = part->name,
-                              .node = -1,
-                              .baseline_ns = tsw_whole(c.baseline),
-                              .candidate_ns = tsw_whole(c.candidate)};
-        if (row.baseline_ns == 0 && row.candidate_ns == 0)
-            continue;
-        if (on_heap(j))
-            explain_site(j, part, &row);
-        else if (part->category != TSW_NO_CATEGORY)
-            explain_work(j, part, &row);
-        TSW_TRY(add_cause(j, row));
-    }
-    return TSW_OK;
-}
-
-static tsw_status add_one_off(cause_search *j, const char *name, double baseline_ns,
-                              double candidate_ns) {
-    tsw_causes_row row = {.category = TSW_NO_CATEGORY,
-                          .node = -1,
-                          .baseline_ns = tsw_whole(baseline_ns),
-                          .candidate_ns = tsw_whole(candidate_ns)};
-    if (row.baseline_ns == 0 && row.candidate_ns == 0)
-        return TSW_OK;
-    j->one_offs += row.candidate_ns - row.baseline_ns;
-    TSW_TRY(tsw_intern_string(j->figures->diff->strings, name, &row.name));
-    return add_cause(j, row);
-}
-
-/* What happens once in a run has no spread to be judged by, and is set aside. */
-static tsw_status add_one_offs(cause_search *j) {
-    const tsw_figures *figures = j->figures;
-    const tsw_compared_run *candidate = &figures->runs[figures->baselines];
-    double start_up_ns = 0, stalls_ns = 0;
-    for (size_t run = 0; run < figures->baselines; run++) {
-        start_up_ns += figures->runs[run].start_up_ns / (double)figures->baselines;
-        stalls_ns += figures->runs[run].stalls_ns / (double)figures->baselines;
-    }
-    TSW_TRY(add_one_off(j, TSW_START_UP, start_up_ns, candidate->start_up_ns));
-    if (tsw_whole(candidate->stalls_ns) > 0)
-        tsw_bytes_printf(&j->words, "the longest is %s, in %s",
-                         tsw_show_time(candidate->longest_stall_ns).text,
-                         tsw_model_text(figures->diff, candidate->stalled));
-    TSW_TRY(add_one_off(j, TSW_STALLS, stalls_ns, candidate->stalls_ns));
-    const int64_t allowance =
-        tsw_whole(fmax(one_off_share * (double)j->verdict.baseline, one_off_ns));
-    j->verdict.stalls = tsw_clamp(j->one_offs, -allowance, allowance);
-    return TSW_OK;
-}
-
-/* What is left over, so that the parts add up to the whole exactly. */
-static tsw_status add_rest(cause_search *j, tsw_text name) {
-    tsw_wide baseline = j->verdict.baseline, candidate = j->verdict.candidate;
-    for (size_t row = 0; row < j->causes->rows; row++) {
-        baseline -= j->causes->baseline_ns[row];
-        candidate -= j->causes->candidate_ns[row];
-    }
-    return add_cause(
-        j, (tsw_causes_row){
-               .category = TSW_NO_CATEGORY,
-               .name = name,
-               .node = -1,
-               .baseline_ns = tsw_clamp(tsw_narrow(baseline), -TSW_TIME_LIMIT, TSW_TIME_LIMIT),
-               .candidate_ns = tsw_clamp(tsw_narrow(candidate), -TSW_TIME_LIMIT, TSW_TIME_LIMIT)});
-}
-
-/* What was set aside is not to blame. */
-static int64_t blame(const cause_search *j, uint32_t row) {
-    const char *name = tsw_model_text(j->figures->diff, j->causes->name[row]);
-    const bool one_off = j->causes->category[row] == TSW_NO_CATEGORY &&
-                         (strcmp(name, TSW_STALLS) == 0 || strcmp(name, TSW_START_UP) == 0);
-    const int64_t delta = j->causes->delta_ns[row];
-    return one_off ? tsw_min(delta, tsw_max(j->one_offs - j->verdict.stalls, 0)) : delta;
-}
-
-static int compare_blame(const void *context, uint32_t a, uint32_t b) {
-    const cause_search *j = context;
-    const int64_t left = blame(j, a), right = blame(j, b);
-    if (left != right)
-        return TSW_ORDER(right, left);
-    return strcmp(tsw_model_text(j->figures->diff, j->causes->name[a]),
-                  tsw_model_text(j->figures->diff, j->causes->name[b]));
-}
-
-static tsw_status rank_causes(cause_search *j) {
-    TSW_OWNED uint32_t *order = tsw_alloc(j->causes->rows, sizeof *order);
-    if (!order)
-        return TSW_E_MEMORY;
-    for (uint32_t row = 0; row < j->causes->rows; row++)
-        order[row] = row;
-    TSW_TRY(tsw_sort_order(order, j->causes->rows, compare_blame, j));
-    TSW_TRY(tsw_table_take(&j->causes->table, order, j->causes->rows));
-    for (size_t row = 0; row < j->causes->rows; row++)
-        j->causes->rank[row] = (int32_t)row + 1;
-    return TSW_OK;
-}
-
-static void move_to_bytes(tsw_causes *causes) {
-    for (size_t row = 0; row < causes->rows; row++) {
-        causes->baseline_bytes[row] = causes->baseline_ns[row];
-        causes->candidate_bytes[row] = causes->candidate_ns[row];
-        causes->delta_bytes[row] = causes->delta_ns[row];
-        causes->baseline_ns[row] = causes->candidate_ns[row] = causes->delta_ns[row] = 0;
-    }
-}
-
-/* The noise of the whole is that of its parts, without stalls and start-up. */
-static tsw_status find_threshold(cause_search *j, size_t whole) {
-    const tsw_figures *figures = j->figures;
-    TSW_OWNED tsw_reading *steady = tsw_alloc(figures->baselines + 1, sizeof *steady);
-    if (!steady)
-        return TSW_E_MEMORY;
-    for (size_t run = 0; run <= figures->baselines; run++) {
-        steady[run].value = tsw_figures_readings(figures, whole)[run].value -
-                            figures->runs[run].stalls_ns - figures->runs[run].start_up_ns;
-        for (size_t i = 0; i < figures->subjects.count; i++)
-            if (figures->subjects.items[i].metric == TSW_PART)
-                steady[run].variance += tsw_figures_readings(figures, i)[run].variance;
-    }
-    const tsw_contrast c = tsw_contrast_readings(steady, figures->baselines, true);
-    const double floor = fmax(figures->floors.relative * c.baseline,
-                              on_heap(j) ? figures->floors.bytes : figures->floors.time_ns);
-    const double noise = fmax(c.between, fmin(c.within, most_within * c.baseline));
-    j->verdict.threshold = tsw_whole(fmax(floor, noise));
-    return TSW_OK;
-}
-
-/* Whether the run changed in the direction `sign`, of which `confirmed` shows in the work itself.
- */
-static bool has_changed(const cause_search *j, double sign, double confirmed) {
-    const double threshold = (double)j->verdict.threshold, raw = sign * (double)j->verdict.delta;
-    const double steady = raw - sign * (double)j->verdict.stalls;
-    if (steady <= threshold)
+static bool is_blamed(const lister *l, const tsw_model *model, size_t i, const tsw_part *part) {
+    const tsw_iterations *all = &model->results.iterations;
+    if (part->phase == TSW_PHASE_OUTLIERS ? !all->outlier[i] : !all->periodic[i])
         return false;
-    if (on_heap(j) || confirmed > threshold / 2)
-        return true;
-    const double jitter = fmax(jitter_share * (double)j->verdict.baseline, jitter_ns);
-    return fmin(raw, steady) > threshold + jitter / (double)j->figures->baselines;
+    return part->category == TSW_NO_CATEGORY ? part->phase == TSW_PHASE_OUTLIERS
+                                             : strcmp(tsw_model_text(model, all->name[i]),
+                                                      tsw_model_text(l->diff, part->name)) == 0;
 }
 
-static void put_main_cause(cause_search *j) {
-    const char *name = tsw_model_text(j->figures->diff, j->causes->name[0]);
-    tsw_bytes_puts(&j->words, "; the main cause is ");
-    tsw_put_shortened(&j->words, name, NAME_WIDTH);
-    if (j->causes->node[0] >= 0)
-        tsw_bytes_printf(&j->words, ", on node %d", (int)j->causes->node[0]);
+/* The iterations that the part made long, on the side where it takes longer: "8-12, 17". */
+static tsw_status name_iterations(lister *l, const tsw_part *part, tsw_text *text) {
+    if (part->phase == TSW_PHASE_START_UP || part->phase == TSW_PHASE_SHUTDOWN)
+        return tsw_intern_string(l->diff->strings,
+                                 part->phase == TSW_PHASE_START_UP ? "start-up" : "shutdown", text);
+    const tsw_figures *figures = l->split->figures;
+    const tsw_model *model = figures->runs[part->effect_ns < 0 ? 0 : figures->baselines].model;
+    const size_t count = l->split->method == TSW_BY_ITERATION ? tsw_iterations_of(model) : 0;
+    const bool rare = fmax(part->call[TSW_BEFORE].samples, part->call[TSW_AFTER].samples) <
+                      fmin(l->split->steps, TSW_MOST_SAMPLES) / 2;
+    TSW_SCOPED(tsw_bytes) list = {0};
+    for (size_t i = 0, ranges = 0; i < count && (rare || part->phase == TSW_PHASE_OUTLIERS); i++) {
+        if (!is_blamed(l, model, i, part))
+            continue;
+        if (ranges++ == MOST_RANGES) {
+            tsw_bytes_puts(&list, ", ...");
+            break;
+        }
+        tsw_bytes_printf(&list, "%s%zu", list.size ? ", " : "", i);
+        const size_t first = i;
+        while (i + 1 < count && is_blamed(l, model, i + 1, part))
+            i++;
+        if (i > first)
+            tsw_bytes_printf(&list, "-%zu", i);
+    }
+    if (count > 0 && list.size == 0 && part->phase == TSW_PHASE_LOOP)
+        tsw_bytes_puts(&list, rare && part->category != TSW_NO_CATEGORY ? "some" : "all");
+    return tsw_keep_words(l->diff, &list, text);
 }
 
-static void put_change_in_whole(cause_search *j) {
-    const tsw_comparison_row *v = &j->verdict;
-    tsw_bytes_printf(&j->words, "the %s went from ", on_heap(j) ? "peak heap" : "run time");
-    tsw_put_change(&j->words, on_heap(j) ? TSW_UNIT_BYTES : TSW_UNIT_NS, (double)v->baseline,
-                   (double)v->candidate);
-    if (llabs(v->stalls) > v->threshold / 2)
-        tsw_bytes_printf(
-            &j->words, ", or %s without stalls and start-up",
-            tsw_show_change((double)v->baseline, (double)v->candidate - (double)v->stalls).text);
-    if (v->verdict == TSW_REGRESSION)
-        put_main_cause(j);
-    else if (v->verdict == TSW_NO_REGRESSION && v->delta > v->stalls)
-        tsw_bytes_puts(&j->words, ", which is within noise");
+/* The figures are those of the one node that changed, if there is one. */
+static void describe_work(lister *l, const tsw_part *part) {
+    const tsw_amounts *side =
+        part->node >= 0 && l->split->method != TSW_BY_NAME ? part->on_node : part->side;
+    const tsw_amounts before = side[TSW_BEFORE], after = side[TSW_AFTER];
+    const double steps = part->phase == TSW_PHASE_LOOP ? l->split->steps : 1;
+    if (part->side[TSW_BEFORE].calls == 0 && after.calls > 0 && part->calls_changed)
+        tsw_bytes_puts(&l->words, part->line && part->category != TSW_REGION ? "new at this line"
+                                                                             : "appeared");
+    if (part->side[TSW_AFTER].calls == 0 && before.calls > 0 && part->calls_changed)
+        tsw_bytes_puts(&l->words, "vanished");
+    if (before.calls + after.calls == 0 && part->time_changed)
+        tsw_bytes_puts(&l->words, "its own time, outside the work that it calls");
+    if (before.calls == 0 || after.calls == 0)
+        return;
+    if (part->calls_changed) {
+        tsw_bytes_puts(&l->words, after.calls > before.calls ? "more calls: " : "fewer calls: ");
+        tsw_put_change(&l->words, TSW_UNIT_COUNT, before.calls * steps, after.calls * steps);
+    }
+    if (part->time_changed) {
+        put_separator(&l->words);
+        tsw_bytes_puts(&l->words, after.time_ns / after.calls < before.time_ns / before.calls
+                                      ? "faster per call: "
+                                      : "slower per call: ");
+        tsw_put_change(&l->words, TSW_UNIT_NS, before.time_ns / before.calls,
+                       after.time_ns / after.calls);
+    }
 }
 
-static tsw_status conclude(cause_search *j) {
-    static const char *const openings[] = {"No regression", "Regression",
-                                           "No regression, an improvement", "Not comparable"};
-    tsw_model *diff = j->figures->diff;
-    const tsw_caveats *caveats = &diff->results.caveats;
-    size_t blocking = 0;
-    while (blocking < caveats->rows && !caveats->blocking[blocking])
-        blocking++;
-    j->verdict.verdict = blocking < caveats->rows        ? TSW_NOT_COMPARABLE
-                         : has_changed(j, 1, j->slower)  ? TSW_REGRESSION
-                         : has_changed(j, -1, j->faster) ? TSW_IMPROVEMENT
-                                                         : TSW_NO_REGRESSION;
-    tsw_bytes_printf(&j->words, "%s: ", openings[j->verdict.verdict]);
-    if (blocking < caveats->rows)
-        tsw_bytes_puts(&j->words, tsw_model_text(diff, caveats->text[blocking]));
-    else
-        put_change_in_whole(j);
-    TSW_TRY(tsw_keep_words(diff, &j->words, &j->verdict.headline));
-    TSW_TRY(tsw_intern_string(diff->strings, on_heap(j) ? "bytes" : "ns", &j->verdict.unit));
-    return tsw_comparison_push(&diff->results.comparison, j->verdict);
+static void describe_other(lister *l, const tsw_part *part) {
+    const tsw_split *split = l->split;
+    if (tsw_part_is(split, part, TSW_MESSAGES)) {
+        double bytes[TSW_SIDES];
+        tsw_message_sizes(split->figures, bytes);
+        tsw_bytes_puts(&l->words, bytes[TSW_AFTER] > bytes[TSW_BEFORE] ? "larger messages: "
+                                                                       : "smaller messages: ");
+        tsw_put_change(&l->words, TSW_UNIT_BYTES, bytes[TSW_BEFORE], bytes[TSW_AFTER]);
+    } else if (tsw_part_is(split, part, TSW_BLOCKING_READ)) {
+        tsw_bytes_printf(&l->words, "waits for a result in each iteration: %.1f to %.1f",
+                         part->on_node[TSW_BEFORE].calls, part->on_node[TSW_AFTER].calls);
+    } else if (tsw_part_is(split, part, TSW_OVERLAP)) {
+        tsw_bytes_printf(&l->words, "the same work, with %s of it side by side",
+                         part->effect_ns > 0 ? "less" : "more");
+    } else {
+        describe_work(l, part);
+    }
 }
 
-tsw_status tsw_find_causes(tsw_figures *figures, tsw_basis basis) {
-    TSW_SCOPED(cause_search) j = {figures,
-                                  {.basis = basis, .baselines = (int32_t)figures->baselines},
-                                  &figures->diff->results.causes};
-    const int64_t whole =
-        tsw_figures_find(figures, on_heap(&j) ? TSW_HEAP_PEAK : TSW_RUN_TIME, TSW_NO_CATEGORY, 0);
-    if (whole < 0)
-        return conclude(&j);
-    const tsw_contrast c = tsw_figures_contrast(figures, whole);
-    j.verdict.baseline = tsw_whole(c.baseline);
-    j.verdict.candidate = tsw_whole(c.candidate);
-    j.verdict.delta = j.verdict.candidate - j.verdict.baseline;
+static void describe(lister *l, const tsw_part *part, const tsw_causes_row *row) {
+    const char *iterations = tsw_model_text(l->diff, row->iterations);
+    if (part->phase == TSW_PHASE_OUTLIERS)
+        tsw_bytes_puts(&l->words, part->effect_ns < 0 ? "slow in the baseline" : "slow");
+    else if (tsw_part_changed(part))
+        describe_other(l, part);
+    if (l->words.size == 0)
+        return;
+    if (row->node >= 0)
+        tsw_bytes_printf(&l->words, ", on %s %d", tsw_node_word(l->diff), (int)row->node);
+    if (*iterations >= '0' && *iterations <= '9')
+        tsw_bytes_printf(&l->words, ", in iteration%s %s", strpbrk(iterations, ",-") ? "s" : "",
+                         iterations);
+    else if (part->phase == TSW_PHASE_START_UP || part->phase == TSW_PHASE_SHUTDOWN)
+        tsw_bytes_printf(&l->words, ", in %s", iterations);
+}
 
-    tsw_text unexplained;
-    TSW_TRY(tsw_intern_string(figures->diff->strings, TSW_UNEXPLAINED, &unexplained));
-    TSW_TRY(find_threshold(&j, (size_t)whole));
-    TSW_TRY(find_deepest_growth(&j));
-    TSW_TRY(add_parts(&j, unexplained));
-    TSW_TRY(add_one_offs(&j));
-    TSW_TRY(add_rest(&j, unexplained));
-    TSW_TRY(rank_causes(&j));
-    if (on_heap(&j))
-        move_to_bytes(j.causes);
-    return conclude(&j);
+/* A total is a count times a mean. The effect is shared as the two factors share its change. */
+static void split_effect(const tsw_part *part, double effect_ns, tsw_causes_row *row) {
+    const tsw_amounts before = part->side[TSW_BEFORE], after = part->side[TSW_AFTER];
+    if (part->category == TSW_NO_CATEGORY)
+        return;
+    double of_calls = part->calls_changed ? 1 : 0;
+    if (part->calls_changed && part->time_changed && before.time_ns > 0 &&
+        after.time_ns != before.time_ns && after.calls > 0)
+        of_calls = log(after.calls / before.calls) / log(after.time_ns / before.time_ns);
+    row->more_calls_ns = tsw_whole(effect_ns * fmin(fmax(of_calls, 0), 1));
+    row->slower_calls_ns = tsw_whole(effect_ns) - row->more_calls_ns;
+}
+
+static tsw_standing standing_of(const lister *l, const tsw_part *part) {
+    if (part->role == TSW_ROLE_MEASUREMENT)
+        return TSW_NOT_TO_BLAME;
+    const bool outside = part->phase == TSW_PHASE_START_UP || part->phase == TSW_PHASE_SHUTDOWN;
+    if (outside && l->judgement->per_iteration)
+        return TSW_NOT_TO_BLAME;
+    const bool decided =
+        l->judgement->verdict == TSW_REGRESSION || l->judgement->verdict == TSW_IMPROVEMENT;
+    return decided && tsw_is_evidence(l->split, part) ? TSW_DECIDES : TSW_BY_SIZE;
+}
+
+/* Work in start-up and shutdown has a row of its own only if it changed enough to matter. */
+static tsw_status add_part(lister *l, const tsw_part *part) {
+    const double steps = part->phase == TSW_PHASE_LOOP ? l->split->steps : 1;
+    const double before_ns = part->side[TSW_BEFORE].critical_ns * steps,
+                 effect_ns = part->effect_ns * steps;
+    const double noise_ns = l->judgement->threshold_ns * l->split->steps;
+    const bool matters =
+        part->role == TSW_ROLE_APPLICATION && tsw_part_changed(part) && fabs(effect_ns) > noise_ns;
+    if ((part->phase == TSW_PHASE_START_UP || part->phase == TSW_PHASE_SHUTDOWN) && !matters)
+        return TSW_OK;
+    if (tsw_part_is(l->split, part, TSW_UNEXPLAINED) || (before_ns == 0 && effect_ns == 0))
+        return TSW_OK;
+    tsw_causes_row row = {.category = part->category,
+                          .name = part->name,
+                          .line = part->line,
+                          .node = -1,
+                          .significant = tsw_part_changed(part)};
+    if (row.significant || part->phase == TSW_PHASE_OUTLIERS)
+        row.node = part->node;
+    TSW_TRY(name_iterations(l, part, &row.iterations));
+    describe(l, part, &row);
+    split_effect(part, effect_ns, &row);
+    const double ns[TSW_SIDES] = {before_ns, before_ns + effect_ns};
+    for (int side = 0; side < TSW_SIDES; side++)
+        l->listed_ns[part->phase][side] += ns[side];
+    return add_row(l, row, ns, standing_of(l, part));
+}
+
+static tsw_status add_named(lister *l, const char *name, const double ns[TSW_SIDES],
+                            tsw_standing standing) {
+    tsw_causes_row row = {
+        .category = TSW_NO_CATEGORY, .node = -1, .significant = standing == TSW_DECIDES};
+    TSW_TRY(tsw_intern_string(l->diff->strings, name, &row.name));
+    return add_row(l, row, ns, standing);
+}
+
+static tsw_status add_phases(lister *l) {
+    const tsw_run_times *times = l->split->times;
+    const tsw_judgement *j = l->judgement;
+    const tsw_standing standing = j->per_iteration ? TSW_NOT_TO_BLAME : TSW_BY_SIZE;
+    double start_up_ns[TSW_SIDES], shutdown_ns[TSW_SIDES], further_ns[TSW_SIDES];
+    for (int side = 0; side < TSW_SIDES; side++) {
+        start_up_ns[side] = times[side].start_up_ns - l->listed_ns[TSW_PHASE_START_UP][side];
+        shutdown_ns[side] = times[side].shutdown_ns - l->listed_ns[TSW_PHASE_SHUTDOWN][side];
+        further_ns[side] = (times[side].steps - l->split->steps) * times[side].step_ns;
+    }
+    TSW_TRY(add_named(l, TSW_START_UP, start_up_ns, standing));
+    TSW_TRY(add_named(l, TSW_SHUTDOWN, shutdown_ns, standing));
+    tsw_bytes_puts(&l->words, times[TSW_AFTER].steps > times[TSW_BEFORE].steps ? "more of them: "
+                                                                               : "fewer of them: ");
+    tsw_put_change(&l->words, TSW_UNIT_COUNT, times[TSW_BEFORE].steps, times[TSW_AFTER].steps);
+    return add_named(l, TSW_ITERATION_COUNT, further_ns,
+                     j->count_changed && !j->per_iteration ? TSW_DECIDES : standing);
+}
+
+tsw_status tsw_list_causes(const tsw_split *split, const tsw_judgement *judgement) {
+    TSW_SCOPED(lister) l = {split, judgement, split->figures->diff};
+    for (size_t i = 0; i < split->parts.count; i++)
+        TSW_TRY(add_part(&l, &split->parts.items[i]));
+    TSW_TRY(add_phases(&l));
+    const double run_ns[TSW_SIDES] = {split->times[TSW_BEFORE].run_ns,
+                                      split->times[TSW_AFTER].run_ns};
+    TSW_TRY(TSW_PUSH(&l.standings, TSW_BY_SIZE));
+    bool faster = judgement->verdict == TSW_IMPROVEMENT;
+    if (judgement->verdict == TSW_NO_REGRESSION)
+        faster = run_ns[TSW_AFTER] < run_ns[TSW_BEFORE] && !judgement->per_iteration;
+    return tsw_rank_causes(l.diff, run_ns, l.standings.items, faster);
 }

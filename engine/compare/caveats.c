@@ -5,7 +5,7 @@
 #include <string.h>
 
 typedef struct {
-    tsw_figures *figures;
+    const tsw_figures *figures;
     tsw_bytes words;
 } notes;
 
@@ -22,12 +22,15 @@ static void put_run(notes *n, size_t run) {
         tsw_bytes_printf(&n->words, "baseline %zu", run + 1);
 }
 
-static tsw_status add_caveat(notes *n, const char *kind, bool blocking) {
-    tsw_model *diff = n->figures->diff;
+tsw_status tsw_add_caveat(tsw_model *diff, const char *kind, bool blocking, tsw_bytes *words) {
     tsw_caveats_row row = {.blocking = blocking};
     TSW_TRY(tsw_intern_string(diff->strings, kind, &row.kind));
-    TSW_TRY(tsw_keep_words(diff, &n->words, &row.text));
+    TSW_TRY(tsw_keep_words(diff, words, &row.text));
     return tsw_caveats_push(&diff->results.caveats, row);
+}
+
+static tsw_status add_caveat(notes *n, const char *kind, bool blocking) {
+    return tsw_add_caveat(n->figures->diff, kind, blocking, &n->words);
 }
 
 /* Each trait puts a run's value into words; runs differ in it when the words do. */
@@ -51,24 +54,8 @@ static void put_build(const tsw_model *model, tsw_bytes *out) {
     tsw_bytes_puts(out, is_slow_build(model) ? "a debug or checking build" : "a release build");
 }
 
-static void put_machine(const tsw_model *model, tsw_bytes *out) {
-    const tsw_processors *processors = &model->results.processors;
-    size_t nodes = model->results.heap_processes.rows;
-    for (size_t row = 0; row < processors->rows; row++)
-        nodes += row == 0 || processors->node[row] != processors->node[row - 1];
-    tsw_bytes_printf(out, "%zu", nodes);
-}
-
-static tsw_heap_processes_row first_process(const tsw_model *model) {
-    const tsw_heap_processes *processes = &model->results.heap_processes;
-    for (size_t row = 0; row < processes->rows; row++)
-        if (processes->measure[row] != TSW_MEASURE_XTREE || row + 1 == processes->rows)
-            return tsw_heap_processes_get(processes, row);
-    return (tsw_heap_processes_row){0};
-}
-
 static void put_time_unit(const tsw_model *model, tsw_bytes *out) {
-    const char *unit = tsw_model_text(model, first_process(model).time_unit);
+    const char *unit = tsw_model_text(model, tsw_compared_process(model).time_unit);
     tsw_bytes_puts(out, *unit ? unit : "not known");
 }
 
@@ -84,7 +71,7 @@ static bool changes_figures(const char *option) {
 /* Massif's options as a set: in sorted order, and without those that only name the output. */
 static void put_options(const tsw_model *model, tsw_bytes *out) {
     enum { MOST_OPTIONS = 256 };
-    const tsw_heap_processes_row process = first_process(model);
+    const tsw_heap_processes_row process = tsw_compared_process(model);
     TSW_SCOPED(tsw_bytes) copy = {0};
     tsw_bytes_puts(&copy, tsw_model_text(model, process.options));
     out->failed |= copy.failed;
@@ -100,6 +87,7 @@ static void put_options(const tsw_model *model, tsw_bytes *out) {
         options[at] = option;
     }
     tsw_bytes_puts(out, process.measure == TSW_MEASURE_XTREE ? "an xtree file with " : "");
+    tsw_bytes_puts(out, process.measure == TSW_MEASURE_PAGES ? "pages, not the heap, with " : "");
     tsw_bytes_puts(out, count ? "" : "the defaults");
     for (size_t i = 0; i < count; i++)
         tsw_bytes_printf(out, "%s%s", i ? " " : "", options[i]);
@@ -149,6 +137,12 @@ static tsw_status check_each_run(notes *n, tsw_basis basis) {
         const tsw_model *model = n->figures->runs[run].model;
         all_slow &= is_slow_build(model);
         inferred |= basis == TSW_BASIS_PATH && inferred_share(model) >= noted_share;
+        const char *slice = tsw_model_fact_text(model, "slice");
+        if (slice) {
+            put_run(n, run);
+            tsw_bytes_printf(&n->words, " is a slice: %s", slice);
+            TSW_TRY(add_caveat(n, "slice", false));
+        }
         if (model->complete)
             continue;
         put_run(n, run);
@@ -171,18 +165,52 @@ static tsw_status check_each_run(notes *n, tsw_basis basis) {
     return add_caveat(n, "no_critical_path", false);
 }
 
-tsw_status tsw_find_caveats(tsw_figures *figures, tsw_basis basis) {
+static tsw_status check_size(notes *n) {
+    const tsw_model *baseline = n->figures->runs[0].model;
+    const tsw_model *candidate = n->figures->runs[n->figures->baselines].model;
+    tsw_bytes_puts(&n->words, "the runs differ in size: ");
+    tsw_put_size(&n->words, baseline);
+    tsw_bytes_printf(&n->words, " in the baseline%s, ", n->figures->baselines > 1 ? "s" : "");
+    tsw_put_size(&n->words, candidate);
+    tsw_bytes_puts(&n->words, " in the candidate");
+    const bool nodes_differ = tsw_size_of(baseline).nodes != tsw_size_of(candidate).nodes;
+    return add_caveat(n, nodes_differ ? "node_count" : "processor_count", false);
+}
+
+static tsw_status check_method(notes *n, tsw_method method) {
+    if (n->figures->has_old_run) {
+        tsw_bytes_puts(&n->words,
+                       "a run was stored by release 1.0 without its trace, so the runs are "
+                       "compared whole; analyse its logs again to compare iterations");
+        return add_caveat(n, "old_results", false);
+    }
+    if (method == TSW_BY_ITERATION)
+        return TSW_OK;
+    tsw_bytes_puts(&n->words, method == TSW_BY_LINE ? "nothing repeats in the runs"
+                                                    : "the runs do not repeat the same step");
+    tsw_bytes_puts(
+        &n->words,
+        ", so they are compared whole; --iteration NAME can say what begins an iteration");
+    return add_caveat(n, "no_iterations", false);
+}
+
+tsw_status tsw_find_caveats(const tsw_split *split, tsw_basis basis) {
+    const tsw_figures *figures = split->figures;
     static const trait formats = {"different_format", "the formats differ", put_format, true};
     static const trait traits[] = {
         {"debug_build", "the builds differ", put_build, true},
         {"massif_options", "Massif's options differ", put_options, true},
         {"time_unit", "Massif's time units differ", put_time_unit, true},
-        {"node_count", "the node counts differ", put_machine, false},
+
     };
     TSW_SCOPED(notes) n = {figures};
     TSW_TRY(check_trait(&n, &formats));
     for (size_t i = 0; i < TSW_COUNT(traits) && basis != TSW_BASIS_NONE; i++)
         TSW_TRY(check_trait(&n, &traits[i]));
+    if (split->sizes_differ && basis != TSW_BASIS_NONE)
+        TSW_TRY(check_size(&n));
+    if (basis == TSW_BASIS_PATH || basis == TSW_BASIS_RUNNING)
+        TSW_TRY(check_method(&n, split->method));
     TSW_TRY(check_each_run(&n, basis));
     return tsw_table_sort(&figures->diff->results.caveats.table, figures->diff->strings);
 }

@@ -1,4 +1,7 @@
+/* Matches figures by name, and tells a change in one from noise. */
 #include "engine/compare/figures.h"
+
+#include "engine/compare/moved_lines.h"
 
 #include "kernels/base/numbers.h"
 
@@ -8,31 +11,35 @@
 const tsw_metric_info tsw_metrics[] = {TSW_METRICS(AS_INFO){"", TSW_UNIT_NS, true}};
 const char *const tsw_unit_names[] = {"", "ns", "bytes", "bytes/s", "fraction"};
 
-static const double standard_errors = 3;
+/* Changes smaller than these are real but of no interest. */
 static const double least_effect = 0.005;  /* of the run time */
 static const double least_fraction = 0.02; /* of utilization */
 
-tsw_status tsw_figures_init(tsw_figures *figures, tsw_model *diff,
-                            const tsw_model *const *baselines, size_t count,
-                            const tsw_model *candidate) {
+tsw_status tsw_figures_init(tsw_figures *figures, tsw_model *diff, const tsw_named_run *runs,
+                            size_t count) {
     figures->diff = diff;
-    figures->runs = tsw_alloc(count + 1, sizeof *figures->runs);
+    figures->runs = tsw_alloc(count, sizeof *figures->runs);
     if (!figures->runs)
         return TSW_E_MEMORY;
-    figures->baselines = count;
-    for (size_t i = 0; i <= count; i++) {
+    figures->baselines = count - 1;
+    for (size_t i = 0; i < count; i++) {
         tsw_compared_run *run = &figures->runs[i];
-        run->model = i < count ? baselines[i] : candidate;
+        run->model = runs[i].model;
         run->names = tsw_alloc(tsw_strings_count(run->model->strings), sizeof *run->names);
         if (!run->names)
             return TSW_E_MEMORY;
+        figures->has_old_run |= tsw_table_unknown(&run->model->results.loop.table);
+        if (i < figures->baselines)
+            TSW_TRY(tsw_match_lines(run->model, runs[figures->baselines].model, &run->moved_lines));
     }
     return TSW_OK;
 }
 
 void tsw_figures_release(tsw_figures *figures) {
-    for (size_t i = 0; figures->runs && i <= figures->baselines; i++)
+    for (size_t i = 0; figures->runs && i <= figures->baselines; i++) {
         tsw_free(figures->runs[i].names);
+        tsw_map_release(&figures->runs[i].moved_lines);
+    }
     tsw_free(figures->runs);
     tsw_free(figures->subjects.items);
     tsw_free(figures->readings.items);
@@ -47,6 +54,22 @@ tsw_status tsw_figures_name(tsw_figures *figures, size_t run, tsw_text own, tsw_
                                   &r->names[own]));
     *name = r->names[own];
     return TSW_OK;
+}
+
+tsw_status tsw_figures_line(tsw_figures *figures, size_t run, tsw_text own, tsw_text *line) {
+    const tsw_compared_run *r = &figures->runs[run];
+    const int64_t moved = tsw_map_get(&r->moved_lines, own);
+    if (moved > 0)
+        return tsw_figures_name(figures, figures->baselines, (tsw_text)moved, line);
+    if (moved < 0)
+        return tsw_figures_name(figures, run, own, line);
+    /* The candidate may have other work under this number. */
+    return tsw_intern_printf(figures->diff->strings, line, "%s (baseline)",
+                             tsw_model_text(r->model, own));
+}
+
+double tsw_between_noise(double squares, double count) {
+    return count > 1 ? TSW_STANDARD_ERRORS * sqrt(squares / (count - 1) * (1 + 1 / count)) : 0;
 }
 
 static uint64_t key_of(tsw_metric metric, tsw_category category, tsw_text name) {
@@ -99,9 +122,9 @@ tsw_contrast tsw_contrast_readings(const tsw_reading *readings, size_t baselines
     for (size_t run = 0; run < baselines; run++)
         if (readings[run].seen || adds_up)
             squares += (readings[run].value - c.baseline) * (readings[run].value - c.baseline);
-    c.within = standard_errors * sqrt(fmax(candidate->variance + variance / (count * count), 0));
-    if (count > 1)
-        c.between = standard_errors * sqrt(squares / (count - 1) * (1 + 1 / count));
+    c.within =
+        TSW_STANDARD_ERRORS * sqrt(fmax(candidate->variance + variance / (count * count), 0));
+    c.between = tsw_between_noise(squares, count);
     return c;
 }
 

@@ -4,7 +4,7 @@
 #ifndef TSW_ENGINE_COMPARE_FIGURES_H
 #define TSW_ENGINE_COMPARE_FIGURES_H
 
-#include "io/model/model.h"
+#include "engine/compare/runs.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
@@ -44,7 +44,7 @@ typedef enum {
 typedef enum {
     TSW_METRICS(TSW_AS_METRIC)
     TSW_METRIC_COUNT,
-    TSW_PART = TSW_METRIC_COUNT /* of the whole, for the causes; it is not among the changes */
+    TSW_PART = TSW_METRIC_COUNT /* of a peak heap, for the causes; it is not among the changes */
 } tsw_metric;
 // clang-format on
 
@@ -80,9 +80,8 @@ typedef struct {
 
 typedef struct {
     const tsw_model *model;
-    tsw_text *names; /* the comparison's id for each of the run's, once it is looked up */
-    double start_up_ns, stalls_ns, longest_stall_ns;
-    tsw_text stalled; /* the part with the longest stall */
+    tsw_text *names;     /* the comparison's id for each of the run's, once it is looked up */
+    tsw_map moved_lines; /* of a baseline, as tsw_match_lines gives them */
 } tsw_compared_run;
 
 /* A zeroed one is safe to release. */
@@ -91,18 +90,20 @@ typedef struct {
     tsw_floors floors;
     tsw_compared_run *runs;
     size_t baselines; /* also the candidate's number */
+    bool has_old_run; /* one of the first release, without its trace */
     TSW_VEC(tsw_subject) subjects;
     TSW_VEC(tsw_reading) readings;
     tsw_map index;
 } tsw_figures;
 
-tsw_status tsw_figures_init(tsw_figures *figures, tsw_model *diff,
-                            const tsw_model *const *baselines, size_t count,
-                            const tsw_model *candidate);
+tsw_status tsw_figures_init(tsw_figures *figures, tsw_model *diff, const tsw_named_run *runs,
+                            size_t count);
 void tsw_figures_release(tsw_figures *figures);
 
 /* A run's text, in the comparison's pool. */
 tsw_status tsw_figures_name(tsw_figures *figures, size_t run, tsw_text own, tsw_text *name);
+/* The same for a source line, which gets the number that it has in the candidate. */
+tsw_status tsw_figures_line(tsw_figures *figures, size_t run, tsw_text own, tsw_text *line);
 /* The subject's index, or -1. */
 int64_t tsw_figures_find(const tsw_figures *figures, tsw_metric metric, tsw_category category,
                          tsw_text name);
@@ -122,6 +123,11 @@ typedef struct {
     double within, between; /* noise: from the spread within the runs, and among the baselines */
     tsw_trend trend;
 } tsw_contrast;
+
+/* Noise is this many standard errors, which chance passes about once in a thousand times. */
+#define TSW_STANDARD_ERRORS 3.0
+/* How far a further run may lie from the mean of `count`, whose squared deviations are given. */
+double tsw_between_noise(double squares, double count);
 
 /* Of one reading for each run. The trend is left as "same". */
 tsw_contrast tsw_contrast_readings(const tsw_reading *readings, size_t baselines, bool adds_up);

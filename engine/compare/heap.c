@@ -67,17 +67,21 @@ static tsw_status gather_overheads(tsw_figures *figures, size_t run,
     return TSW_OK;
 }
 
-tsw_status tsw_gather_heap(tsw_figures *figures, size_t run) {
-    const tsw_heap_processes *processes = &figures->runs[run].model->results.heap_processes;
-    tsw_heap_processes_row largest = {.node = -1, .measure = TSW_MEASURE_XTREE};
-    for (size_t row = 0; row < processes->rows; row++) {
-        /* An xtree file counts only when there is nothing else. */
-        const int gain =
-            (largest.measure == TSW_MEASURE_XTREE) - (processes->measure[row] == TSW_MEASURE_XTREE);
-        if (row == 0 || gain > 0 ||
-            (gain == 0 && processes->largest_bytes[row] > largest.largest_bytes))
+/* Files of different measures are not ranked against each other: the heap's come first, then those
+ * of pages, and an xtree file only when there is nothing else. */
+tsw_heap_processes_row tsw_compared_process(const tsw_model *model) {
+    const tsw_heap_processes *processes = &model->results.heap_processes;
+    tsw_heap_processes_row largest = {.node = -1};
+    for (size_t row = 0; row < processes->rows; row++)
+        if (row == 0 || processes->measure[row] < largest.measure ||
+            (processes->measure[row] == largest.measure &&
+             processes->largest_bytes[row] > largest.largest_bytes))
             largest = tsw_heap_processes_get(processes, row);
-    }
+    return largest;
+}
+
+tsw_status tsw_gather_heap(tsw_figures *figures, size_t run) {
+    const tsw_heap_processes_row largest = tsw_compared_process(figures->runs[run].model);
     TSW_TRY(add_bytes(figures, run, TSW_HEAP_PEAK, "", 0, largest.largest_bytes));
     TSW_TRY(add_bytes(figures, run, TSW_HEAP_FINAL, "", 0, largest.final_bytes));
     TSW_TRY(gather_sites(figures, run, largest.node));

@@ -4,6 +4,7 @@
 #include "kernels/base/bytes.h"
 
 #include <math.h>
+#include <string.h>
 
 tsw_status tsw_named_subject(tsw_figures *figures, tsw_metric metric, const char *name,
                              tsw_subject *subject) {
@@ -63,7 +64,8 @@ static tsw_status gather_kinds(tsw_figures *figures, size_t run) {
     for (size_t row = 0, next = 0; row < kinds->rows;) {
         const tsw_text name = kinds->name[row];
         tsw_subject kind = {.category = kinds->category[row]};
-        kind.runtime = kinds->role[row] == TSW_ROLE_META || kinds->role[row] == TSW_ROLE_MAPPER;
+        kind.runtime =
+            kinds->role[row] != TSW_ROLE_APPLICATION && kinds->role[row] != TSW_ROLE_TRANSFER;
         TSW_TRY(tsw_figures_name(figures, run, name, &kind.name));
         tsw_call_time overall = {0}, on_processors = {0};
         for (;
@@ -111,15 +113,60 @@ static tsw_status gather_call_paths(tsw_figures *figures, size_t run) {
     return TSW_OK;
 }
 
+static const char *without_folders(const char *line) {
+    const char *slash = strrchr(line, '/');
+    return slash ? slash + 1 : line;
+}
+
+static uint64_t hash_of_line(const char *line) {
+    line = without_folders(line);
+    return tsw_hash(line, strlen(line), 0);
+}
+
+/* Fills `renamed` with the candidate's provenance for each of the baseline's lines that moved, or
+ * that lies in another folder, by the hash of its old FILE:LINE; 0 where the line has gone. */
+static tsw_status follow_provenance(const tsw_figures *figures, size_t run, tsw_map *renamed) {
+    const tsw_compared_run *baseline = &figures->runs[run];
+    const tsw_model *candidate = figures->runs[figures->baselines].model;
+    const tsw_provenance *lines = &candidate->results.provenance;
+    TSW_SCOPED(tsw_map) provenance = {0};
+    for (size_t row = 0; row < lines->rows; row++)
+        TSW_TRY(tsw_map_set(&provenance,
+                            hash_of_line(tsw_model_text(candidate, lines->provenance[row])),
+                            lines->provenance[row]));
+    const tsw_phase_work *work = &baseline->model->results.phase_work;
+    for (size_t row = 0; row < work->rows; row++) {
+        const int64_t moved = tsw_map_get(&baseline->moved_lines, work->line[row]);
+        const char *old = tsw_model_text(baseline->model, work->line[row]);
+        /* A line with folders is one of two files of the same name, which this cannot tell apart.
+         */
+        if (moved < 0 || old != without_folders(old))
+            continue;
+        const int64_t text =
+            tsw_map_get(&provenance, hash_of_line(tsw_model_text(candidate, (tsw_text)moved)));
+        TSW_TRY(tsw_map_set(renamed, hash_of_line(old), moved > 0 && text > 0 ? text : 0));
+    }
+    return TSW_OK;
+}
+
 static tsw_status gather_provenance(tsw_figures *figures, size_t run) {
     const tsw_model *model = figures->runs[run].model;
     const tsw_provenance *lines = &model->results.provenance;
+    TSW_SCOPED(tsw_map) renamed = {0};
+    TSW_TRY(follow_provenance(figures, run, &renamed));
     for (size_t row = 0; row < lines->rows; row++) {
         const double time_ns = (double)lines->task_ns[row] + (double)lines->gpu_ns[row] +
                                (double)lines->transfer_ns[row];
+        const char *line = tsw_model_text(model, lines->provenance[row]);
+        const int64_t moved = tsw_map_get(&renamed, hash_of_line(line));
+        if (moved > 0)
+            line = tsw_model_text(figures->runs[figures->baselines].model, (tsw_text)moved);
+        tsw_subject subject = {TSW_PROVENANCE_TIME, TSW_NO_CATEGORY};
+        TSW_TRY(tsw_intern_printf(figures->diff->strings, &subject.name, "%s%s", line,
+                                  moved == 0 ? " (baseline)" : ""));
         if (lines->provenance[row] != 0)
-            TSW_TRY(add_named(figures, run, TSW_PROVENANCE_TIME,
-                              tsw_model_text(model, lines->provenance[row]), time_ns, time_ns));
+            TSW_TRY(tsw_figures_add(figures, run, subject,
+                                    (tsw_reading){.value = time_ns, .effect_ns = time_ns}));
     }
     return TSW_OK;
 }
@@ -217,7 +264,14 @@ static tsw_status gather_path(tsw_figures *figures, size_t run) {
         tsw_subject subject = {TSW_CRITICAL_TIME, profile->category[row]};
         const double time_ns = (double)profile->time_ns[row];
         TSW_TRY(tsw_figures_name(figures, run, profile->name[row], &subject.name));
-        TSW_TRY(tsw_figures_add(figures, run, subject, (tsw_reading){true, time_ns, 0, time_ns}));
+        /* The calls on the path vary as the others do. */
+        const int64_t all =
+            tsw_figures_find(figures, TSW_RUNNING_TIME, subject.category, subject.name);
+        const tsw_reading running =
+            all < 0 ? (tsw_reading){0} : tsw_figures_readings(figures, (size_t)all)[run];
+        const double variance = running.variance * time_ns / fmax(running.value, 1);
+        TSW_TRY(tsw_figures_add(figures, run, subject,
+                                (tsw_reading){true, time_ns, variance, time_ns}));
     }
     return TSW_OK;
 }

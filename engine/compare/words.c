@@ -1,3 +1,4 @@
+/* The pieces that a comparison's sentences are made of. */
 #include "engine/compare/words.h"
 
 #include <stdio.h>
@@ -36,6 +37,18 @@ void tsw_put_change(tsw_bytes *out, tsw_unit unit, double baseline, double candi
     tsw_bytes_printf(out, "%s to %s (%s)", tsw_show_figure(unit, baseline).text,
                      tsw_show_figure(unit, candidate).text,
                      tsw_show_change(baseline, candidate).text);
+}
+
+void tsw_put_cause(tsw_bytes *out, const tsw_model *diff, size_t row) {
+    enum { NAME_WIDTH = 60 };
+    const tsw_causes *causes = &diff->results.causes;
+    tsw_put_shortened(out, tsw_model_text(diff, causes->name[row]), NAME_WIDTH);
+    if (tsw_has_source_line(causes, row)) {
+        tsw_bytes_puts(out, " at ");
+        tsw_put_shortened(out, tsw_model_text(diff, causes->line[row]), NAME_WIDTH);
+    }
+    if (causes->node[row] >= 0)
+        tsw_bytes_printf(out, ", on %s %d", tsw_node_word(diff), (int)causes->node[row]);
 }
 
 tsw_status tsw_keep_words(tsw_model *diff, tsw_bytes *words, tsw_text *id) {

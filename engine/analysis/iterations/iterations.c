@@ -63,7 +63,7 @@ static bool is_main_loop(const tsw_model *model) {
 }
 
 /* A region that encloses the run may compute all along; a top-level task only launches. */
-static int64_t first_work_ns(const tsw_model *model) {
+int64_t tsw_first_work_ns(const tsw_model *model) {
     const tsw_kind_stats *kinds = &model->results.kinds;
     int64_t first_ns = INT64_MAX;
     for (size_t row = 0; row < kinds->rows; row++)
@@ -88,7 +88,7 @@ static tsw_status settle_loop(tsw_job *job) {
     int64_t facts[] = {[FOUND] = 0, [FIRST_WORK_NS] = INT64_MIN};
     if (job->comm->rank == 0) {
         facts[FOUND] = marker || is_main_loop(model);
-        facts[FIRST_WORK_NS] = first_work_ns(model);
+        facts[FIRST_WORK_NS] = tsw_first_work_ns(model);
     }
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_MAX, facts, TSW_COUNT(facts)));
     if (facts[FOUND])

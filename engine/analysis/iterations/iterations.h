@@ -6,4 +6,10 @@
 
 tsw_status tsw_find_iterations(tsw_job *job);
 
+/* The loop is cut into this many samples at most: enough for a median, at a fixed cost. */
+enum { TSW_MOST_SAMPLES = 64 };
+
+/* When the application's work began, by /results/kinds; the start of the run if it has none. */
+int64_t tsw_first_work_ns(const tsw_model *model);
+
 #endif

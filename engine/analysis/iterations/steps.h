@@ -2,6 +2,7 @@
 #ifndef TSW_ENGINE_ANALYSIS_ITERATIONS_STEPS_H
 #define TSW_ENGINE_ANALYSIS_ITERATIONS_STEPS_H
 
+#include "engine/analysis/iterations/iterations.h"
 #include "engine/analysis/iterations/sequence.h"
 #include "engine/link/lines.h"
 #include "kernels/base/numbers.h"
@@ -56,9 +57,6 @@ typedef enum { TSW_OVER_PHASE, TSW_OVER_SAMPLE, TSW_OVER_ITERATION } tsw_sum_sco
     C(I64, critical_ns, SUM, "ns", "Time on the critical path")
 TSW_DECLARE_TABLE(work_sums, TSW_WORK_SUMS)
 // clang-format on
-
-/* The loop is cut into this many samples at most: enough for a median, at a fixed cost. */
-enum { TSW_MOST_SAMPLES = 64 };
 
 /* Sets `examined` for the long iterations whose work is worth looking at. */
 tsw_status tsw_choose_examined(const tsw_iterations *iterations, bool *examined);

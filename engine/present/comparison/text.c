@@ -11,8 +11,7 @@
 enum {
     WIDTH = 100,
     NAME_WIDTH = 32,
-    MOST_RISES = 4,
-    MOST_FALLS = 1,
+
     MOST_CAUSES = 7,
     MOST_CHANGES = 5,
     MOST_NAMES = 4,
@@ -44,10 +43,15 @@ static tsw_unit unit_named(const char *name) {
 static void put_verdict(const page *p) {
     tsw_put_terminal(p->out, text_of(p, p->verdict.headline), 0);
     tsw_bytes_puts(p->out, "\n");
+    if (p->verdict.advice) {
+        tsw_put_terminal(p->out, text_of(p, p->verdict.advice), 0);
+        tsw_bytes_puts(p->out, "\n");
+    }
     const tsw_caveats *caveats = &p->diff->results.caveats;
     for (size_t row = 0; row < caveats->rows; row++) {
         const char *text = text_of(p, caveats->text[row]);
-        if (strstr(text_of(p, p->verdict.headline), text))
+        if (!*text ||
+            strstr(text_of(p, p->verdict.headline), text + 1)) /* it may open it, in capitals */
             continue;
         tsw_bytes_puts(p->out, caveats->blocking[row] ? "Not comparable: " : "Note: ");
         tsw_put_terminal(p->out, text, 0);
@@ -55,55 +59,78 @@ static void put_verdict(const page *p) {
     }
 }
 
+static tsw_status put_summary(const page *p) {
+    TSW_SCOPED(tsw_bytes) copy = {0};
+    tsw_bytes_puts(&copy, text_of(p, p->verdict.summary));
+    TSW_TRY(tsw_bytes_status(&copy));
+    char *rest = p->verdict.summary ? copy.data : NULL;
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        tsw_bytes_puts(p->out, "  ");
+        tsw_put_terminal(p->out, line, 0);
+        tsw_bytes_puts(p->out, "\n");
+    }
+    return TSW_OK;
+}
+
 static void put_signed(tsw_grid *grid, tsw_unit unit, double value) {
     tsw_grid_cell(grid, "%s%s", value > 0 ? "+" : "", tsw_show_figure(unit, value).text);
 }
 
-static void add_cause(const page *p, tsw_grid *grid, tsw_unit unit, const double figures[2],
-                      const char *name, const char *detail) {
+static void put_figures(tsw_grid *grid, tsw_unit unit, const double figures[2]) {
     put_signed(grid, unit, figures[1] - figures[0]);
     tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[0]).text);
     tsw_grid_cell(grid, "%s", tsw_show_figure(unit, figures[1]).text);
-    tsw_put_shortened(&grid->cells, name, cut_at(p, *detail ? NAME_WIDTH : 2 * NAME_WIDTH));
-    tsw_bytes_puts(&grid->cells, *detail ? ": " : "");
-    tsw_put_shortened(&grid->cells, detail, cut_at(p, WIDTH));
-    tsw_bytes_puts(&grid->cells, "\t");
 }
 
-/* The largest rises and falls; one last row takes all the rest. */
+static void put_cause(const page *p, size_t row, tsw_bytes *cell) {
+    const tsw_causes *causes = &p->diff->results.causes;
+    const bool by_path = p->verbose && causes->line[row] && causes->category[row] == TSW_REGION;
+    tsw_put_shortened(cell, text_of(p, by_path ? causes->line[row] : causes->name[row]),
+                      cut_at(p, 2 * NAME_WIDTH));
+    if (tsw_has_source_line(causes, row)) {
+        tsw_bytes_puts(cell, " at ");
+        tsw_put_shortened(cell, text_of(p, causes->line[row]), cut_at(p, NAME_WIDTH));
+    }
+    tsw_bytes_puts(cell, causes->detail[row] ? ": " : "");
+    tsw_put_shortened(cell, text_of(p, causes->detail[row]), cut_at(p, WIDTH));
+    tsw_bytes_puts(cell, "\t");
+}
+
+/* The first cause, and others that are not lost in the noise; one last row takes all the rest. */
 static tsw_status put_causes(const page *p) {
     static const char *const bases[] = {"along the critical path", "by running time",
                                         "at the heap's peak", ""};
     const tsw_causes *causes = &p->diff->results.causes;
     const bool heap = p->verdict.basis == TSW_BASIS_HEAP;
     const tsw_unit unit = heap ? TSW_UNIT_BYTES : TSW_UNIT_NS;
+    const double noise = (double)p->verdict.threshold;
     if (causes->rows == 0)
         return TSW_OK;
     tsw_bytes_printf(p->out, "\nThe change %s (noise: up to %s, from %d baseline%s)\n",
-                     bases[p->verdict.basis],
-                     tsw_show_figure(unit, (double)p->verdict.threshold).text,
+                     bases[p->verdict.basis], tsw_show_figure(unit, noise).text,
                      (int)p->verdict.baselines, p->verdict.baselines == 1 ? "" : "s");
-    const size_t falls = p->verdict.verdict == TSW_IMPROVEMENT ? MOST_RISES : MOST_FALLS;
     TSW_SCOPED(tsw_grid) grid = {"Change|Baseline|Candidate|<Cause"};
+    const int64_t *before = heap ? causes->baseline_bytes : causes->baseline_ns;
+    const int64_t *after = heap ? causes->candidate_bytes : causes->candidate_ns;
     double rest[2] = {0};
-    size_t left_out = 0;
+    size_t shown = 0;
     for (size_t row = 0; row < causes->rows; row++) {
-        const double figures[] = {
-            (double)(heap ? causes->baseline_bytes : causes->baseline_ns)[row],
-            (double)(heap ? causes->candidate_bytes : causes->candidate_ns)[row]};
-        const double change = figures[1] - figures[0], noise = (double)p->verdict.threshold;
-        const bool leads = change > 0 ? row < MOST_RISES : row + falls >= causes->rows;
-        if (p->verbose || (leads && fabs(change) > noise / 50) ||
-            (fabs(change) > noise / 2 && row - left_out < MOST_CAUSES)) {
-            add_cause(p, &grid, unit, figures, text_of(p, causes->name[row]),
-                      text_of(p, causes->detail[row]));
+        const double figures[] = {(double)before[row], (double)after[row]};
+        const double least = causes->significant[row] ? noise / 10 : noise / 2;
+        if (p->verbose || row == 0 ||
+            (fabs(figures[1] - figures[0]) > least && shown < MOST_CAUSES)) {
+            put_figures(&grid, unit, figures);
+            put_cause(p, row, &grid.cells);
+            shown++;
         } else {
-            rest[0] += figures[0], rest[1] += figures[1];
-            left_out++;
+            rest[0] += figures[0];
+            rest[1] += figures[1];
         }
     }
-    if (left_out > 0)
-        add_cause(p, &grid, unit, rest, "all other parts (-v shows them)", "");
+    if (shown < causes->rows) {
+        put_figures(&grid, unit, rest);
+        tsw_grid_cell(&grid, "all other parts (-v shows them)");
+    }
     return tsw_grid_put(&grid, 0, p->out);
 }
 
@@ -128,12 +155,25 @@ static int64_t interest(const page *p, size_t row) {
     const int64_t size = 1 + tsw_whole(1e6 * fabs(change.candidate - change.baseline) / larger);
     if (p->verbose)
         return size;
+    /* With another number of iterations, every total differs. */
+    const tsw_compared_runs *runs = &p->diff->results.compared_runs;
+    const bool count_differs =
+        runs->rows > 0 && runs->iterations[0] != runs->iterations[runs->rows - 1];
+    if (count_differs && !is_metric(p, row, TSW_TIME_PER_CALL) &&
+        !is_metric(p, row, TSW_MEMORY_PEAK))
+        return 0;
+    /* These vary by chance, or only echo a cause. */
+    const bool echoes = is_metric(p, row, TSW_PROVENANCE_TIME) ||
+                        is_metric(p, row, TSW_WAIT_COUNT) || is_metric(p, row, TSW_TIME_PER_WAIT) ||
+                        is_metric(p, row, TSW_HEAP_FINAL);
+    if (echoes && p->verdict.verdict != TSW_REGRESSION)
+        return 0;
     for (size_t i = 0; i < TSW_COUNT(shown_elsewhere); i++)
         if (is_metric(p, row, shown_elsewhere[i]))
             return 0;
     const tsw_causes *causes = &p->diff->results.causes;
-    for (size_t i = 0; i < causes->rows && i < MOST_RISES; i++)
-        if (causes->name[i] == change.name && causes->delta_ns[i] > p->verdict.threshold / 50)
+    for (size_t i = 0; i < causes->rows && i < MOST_CAUSES; i++)
+        if (causes->name[i] == change.name && causes->significant[i])
             return 0;
     return change.category == TSW_NO_CATEGORY || is_application(change.category) ? size : 0;
 }
@@ -194,7 +234,7 @@ static void put_checks(const page *p) {
     const tsw_checks *checks = &p->diff->results.checks;
     size_t rules = 0, shown = 0, hidden = 0;
     for (size_t row = 0; row < checks->rows; row++)
-        rules += checks->line[row] > 0 || checks->name[row] != 0;
+        rules += checks->line[row] > 0 || (checks->name[row] != 0 && !checks->skipped[row]);
     if (rules == 0)
         return;
     tsw_bytes_printf(p->out, "\nThe gate %s\n", tsw_diff_fails_gate(p->diff) ? "fails" : "passes");
@@ -204,7 +244,8 @@ static void put_checks(const page *p) {
             hidden += !check.passed;
             continue;
         }
-        tsw_bytes_puts(p->out, check.passed ? "  ok    " : "  FAIL  ");
+        const char *passed = check.skipped ? "  skip  " : "  ok    ";
+        tsw_bytes_puts(p->out, check.passed ? passed : "  FAIL  ");
         if (check.line > 0)
             tsw_bytes_printf(p->out, "line %d ", (int)check.line);
         tsw_put_shortened(p->out, text_of(p, check.rule), cut_at(p, 2 * NAME_WIDTH));
@@ -221,9 +262,12 @@ static void put_checks(const page *p) {
 }
 
 tsw_status tsw_render_diff(const tsw_model *diff, tsw_detail detail, tsw_bytes *out) {
+    if (diff->results.trend.rows > 0)
+        return tsw_render_trend(diff, detail, out);
     page p = {diff, .verbose = detail == TSW_DETAIL_VERBOSE, .out = out};
     TSW_TRY(tsw_diff_verdict(diff, &p.verdict));
     put_verdict(&p);
+    TSW_TRY(put_summary(&p));
     TSW_TRY(put_causes(&p));
     TSW_TRY(tsw_render_outliers(diff, p.verbose ? detail : TSW_DETAIL_SUMMARY, out));
     TSW_TRY(put_changes(&p));

@@ -1,0 +1,271 @@
+/* Which work really changed, and what each change did to the run time.
+ *
+ * The baseline's critical path, with the candidate's times, cannot be longer than the candidate's;
+ * nor the reverse. So if some work takes r times as long, and had B on the old path and C on the
+ * new, its effect lies between B (r - 1) and C (1 - 1/r). Work that did not change has none, even
+ * when the path has moved onto it. One point between the bounds, the same for all parts, makes
+ * the effects add up. What no change in the work can account for is a change in overlap. */
+#include "engine/analysis/iterations/median.h"
+#include "engine/compare/parts.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Medians differ if they are this many spreads apart, counting both. At 1 the middle halves of the
+ * samples just touch, which equal runs on a busy machine can do. */
+static const double spreads_apart = 1.5;
+/* One or two slow iterations may be chance. Three in the same work on the same node are not. */
+enum { RECURRING = 3 };
+
+static double change_in(const tsw_amounts side[TSW_SIDES]) {
+    return side[TSW_AFTER].time_ns - side[TSW_BEFORE].time_ns;
+}
+
+static double sign_of(double value) {
+    return value < 0 ? -1 : 1;
+}
+
+static const tsw_model *candidate_of(const tsw_split *split) {
+    return split->figures->runs[split->figures->baselines].model;
+}
+
+typedef struct {
+    double low_ns, high_ns;
+} bounds;
+
+static bounds bound_effect(const tsw_split *split, const tsw_amounts side[TSW_SIDES]) {
+    const tsw_amounts before = side[TSW_BEFORE], after = side[TSW_AFTER];
+    /* On another number of processors, the same work puts another share of itself on the path. */
+    if (split->sizes_differ)
+        return (bounds){after.critical_ns - before.critical_ns,
+                        after.critical_ns - before.critical_ns};
+    bounds b = {0};
+    if (before.time_ns > 0)
+        b.low_ns = before.critical_ns * change_in(side) / before.time_ns;
+    if (after.time_ns > 0)
+        b.high_ns = after.critical_ns * change_in(side) / after.time_ns;
+    /* Where the bounds cross, the calls on the path did not change as the others did. */
+    if (b.low_ns > b.high_ns)
+        b.low_ns = b.high_ns = fabs(b.low_ns) < fabs(b.high_ns) ? b.low_ns : b.high_ns;
+    return b;
+}
+
+/* Gives what the phase's parts leave of its change on the path. */
+static double weigh_phase(tsw_split *split, tsw_run_phase phase) {
+    bounds all = {0};
+    double change_ns = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        const double range_ns = all.high_ns - all.low_ns;
+        const double point =
+            range_ns > 0 ? fmin(fmax((change_ns - all.low_ns) / range_ns, 0), 1) : 0;
+        for (size_t i = 0; i < split->placed.count; i++) {
+            const tsw_placed_part *place = &split->placed.items[i];
+            tsw_part *part = &split->parts.items[place->part];
+            if (part->phase != phase)
+                continue;
+            bounds b = bound_effect(split, place->side);
+            const double on_path_ns =
+                place->side[TSW_AFTER].critical_ns - place->side[TSW_BEFORE].critical_ns;
+            if (part->category == TSW_NO_CATEGORY ||
+                place->side[TSW_BEFORE].calls + place->side[TSW_AFTER].calls == 0 ||
+                phase == TSW_PHASE_OUTLIERS)
+                b = (bounds){on_path_ns, on_path_ns};
+            if (pass == 0) {
+                all = (bounds){all.low_ns + b.low_ns, all.high_ns + b.high_ns};
+                change_ns += on_path_ns;
+            } else {
+                part->effect_ns += b.low_ns + point * (b.high_ns - b.low_ns);
+            }
+        }
+    }
+    return change_ns - fmin(fmax(change_ns, all.low_ns), all.high_ns);
+}
+
+/* Names the node on which a part changed most, if no other did by half as much. */
+static void place_changes(tsw_split *split) {
+    for (size_t i = 0; i < split->placed.count; i++) {
+        const tsw_placed_part *place = &split->placed.items[i];
+        tsw_part *part = &split->parts.items[place->part];
+        const double sign = sign_of(part->effect_ns ? part->effect_ns : change_in(part->side));
+        if (sign * change_in(place->side) > sign * change_in(part->on_node)) {
+            memcpy(part->on_node, place->side, sizeof part->on_node);
+            part->node = place->node;
+        }
+    }
+    const bool one_node = tsw_size_of(candidate_of(split)).nodes < 2;
+    for (size_t i = 0; i < split->placed.count; i++) {
+        const tsw_placed_part *place = &split->placed.items[i];
+        tsw_part *part = &split->parts.items[place->part];
+        if (one_node ||
+            (place->node != part->node && change_in(place->side) / change_in(part->on_node) > 0.5))
+            part->node = -1;
+    }
+}
+
+static bool has_samples(const tsw_part *part) {
+    return fmin(part->call[TSW_BEFORE].samples, part->call[TSW_AFTER].samples) >=
+               TSW_ENOUGH_SAMPLES &&
+           part->call[TSW_BEFORE].ns > 0;
+}
+
+/* The machine is the factor that three quarters of the application's kinds of work, and of the
+ * runtime's, have at least changed by. */
+static tsw_status find_machine_factor(tsw_split *split) {
+    static const double unit = 1e6;
+    TSW_OWNED int64_t *ratios = tsw_alloc(split->parts.count, sizeof *ratios);
+    if (!ratios)
+        return TSW_E_MEMORY;
+    double slower = INFINITY, faster = 0;
+    for (int application = 0; application < 2; application++) {
+        size_t count = 0;
+        for (size_t i = 0; i < split->parts.count; i++) {
+            const tsw_part *part = &split->parts.items[i];
+            if (part->phase == TSW_PHASE_LOOP && has_samples(part) &&
+                (part->role == TSW_ROLE_APPLICATION) == application)
+                ratios[count++] =
+                    tsw_whole(unit * part->call[TSW_AFTER].ns / part->call[TSW_BEFORE].ns);
+        }
+        const size_t quarter = count ? (count - 1) / 4 : 0;
+        slower = fmin(slower, count ? (double)tsw_nth_value(ratios, count, quarter) / unit : 1);
+        faster = fmax(faster,
+                      count ? (double)tsw_nth_value(ratios, count, count - 1 - quarter) / unit : 1);
+    }
+    split->machine_slower = fmax(slower, 1);
+    split->machine_faster = fmin(faster, 1);
+    return TSW_OK;
+}
+
+/* Whether a time changed in the direction of the part's effect, beyond the machine and the noise.
+ */
+static bool stands_out(const tsw_split *split, const tsw_part *part, double before_ns,
+                       double after_ns, double noise_ns) {
+    const double expected_ns =
+        before_ns * (part->effect_ns < 0 ? split->machine_faster : split->machine_slower);
+    return sign_of(part->effect_ns) * (after_ns - expected_ns) >
+           fmax(noise_ns, split->figures->floors.relative * expected_ns);
+}
+
+static bool mean_changed(const tsw_split *split, const tsw_part *part) {
+    const tsw_amounts before = part->side[TSW_BEFORE], after = part->side[TSW_AFTER];
+    return before.calls > 0 && after.calls > 0 &&
+           stands_out(split, part, before.time_ns / before.calls, after.time_ns / after.calls, 0);
+}
+
+static bool median_changed(const tsw_split *split, const tsw_part *part) {
+    const tsw_typical_call before = part->call[TSW_BEFORE], after = part->call[TSW_AFTER];
+    if (before.runs == 0 || after.runs == 0)
+        return false;
+    const double within_ns = spreads_apart * (before.spread_ns + after.spread_ns);
+    return stands_out(split, part, before.ns, after.ns,
+                      fmax(within_ns, tsw_between_noise(before.squares, before.runs)));
+}
+
+/* Whether the work is what makes a rarer step long, on the side where it takes longer. */
+static bool slows_rarer_step(const tsw_split *split, const tsw_part *part) {
+    const tsw_model *model =
+        part->effect_ns < 0 ? split->figures->runs[0].model : candidate_of(split);
+    const tsw_iterations *all = &model->results.iterations;
+    const char *name = tsw_model_text(split->figures->diff, part->name);
+    size_t count = 0;
+    for (size_t i = 0; i < all->rows && count < RECURRING; i++)
+        count += all->periodic[i] && all->name[i] &&
+                 strcmp(tsw_model_text(model, all->name[i]), name) == 0;
+    return count >= RECURRING;
+}
+
+/* A median over all nodes hardly moves when one of many falls behind. */
+static bool newly_straggles(const tsw_split *split, tsw_part *part) {
+    const tsw_outliers *outliers = &split->figures->diff->results.outliers;
+    for (size_t row = 0; row < outliers->rows && part->effect_ns > 0; row++) {
+        if (outliers->name[row] != part->name || outliers->category[row] != part->category ||
+            outliers->in_baseline[row])
+            continue;
+        if (split->method == TSW_BY_NAME && tsw_size_of(candidate_of(split)).nodes > 1)
+            part->node = outliers->node[row];
+        return true;
+    }
+    return false;
+}
+
+/* Which calls fall within the loop varies a little, so the count over the whole run must have
+ * changed too. The runtime's calls are chance events, but for those that the program makes. */
+static bool calls_changed(const tsw_split *split, const tsw_part *part, double nodes) {
+    const double before = part->side[TSW_BEFORE].calls, after = part->side[TSW_AFTER].calls;
+    const double more = sign_of(part->effect_ns) * (after - before);
+    if (part->role != TSW_ROLE_APPLICATION && part->category != TSW_REGION)
+        return false;
+    if (more <= split->figures->floors.relative * before)
+        return false;
+    const bool in_loop = part->phase == TSW_PHASE_LOOP && split->method == TSW_BY_ITERATION;
+    if (in_loop && more * split->steps <= nodes) /* a rarer step, once more or less */
+        return false;
+    const tsw_contrast all = tsw_figures_contrast(
+        split->figures, tsw_figures_find(split->figures, TSW_CALLS, part->category, part->name));
+    return (part->line && before * after == 0) || fabs(all.candidate - all.baseline) > all.between;
+}
+
+static bool time_changed(const tsw_split *split, tsw_part *part, double nodes, double change_ns) {
+    const tsw_amounts before = part->side[TSW_BEFORE], after = part->side[TSW_AFTER];
+    const bool in_loop = part->phase == TSW_PHASE_LOOP && split->method == TSW_BY_ITERATION;
+    /* Enclosing work has no samples, so it must be most of the change. */
+    if (before.calls + after.calls == 0)
+        return part->role == TSW_ROLE_APPLICATION && part->phase == TSW_PHASE_LOOP &&
+               part->effect_ns / change_ns > 0.5 &&
+               stands_out(split, part, before.time_ns, after.time_ns, 0);
+    if (newly_straggles(split, part))
+        return true;
+    if (!in_loop && fmax(before.calls, after.calls) < TSW_ENOUGH_SAMPLES * nodes)
+        return mean_changed(split, part) &&
+               (part->role == TSW_ROLE_APPLICATION || part->role == TSW_ROLE_TRANSFER);
+    return median_changed(split, part) ||
+           (in_loop && mean_changed(split, part) && slows_rarer_step(split, part));
+}
+
+/* Slow iterations recur if most of a run's are one work's, on one node. */
+static bool recurs(const tsw_split *split, const tsw_part *part, const double outliers[TSW_SIDES]) {
+    const int side = part->effect_ns < 0 ? TSW_BEFORE : TSW_AFTER;
+    const double count = part->on_node[side].calls;
+    return part->role == TSW_ROLE_APPLICATION && count >= RECURRING && 2 * count > outliers[side] &&
+           stands_out(split, part, part->side[TSW_BEFORE].time_ns, part->side[TSW_AFTER].time_ns,
+                      0);
+}
+
+static void find_changed_work(tsw_split *split, double change_ns) {
+    const double nodes = fmax(tsw_size_of(candidate_of(split)).nodes, 1);
+    double outliers[TSW_SIDES] = {0};
+    for (size_t i = 0; i < split->parts.count; i++)
+        for (int side = 0; side < TSW_SIDES && split->parts.items[i].phase == TSW_PHASE_OUTLIERS;
+             side++)
+            outliers[side] += split->parts.items[i].side[side].calls;
+    for (size_t i = 0; i < split->parts.count; i++) {
+        tsw_part *part = &split->parts.items[i];
+        if (part->phase == TSW_PHASE_OUTLIERS) {
+            part->time_changed = recurs(split, part, outliers);
+            continue;
+        }
+        /* Work off the path has no effect yet, but may prove to have one. */
+        const double effect_ns = part->effect_ns;
+        if (effect_ns == 0)
+            part->effect_ns = change_in(part->side);
+        part->calls_changed = calls_changed(split, part, nodes);
+        part->time_changed = time_changed(split, part, nodes, change_ns);
+        part->effect_ns = effect_ns;
+    }
+}
+
+tsw_status tsw_weigh_parts(tsw_split *split) {
+    const double change_ns = split->times[TSW_AFTER].step_ns - split->times[TSW_BEFORE].step_ns;
+    (void)weigh_phase(split, TSW_PHASE_START_UP);
+    (void)weigh_phase(split, TSW_PHASE_SHUTDOWN);
+    (void)weigh_phase(split, TSW_PHASE_OUTLIERS);
+    const double overlap_ns = weigh_phase(split, TSW_PHASE_LOOP);
+    place_changes(split);
+    TSW_TRY(find_machine_factor(split));
+    find_changed_work(split, change_ns);
+    tsw_part *overlap;
+    TSW_TRY(tsw_named_part(split, TSW_OVERLAP, &overlap));
+    overlap->effect_ns = overlap_ns;
+    /* Some of it is always left over, since the calls on the path are not all average ones. */
+    overlap->time_changed = split->method == TSW_BY_ITERATION && overlap_ns / change_ns > 0.5;
+    return tsw_clear_victims(split, change_ns);
+}
