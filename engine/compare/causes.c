@@ -136,7 +136,7 @@ static void describe(lister *l, const tsw_part *part, const tsw_causes_row *row)
     if (l->words.size == 0)
         return;
     if (row->node >= 0)
-        tsw_bytes_printf(&l->words, ", on %s %d", tsw_node_word(l->diff), (int)row->node);
+        tsw_bytes_printf(&l->words, ", on %s %d", tsw_node_word(l->diff->format), (int)row->node);
     if (*iterations >= '0' && *iterations <= '9')
         tsw_bytes_printf(&l->words, ", in iteration%s %s", strpbrk(iterations, ",-") ? "s" : "",
                          iterations);

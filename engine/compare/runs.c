@@ -66,13 +66,9 @@ tsw_run_size tsw_size_of(const tsw_model *model) {
     return size;
 }
 
-const char *tsw_node_word(const tsw_model *model) {
-    return model->format == TSW_FORMAT_LEGION ? "node" : "rank";
-}
-
 void tsw_put_size(tsw_bytes *out, const tsw_model *model) {
     const processor_sorts sorts = sort_processors(model);
-    tsw_bytes_printf(out, "%d %s%s", (int)sorts.nodes, tsw_node_word(model),
+    tsw_bytes_printf(out, "%d %s%s", (int)sorts.nodes, tsw_node_word(model->format),
                      sorts.nodes == 1 ? "" : "s");
     if (sorts.count == 0 || (sorts.count == 1 && sorts.of[0].count == sorts.nodes))
         return;

@@ -25,8 +25,6 @@ static inline bool tsw_same_size(tsw_run_size a, tsw_run_size b) {
 }
 /* "4 ranks", or "1 node with 2 CPU and 2 Utility processors". */
 void tsw_put_size(tsw_bytes *out, const tsw_model *model);
-/* "rank" or "node". */
-const char *tsw_node_word(const tsw_model *model);
 
 /* run_ns = start_up_ns + steps * step_ns + outliers_ns + shutdown_ns. A run that is compared whole
  * has one step. */

@@ -48,7 +48,7 @@ void tsw_put_cause(tsw_bytes *out, const tsw_model *diff, size_t row) {
         tsw_put_shortened(out, tsw_model_text(diff, causes->line[row]), NAME_WIDTH);
     }
     if (causes->node[row] >= 0)
-        tsw_bytes_printf(out, ", on %s %d", tsw_node_word(diff), (int)causes->node[row]);
+        tsw_bytes_printf(out, ", on %s %d", tsw_node_word(diff->format), (int)causes->node[row]);
 }
 
 tsw_status tsw_keep_words(tsw_model *diff, tsw_bytes *words, tsw_text *id) {

@@ -19,8 +19,7 @@ static void put_work(const tsw_model *model, size_t row, size_t width, tsw_bytes
     const tsw_processors *processors = &model->results.processors;
     if (it.node >= 0 && processors->rows &&
         processors->node[0] != processors->node[processors->rows - 1])
-        tsw_bytes_printf(out, " on %s %d", model->format == TSW_FORMAT_OTF2 ? "rank" : "node",
-                         (int)it.node);
+        tsw_bytes_printf(out, " on %s %d", tsw_node_word(model->format), (int)it.node);
 }
 
 static void put_times(const tsw_model *model, const tsw_loop_row *loop, tsw_bytes *out) {
