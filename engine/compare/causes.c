@@ -79,10 +79,9 @@ static tsw_status name_iterations(lister *l, const tsw_part *part, tsw_text *tex
     return tsw_keep_words(l->diff, &list, text);
 }
 
-/* The figures are those of the one node that changed, if there is one. */
+/* Where the nodes did not change alike, the figures are those of the one that changed most. */
 static void describe_work(lister *l, const tsw_part *part) {
-    const tsw_amounts *side =
-        part->node >= 0 && l->split->method != TSW_BY_NAME ? part->on_node : part->side;
+    const tsw_amounts *side = part->uneven ? part->on_node : part->side;
     const tsw_amounts before = side[TSW_BEFORE], after = side[TSW_AFTER];
     const double steps = part->phase == TSW_PHASE_LOOP ? l->split->steps : 1;
     if (part->side[TSW_BEFORE].calls == 0 && after.calls > 0 && part->calls_changed)
@@ -137,6 +136,9 @@ static void describe(lister *l, const tsw_part *part, const tsw_causes_row *row)
         return;
     if (row->node >= 0)
         tsw_bytes_printf(&l->words, ", on %s %d", tsw_node_word(l->diff->format), (int)row->node);
+    else if (part->uneven && part->category != TSW_NO_CATEGORY)
+        tsw_bytes_printf(&l->words, ", most on %s %d", tsw_node_word(l->diff->format),
+                         (int)part->worst_node);
     if (*iterations >= '0' && *iterations <= '9')
         tsw_bytes_printf(&l->words, ", in iteration%s %s", strpbrk(iterations, ",-") ? "s" : "",
                          iterations);

@@ -120,12 +120,18 @@ static tsw_status check_trait(notes *n, const trait *t) {
     return TSW_OK;
 }
 
+/* Start-up is no evidence, so guesses in it do not count. */
 static double inferred_share(const tsw_model *model) {
-    const tsw_critical_profile *profile = &model->results.critical_profile;
+    const tsw_critical_path *path = &model->results.critical_path;
+    const int64_t from_ns =
+        model->results.loop.rows ? model->results.loop.start_ns[0] : model->start_ns;
     double inferred_ns = 0, all_ns = 0;
-    for (size_t row = 0; row < profile->rows; row++) {
-        inferred_ns += (double)profile->inferred_ns[row];
-        all_ns += (double)profile->time_ns[row];
+    for (size_t row = 0; row < path->rows; row++) {
+        const double ns = path->stop_ns[row] > from_ns
+                              ? (double)path->stop_ns[row] - (double)path->start_ns[row]
+                              : 0;
+        inferred_ns += path->inferred[row] ? ns : 0;
+        all_ns += ns;
     }
     return all_ns > 0 ? inferred_ns / all_ns : 0;
 }

@@ -89,15 +89,16 @@ static void place_changes(tsw_split *split) {
         const double sign = sign_of(part->effect_ns ? part->effect_ns : change_in(part->side));
         if (sign * change_in(place->side) > sign * change_in(part->on_node)) {
             memcpy(part->on_node, place->side, sizeof part->on_node);
-            part->node = place->node;
+            part->node = part->worst_node = place->node;
         }
     }
     const bool one_node = tsw_size_of(candidate_of(split)).nodes < 2;
     for (size_t i = 0; i < split->placed.count; i++) {
         const tsw_placed_part *place = &split->placed.items[i];
         tsw_part *part = &split->parts.items[place->part];
-        if (one_node ||
-            (place->node != part->node && change_in(place->side) / change_in(part->on_node) > 0.5))
+        const bool alike = change_in(place->side) / change_in(part->on_node) > 0.5;
+        part->uneven |= !one_node && place->node >= 0 && !alike;
+        if (one_node || (place->node != part->worst_node && alike))
             part->node = -1;
     }
 }
@@ -145,8 +146,9 @@ static bool stands_out(const tsw_split *split, const tsw_part *part, double befo
            fmax(noise_ns, split->figures->floors.relative * expected_ns);
 }
 
-static bool mean_changed(const tsw_split *split, const tsw_part *part) {
-    const tsw_amounts before = part->side[TSW_BEFORE], after = part->side[TSW_AFTER];
+static bool mean_changed(const tsw_split *split, const tsw_part *part,
+                         const tsw_amounts side[TSW_SIDES]) {
+    const tsw_amounts before = side[TSW_BEFORE], after = side[TSW_AFTER];
     return before.calls > 0 && after.calls > 0 &&
            stands_out(split, part, before.time_ns / before.calls, after.time_ns / after.calls, 0);
 }
@@ -173,12 +175,16 @@ static bool slows_rarer_step(const tsw_split *split, const tsw_part *part) {
     return count >= RECURRING;
 }
 
-/* A median over all nodes hardly moves when one of many falls behind. */
+/* A median over all nodes hardly moves when one of many falls behind. Which of a node's processors
+ * gets more of the work is chance. */
 static bool newly_straggles(const tsw_split *split, tsw_part *part) {
     const tsw_outliers *outliers = &split->figures->diff->results.outliers;
     for (size_t row = 0; row < outliers->rows && part->effect_ns > 0; row++) {
         if (outliers->name[row] != part->name || outliers->category[row] != part->category ||
-            outliers->in_baseline[row])
+            outliers->in_baseline[row] ||
+            (outliers->kind[row] &&
+             strcmp(tsw_model_text(split->figures->diff, outliers->reason[row]), "slower_calls") !=
+                 0))
             continue;
         if (split->method == TSW_BY_NAME && tsw_size_of(candidate_of(split)).nodes > 1)
             part->node = outliers->node[row];
@@ -212,13 +218,15 @@ static bool time_changed(const tsw_split *split, tsw_part *part, double nodes, d
         return part->role == TSW_ROLE_APPLICATION && part->phase == TSW_PHASE_LOOP &&
                part->effect_ns / change_ns > 0.5 &&
                stands_out(split, part, before.time_ns, after.time_ns, 0);
-    if (newly_straggles(split, part))
+    if (part->phase == TSW_PHASE_LOOP &&
+        (split->method == TSW_BY_NAME || mean_changed(split, part, part->on_node)) &&
+        newly_straggles(split, part))
         return true;
     if (!in_loop && fmax(before.calls, after.calls) < TSW_ENOUGH_SAMPLES * nodes)
-        return mean_changed(split, part) &&
+        return mean_changed(split, part, part->side) &&
                (part->role == TSW_ROLE_APPLICATION || part->role == TSW_ROLE_TRANSFER);
     return median_changed(split, part) ||
-           (in_loop && mean_changed(split, part) && slows_rarer_step(split, part));
+           (in_loop && mean_changed(split, part, part->side) && slows_rarer_step(split, part));
 }
 
 /* Slow iterations recur if most of a run's are one work's, on one node. */
@@ -253,15 +261,36 @@ static void find_changed_work(tsw_split *split, double change_ns) {
     }
 }
 
+/* Where only some calls of a kind changed, those on the path changed by more than the mean that the
+ * bounds go by. Such work takes what is left over, as far as the path and its own time show. */
+static double give_to_changed_work(tsw_split *split, double left_ns) {
+    const double sign = sign_of(left_ns);
+    for (size_t i = 0; i < split->parts.count; i++) {
+        tsw_part *part = &split->parts.items[i];
+        if (part->phase != TSW_PHASE_LOOP || part->role != TSW_ROLE_APPLICATION ||
+            !part->time_changed)
+            continue;
+        const double on_path_ns =
+            part->side[TSW_AFTER].critical_ns - part->side[TSW_BEFORE].critical_ns;
+        const double room_ns =
+            fmin(sign * on_path_ns, sign * change_in(part->side)) - sign * part->effect_ns;
+        const double given_ns = sign * fmax(fmin(room_ns, fabs(left_ns)), 0);
+        part->effect_ns += given_ns;
+        left_ns -= given_ns;
+    }
+    return left_ns;
+}
+
 tsw_status tsw_weigh_parts(tsw_split *split) {
     const double change_ns = split->times[TSW_AFTER].step_ns - split->times[TSW_BEFORE].step_ns;
     (void)weigh_phase(split, TSW_PHASE_START_UP);
     (void)weigh_phase(split, TSW_PHASE_SHUTDOWN);
     (void)weigh_phase(split, TSW_PHASE_OUTLIERS);
-    const double overlap_ns = weigh_phase(split, TSW_PHASE_LOOP);
+    const double left_ns = weigh_phase(split, TSW_PHASE_LOOP);
     place_changes(split);
     TSW_TRY(find_machine_factor(split));
     find_changed_work(split, change_ns);
+    const double overlap_ns = give_to_changed_work(split, left_ns);
     tsw_part *overlap;
     TSW_TRY(tsw_named_part(split, TSW_OVERLAP, &overlap));
     overlap->effect_ns = overlap_ns;

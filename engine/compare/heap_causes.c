@@ -158,6 +158,7 @@ tsw_status tsw_judge_heap(tsw_figures *figures) {
     TSW_TRY(list_causes(&s, &peak, growing, row.verdict == TSW_IMPROVEMENT));
     if (growing >= 0) {
         tsw_put_cause(&s.words, s.diff, 0);
+        tsw_bytes_puts(&s.words, s.diff->results.causes.node[0] >= 0 ? "," : "");
         tsw_bytes_printf(&s.words, " %s; ",
                          tsw_model_text(s.diff, s.diff->results.causes.detail[0]));
     }

@@ -36,7 +36,9 @@ typedef struct {
     tsw_typical_call call[TSW_SIDES];
 
     int32_t node;                     /* the one node on which it changed, or -1 */
-    tsw_amounts on_node[TSW_SIDES];   /* where it changed most */
+    int32_t worst_node;               /* where it changed most */
+    tsw_amounts on_node[TSW_SIDES];   /* there */
+    bool uneven;                      /* on some node it changed by less than half as much */
     double effect_ns;                 /* on one step in the loop; elsewhere on the run */
     bool calls_changed, time_changed; /* beyond noise, and in the direction of the effect */
 } tsw_part;

@@ -76,7 +76,10 @@ static bool has_changed(const tsw_split *split, const tsw_judgement *j, double s
     const double noise_ns = j->threshold_ns * split->steps;
     if (j->count_changed && sign * count_ns > noise_ns && sign * loop_ns > noise_ns)
         return true;
-    return run_moved && shown.outside_ns > split->figures->floors.relative * before->run_ns;
+    const double outside_ns =
+        after->start_up_ns + after->shutdown_ns - before->start_up_ns - before->shutdown_ns;
+    return run_moved && fmin(shown.outside_ns, sign * outside_ns) >
+                            split->figures->floors.relative * before->run_ns;
 }
 
 static tsw_doubt largest_doubt(const tsw_split *split, const tsw_judgement *j,
