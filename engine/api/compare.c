@@ -61,8 +61,9 @@ static tsw_status compare_runs(tsw_call *call, const tsw_run *const *baselines, 
     return tsw_compare_runs(&call->job, list.runs, list.count);
 }
 
-tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const tsw_run *candidate,
-                         const tsw_options *options, tsw_run **comparison) {
+__attribute__((weak)) tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count,
+                                               const tsw_run *candidate, const tsw_options *options,
+                                               tsw_run **comparison) {
     TSW_REQUIRE(comparison);
     *comparison = NULL;
     TSW_REQUIRE(candidate);
@@ -76,7 +77,7 @@ tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const ts
     return tsw_run_finish(&call, status, comparison);
 }
 
-bool tsw_run_fails_gate(const tsw_run *comparison) {
+__attribute__((weak)) bool tsw_run_fails_gate(const tsw_run *comparison) {
     return comparison && comparison->model.is_diff && comparison->model.results.trend.rows == 0 &&
            tsw_diff_fails_gate(&comparison->model);
 }
