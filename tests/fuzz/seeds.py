@@ -120,6 +120,16 @@ def stored(_: Path, folders: list[Path]) -> list[bytes]:
     return [bytes([file, 3]) + edits for file in range(7)]
 
 
+def otf2(_: Path, folders: list[Path]) -> list[bytes]:
+    """Each event file that targets/otf2.c can replace, after the byte that picks it."""
+    target = (ROOT / "tests/fuzz/targets/otf2.c").read_text()
+    listed = re.findall(r'\{"(\S+)", "(\d+\.evt)"\}', target)
+    return [
+        bytes([index]) + (DATA / run / "traces" / name).read_bytes()
+        for index, (run, name) in enumerate(listed)
+    ]
+
+
 def files(pattern: str) -> Callable[[Path, list[Path]], list[bytes]]:
     return lambda *_: [path.read_bytes() for path in sorted(ROOT.glob(pattern))]
 
@@ -141,6 +151,7 @@ CAMPAIGNS = {
     "legion-binary": Campaign("logs", legion_binary, "io/legion/*.c"),
     "legion-ascii": Campaign("logs", legion_ascii, "io/legion/text_*.c"),
     "spy": Campaign("logs", spy, "io/legion/text_layouts.c"),
+    "otf2": Campaign("otf2", otf2, "io/otf2/scan.c"),
     "massif": Campaign("logs", massif, "io/massif/*.c"),
     "stored": Campaign("stored", stored, "io/hdf5/layout.h"),
     "config": Campaign("config", files("configs/presets/*.ini"), "engine/api/options.c"),

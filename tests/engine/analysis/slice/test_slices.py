@@ -48,8 +48,13 @@ class Slices(Case):
         self.assert_windows_agree(
             self.generate("generate-otf2", "--locations", "5", "--events", "2e5")
         )
-        for name in ("halo-split", "posix-io", "openmp-ompt"):
-            self.assert_windows_agree(DATA / "otf2" / name)
+        for name in (
+            "otf2/halo-split",
+            "otf2/posix-io",
+            "cases/overlapping-kernels",
+            "cases/renamed-leave",
+        ):
+            self.assert_windows_agree(DATA / name)
 
     def test_nodes_have_the_same_figures_from_logs_and_from_the_stored_run(self):
         logs = self.large_legion_run()
