@@ -16,6 +16,7 @@ enum {
     MOST_THREADS = 1024, /* past any one host; a larger number is a slip */
     MIB = 1 << 20,
     LINE_BYTES = 4096,
+    FIXED_BYTES = 2 * MIB, /* buffers and tables by node, which the smallest analysis has too */
     /* The limit does not count code, stacks, the gaps between blocks, or other libraries' buffers.
      */
     UNSEEN_BYTES = 128 * MIB,
@@ -278,8 +279,9 @@ tsw_memory_need tsw_allowance_need(const tsw_job *job) {
     if (job->forecast.input_bytes == 0)
         return (tsw_memory_need){wanted, false};
     /* The logs of one run are much alike, so those that were read speak for the rest. */
-    const tsw_wide scaled = (tsw_wide)job->forecast.memory_bytes * job->forecast.all_input_bytes /
-                            job->forecast.input_bytes;
+    const tsw_wide scaled = FIXED_BYTES + (tsw_wide)job->forecast.memory_bytes *
+                                              job->forecast.all_input_bytes /
+                                              job->forecast.input_bytes;
     const bool holds = scaled > wanted;
     return (tsw_memory_need){holds ? tsw_narrow(scaled) : wanted, holds};
 }

@@ -78,6 +78,22 @@ static tsw_status place_on(tsw_loader *loader, tsw_raw_transfer *transfer, tsw_p
     return TSW_OK;
 }
 
+/* A gather or scatter is logged as every source instance, with every target instance, with every
+ * source field, with every target field. So its fields are the records of its first source field.
+ */
+static int32_t count_indirect_fields(const tsw_transfer_detail *details, const uint32_t *rows,
+                                     size_t count) {
+    const tsw_transfer_detail *first = &details[rows[0]];
+    int32_t fields = 0;
+    for (size_t i = 0; i < count; i++) {
+        const tsw_transfer_detail *detail = &details[rows[i]];
+        fields += detail->source_field == first->source_field &&
+                  detail->source_instance == first->source_instance &&
+                  detail->target_instance == first->target_instance;
+    }
+    return fields;
+}
+
 /* The log gives one size for a whole copy; its channels share it by their numbers of fields. */
 static tsw_status place_transfer(tsw_loader *loader, size_t index, uint32_t *rows, size_t count) {
     tsw_transfer_detail *details = loader->details.items;
@@ -101,6 +117,8 @@ static tsw_status place_transfer(tsw_loader *loader, size_t index, uint32_t *row
              end++)
             fields += details[rows[end]].fields;
         transfer.fields = (int32_t)tsw_min(fields, INT32_MAX);
+        if (place != transfer.place)
+            transfer.fields = count_indirect_fields(details, rows + begin, end - begin);
         transfer.bytes = bytes_left;
         if (fields < fields_left)
             transfer.bytes = (int64_t)((tsw_wide)bytes_left * fields / fields_left);

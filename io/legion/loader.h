@@ -21,6 +21,7 @@ typedef struct {
     uint64_t fevent, source, target, source_instance, target_instance;
     int64_t transfer; /* -1 until it is joined */
     int32_t fields;
+    uint32_t source_field;
     bool indirect, has_memories;
 } tsw_transfer_detail;
 

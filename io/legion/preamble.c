@@ -16,7 +16,7 @@ static const char ignored_records[] =
 static const char ignored_fields[] =
     " version host_id process_id calibration_err resilient uuid_size cuda_device_uuid ordered_vc"
     " mapper_id mapper_proc collective reduction copy_expr fill_expr request_type"
-    " num_requests num_hops src_fid dst_fid fid src_expr dst_expr has_align eqk align_desc"
+    " num_requests num_hops dst_fid fid src_expr dst_expr has_align eqk align_desc"
     " reservation previous next space inst_event backtrace_id ";
 
 /* Fields that some releases, or PRealm, call by another name. */

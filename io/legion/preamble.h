@@ -35,7 +35,7 @@
     N(part_op) N(inst_uid) N(inst_id) N(mem_id) N(capacity) N(destroy) N(unique_id)            \
     N(field_id) N(ispace_id) N(fspace_id) N(tree_id) N(node_id) N(num_nodes) N(hostname)       \
     N(zero_time) N(max_dim) N(debug) N(spy) N(gc) N(inorder) N(safe_mapper) N(safe_runtime)    \
-    N(safe_ctrlrepl) N(part_checks) N(bounds_checks) N(completion)
+    N(safe_ctrlrepl) N(part_checks) N(bounds_checks) N(completion) N(src_fid)
 
 #define TSW_AS_RECORD(name) TSW_R_##name,
 #define TSW_AS_FIELD(name) TSW_F_##name,

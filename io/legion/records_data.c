@@ -31,6 +31,7 @@ static tsw_status read_detail(tsw_loader *loader, tsw_record record) {
                                   .target_instance = TSW_GET(record, dst_inst),
                                   .transfer = -1,
                                   .fields = 1, /* from 22.12 there is one record for each field */
+                                  .source_field = (uint32_t)TSW_GET(record, src_fid),
                                   .indirect = TSW_GET(record, indirect) != 0,
                                   .has_memories = TSW_HAS(record, dst)};
     if (TSW_HAS(record, num_fields))

@@ -51,15 +51,17 @@ class Stopping(GeneratedCase):
 
     def test_a_run_that_will_not_fit_says_what_it_needs(self):
         logs = generate(self.dir / "logs", "--nodes", 4, "--records", 1e6)
-        command = ("analyze", logs, "-f", "-o", self.output, "--memory-limit")
-        message = self.tsw(*command, "20M", code=3).stderr
+        need_mib = int(facts(self.analyze(logs, "-j", 2))["peak_memory_bytes"]) / 2**20
+        command = ("analyze", logs, "-j", 2, "-f", "-o", self.output, "--memory-limit")
+        message = self.tsw(*command, "4M", code=3).stderr
+        for words in ("not known yet", "--memory-limit", "--nodes", "tracesweep-mpi"):
+            self.assertIn(words, message)
+        message = self.tsw(*command, f"{0.7 * need_mib:.0f}M", code=3).stderr
         self.assert_untouched()
-        for way_out in ("--memory-limit", "--nodes", "tracesweep-mpi"):
-            self.assertIn(way_out, message)
-        needed = re.search(r"about ([\d.]+) MiB", message)
-        self.assertTrue(needed, message)
-        self.tsw(*command, f"{1.5 * float(needed[1]):.0f}M")
-        self.assertLess(float(needed[1]) * 2**20, 3 * int(facts(self.output)["peak_memory_bytes"]))
+        estimate = re.search(r"about (\d+) MiB", message)
+        self.assertTrue(estimate, message)
+        self.assertLess(int(estimate[1]), 1.5 * need_mib)
+        self.tsw(*command, f"{estimate[1]}M")
 
     def test_gzip_files_that_inflate_without_end(self):
         for name, (head, unit) in ENDLESS.items():

@@ -1,5 +1,7 @@
 """What single records of a binary log turn into, with answers that can be worked out by hand."""
 
+from itertools import product
+
 from harness import Case, attributes, faults, main, rows
 from legion_log import GPU, LAYOUTS, Log, barrier, event, memory, processor
 
@@ -110,6 +112,21 @@ class Layouts(LogCase):
         self.assertEqual(
             found, {"gather": (0, memory(1)), "scatter": (memory(0), 0), "gather_scatter": (0, 0)}
         )
+
+    def test_a_gather_counts_each_field_once(self):
+        """Logged as the runtime does: the indirection, then all instances with all fields."""
+        layout = "src dst src_fid:4 dst_fid:4 src_inst dst_inst fevent indirect:1"
+        log = Log(layouts={"CopyInstInfo": layout}).timed(
+            "CopyInfo", 10, 30, size=8, fevent=event(9)
+        )
+        log.add("CopyInstInfo", src=memory(0), src_inst=event(4, 1), fevent=event(9), indirect=1)
+        ends = {"src": memory(0), "dst": memory(1), "dst_inst": event(5, 1), "fevent": event(9)}
+        for instance, source, target in product((1, 2, 3), (100, 101), (200, 201)):
+            log.add(
+                "CopyInstInfo", src_inst=event(instance, 1), src_fid=source, dst_fid=target, **ends
+            )
+        (transfer,) = rows(self.run_of(log), "trace/transfers")
+        self.assertEqual((transfer["fields"], transfer["bytes"]), (2, 8))
 
     def test_a_debug_build_is_a_warning_but_no_damage(self):
         path = Log().add("RuntimeConfig", safe_mapper=1).task(1, 0, 5).save(self.dir)
