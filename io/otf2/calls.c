@@ -165,12 +165,13 @@ tsw_status tsw_otf2_links_event(tsw_otf2_links *links, const tsw_otf2_event *eve
         tsw_otf2_devices_parameter(links, event);
         return TSW_OK;
     }
-    if ((kind >= TSW_ON_OmpFork && kind <= TSW_ON_OmpTaskComplete) ||
-        (kind >= TSW_ON_ThreadFork && kind <= TSW_ON_ThreadEnd))
-        return links->at->has_siblings && !links->at->is_accelerator
-                   ? tsw_otf2_threads_event(links, event)
-                   : TSW_OK;
-    return tsw_otf2_message_event(links, event);
+    const bool of_threads = (kind >= TSW_ON_OmpFork && kind <= TSW_ON_OmpTaskComplete) ||
+                            (kind >= TSW_ON_ThreadFork && kind <= TSW_ON_ThreadEnd);
+    if (!of_threads)
+        return tsw_otf2_message_event(links, event);
+    if (!links->at->has_siblings || links->at->is_accelerator)
+        return TSW_OK;
+    return tsw_otf2_threads_event(links, event);
 }
 
 static bool polls(uint8_t behaviour) {

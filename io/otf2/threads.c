@@ -30,9 +30,11 @@ static tsw_status signal_here(tsw_otf2_links *links, tsw_sync_type type, uint64_
 /* For a record that makes the name of the region round it redundant. */
 static tsw_status add_record(tsw_otf2_links *links, bool waits, tsw_sync_type type,
                              uint64_t object) {
-    tsw_otf2_frame *frame = tsw_otf2_top(links->at);
-    if (frame && frame->behaviour >= TSW_ACTS_LOCK && frame->behaviour <= TSW_ACTS_JOIN)
-        frame->behaviour = TSW_ACTS_PLAIN;
+    if (links->at->frames.count > 0) {
+        uint8_t *behaviour = &links->at->frames.items[links->at->frames.count - 1].behaviour;
+        if (*behaviour >= TSW_ACTS_LOCK && *behaviour <= TSW_ACTS_JOIN)
+            *behaviour = TSW_ACTS_PLAIN;
+    }
     return waits ? wait_here(links, type, object) : signal_here(links, type, object);
 }
 
@@ -72,10 +74,10 @@ static tsw_status team_event(tsw_otf2_links *links, const tsw_otf2_event *event)
         threads->teams.count -= threads->teams.count > 0;
         /* A team ends with a barrier. Where that is not logged, the join waits instead. */
         threads->team_to_join = threads->passed_barrier ? 0 : object_of(event);
-        return threads->passed_barrier
-                   ? TSW_OK
-                   : signal_at(links, TSW_SYNC_THREAD_END, threads->team_to_join,
-                               links->boundary_span, links->boundary_ns);
+        if (threads->passed_barrier)
+            return TSW_OK;
+        return signal_at(links, TSW_SYNC_THREAD_END, threads->team_to_join, links->boundary_span,
+                         links->boundary_ns);
     }
     threads->passed_barrier = false;
     begin_team(links);
@@ -90,9 +92,9 @@ tsw_status tsw_otf2_threads_event(tsw_otf2_links *links, const tsw_otf2_event *e
     case TSW_ON_ThreadFork:
         return fork_team(links);
     case TSW_ON_ThreadJoin:
-        return links->threads.team_to_join
-                   ? wait_here(links, TSW_SYNC_THREAD_END, links->threads.team_to_join)
-                   : TSW_OK;
+        if (links->threads.team_to_join == 0)
+            return TSW_OK;
+        return wait_here(links, TSW_SYNC_THREAD_END, links->threads.team_to_join);
     case TSW_ON_ThreadTeamBegin:
     case TSW_ON_ThreadTeamEnd:
         return team_event(links, event);

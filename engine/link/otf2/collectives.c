@@ -153,10 +153,11 @@ static tsw_status match_early_leavers(const meeting *all) {
 }
 
 static tsw_status match_members(meeting *all) {
-    const size_t copy = all->copy;
     const tsw_matching *m = all->m;
     const tsw_mpi_calls *calls = m->calls;
     find_last_and_root(all);
+    /* The root, or else the last member, says which operation this is. Most members wait for that
+     * one, so it is copied; in a reduction the root waits for the last. */
     int32_t awaited = all->root >= 0 ? all->root : (int32_t)tsw_max(all->last[0], all->last[1]);
     if (awaited < 0)
         return TSW_OK;
@@ -165,16 +166,16 @@ static tsw_status match_members(meeting *all) {
         return match_scan(all);
     if (type == TSW_CALL_ALL_TO_ONE && all->last[0] >= 0)
         awaited = all->last[0];
-    calls->node[copy] = calls->node[awaited];
-    calls->pattern[copy] = calls->pattern[awaited];
-    calls->post_span[copy] = calls->post_span[awaited];
-    calls->post_ns[copy] = calls->post_ns[awaited];
+    calls->node[all->copy] = calls->node[awaited];
+    calls->pattern[all->copy] = calls->pattern[awaited];
+    calls->post_span[all->copy] = calls->post_span[awaited];
+    calls->post_ns[all->copy] = calls->post_ns[awaited];
     bool some_left_early = false;
     for (size_t i = 0; i < all->count; i++) {
         const uint32_t row = all->rows[i];
         /* Members that disagree on the operation are not of one collective after all. */
         const int32_t partner = calls->type[row] == type ? awaited_by(all, row) : -1;
-        m->partner[row] = partner == awaited ? (int32_t)copy : partner;
+        m->partner[row] = partner == awaited ? (int32_t)all->copy : partner;
         some_left_early |= left_early(m, row);
     }
     return some_left_early ? match_early_leavers(all) : TSW_OK;

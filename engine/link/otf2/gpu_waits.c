@@ -95,8 +95,8 @@ static tsw_signal end_of(const devices *d, int32_t kernel, tsw_link_kind kind) {
 static tsw_signal last_end(const devices *d, uint64_t stream_object, tsw_link_kind kind) {
     if (stream_object == 0)
         return end_of(d, d->ended, kind);
-    const int64_t number = tsw_map_get(&d->stream_numbers, stream_object);
-    return end_of(d, number < 0 ? -1 : d->streams.items[number].ended, kind);
+    const size_t number = (size_t)tsw_map_get(&d->stream_numbers, stream_object);
+    return end_of(d, number < d->streams.count ? d->streams.items[number].ended : -1, kind);
 }
 
 static tsw_status begin_kernel(const devices *d, size_t row) {

@@ -27,10 +27,6 @@ typedef struct {
     tsw_link_kind kind;
 } tsw_signal;
 
-/* Appends the waits and points of every process to the trace's. Of `shared`, the first four fields
- * count. */
-tsw_status tsw_link_processes(tsw_trace *trace, const tsw_process *shared);
-
 /* Adds the wait from start_ns to the signal, if that came later. */
 tsw_status tsw_process_wait(tsw_process *process, int32_t span, tsw_wait_pattern pattern,
                             int64_t start_ns, tsw_signal cause);

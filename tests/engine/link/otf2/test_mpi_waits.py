@@ -1,5 +1,7 @@
 """Waits between MPI ranks, on small traces whose answers follow by arithmetic."""
 
+import json
+
 from harness import Case, faults, main
 from otf2_traces import ALLREDUCE, ALLTOALLV, BCAST, COMM_SELF, NONE, REDUCE, Trace, needs_otf2
 from waiting import causes, columns, path, waits
@@ -346,6 +348,29 @@ class Windows(Case):
         hold(0, 2, SHARED, 400, 401, 480)
         hold(1, 2, SHARED, 410, 490, 500)  # slow, but not for that reason
         self.assertEqual(waits(self.analyze(t.close())), {("lock", 1): 250})
+
+
+@needs_otf2
+class EdgesThatLost(Case):
+    def predicted(self, call, size, *earlier_sizes):
+        """The receive is posted just before its send, and would be 900 ns after it."""
+        t = Trace(self.dir / f"{call}{size}{len(earlier_sizes)}", [[0], [1]])
+        for earlier in earlier_sizes:
+            t.visit(0, 0, 1, "MPI_Send", ("MpiSend", 1, 0, 0, earlier))
+            t.visit(1, 5, 6, "MPI_Recv", ("MpiRecv", 0, 0, 0, earlier))
+        t.visit(0, 10, 110, "before")
+        t.visit(0, 110, 120, call, ("MpiSend", 1, 0, 0, size))
+        t.visit(0, 120, 2000, "after")
+        t.visit(1, 10, 110, "prepare")
+        t.visit(1, 110, 120, "MPI_Recv", ("MpiRecv", 0, 0, 0, size))
+        said = self.tsw("whatif", t.close(), "--scale", "prepare=10", "--json").stdout
+        return json.loads(said)["predicted_ns"] - json.loads(said)["observed_ns"]
+
+    def test_which_sends_would_wait_for_a_late_receive(self):
+        self.assertEqual(self.predicted("MPI_Send", 8), 0)
+        self.assertEqual(self.predicted("MPI_Ssend", 8), 900)
+        self.assertEqual(self.predicted("MPI_Send", 2**20), 900)
+        self.assertEqual(self.predicted("MPI_Send", 2**20, 2**21), 0)
 
 
 @needs_otf2

@@ -47,9 +47,12 @@ TEST(waits_are_the_same_on_any_ranks) {
 static bool has_edge(const tsw_trace *trace, tsw_waits_row wait) {
     const tsw_sync_points *points = &trace->sync_points;
     for (size_t w = 0; w < points->rows; w++) {
-        if (!points->waits[w] || points->start_ns[w] > wait.start_ns ||
-            points->stop_ns[w] < wait.ready_ns ||
-            trace->spans.track[points->span[w]] != trace->spans.track[wait.span])
+        const bool is_round = points->start_ns[w] <= wait.start_ns &&
+                              wait.ready_ns <= points->stop_ns[w] &&
+                              trace->spans.track[points->span[w]] == trace->spans.track[wait.span];
+        /* A thread begins a little before its first region. */
+        const bool begins_it = wait.start_ns == wait.ready_ns && points->span[w] == wait.span;
+        if (!points->waits[w] || !(is_round || begins_it))
             continue;
         for (size_t s = 0; s < points->rows; s++)
             if (!points->waits[s] && points->meeting[s] == points->meeting[w] &&
