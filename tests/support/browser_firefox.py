@@ -99,7 +99,8 @@ class Firefox(Browser):
     def notice(self, event: str, details: Any) -> None:
         if event == "log.entryAdded":
             self.problems.append(details["text"])
-        elif details["request"]["url"].split("#")[0] != self.page:
+        # Firefox draws the marker of <details> with a font of its own, from a data: URL.
+        elif not details["request"]["url"].startswith((self.page, "data:font/")):
             self.problems.append(details["request"]["url"])
 
     def call(self, method: str, **parameters: Any) -> Any:

@@ -13,7 +13,6 @@
 #include <string.h>
 
 enum {
-    VARINT_BYTES = 10, /* 64 bits at 7 a byte */
     /* Each text of a column gets an equal share of its budget of characters, within these bounds.
      */
     TEXT_BUDGET = 4 << 20,
@@ -66,20 +65,27 @@ static bool differences_are_shorter(const int64_t *values, size_t count) {
     return saved_bits > 0;
 }
 
-static void put_integers(tsw_bytes *out, const int64_t *values, size_t count, bool differences) {
-    unsigned char *at = tsw_bytes_extend(out, count * VARINT_BYTES);
-    if (!at)
-        return;
+/* Seven bits a byte, the lowest first, and a high bit if more follow. The first bytes of all values
+ * come first, then all second bytes, and so on: deflate then finds a code that suits each, which
+ * makes a large page a tenth smaller. `values` is used up as working memory. */
+static void put_integers(tsw_bytes *out, int64_t *values, size_t count, bool differences) {
+    uint64_t *codes = (uint64_t *)values;
     int64_t base = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t code = integer_code(values[i], base);
-        for (; code >= 0x80; code >>= 7)
-            *at++ = (unsigned char)(code | 0x80);
-        *at++ = (unsigned char)code;
-        if (differences && values[i] != -1)
-            base = values[i];
+        const int64_t value = values[i];
+        codes[i] = integer_code(value, base);
+        if (differences && value != -1)
+            base = value;
     }
-    out->size = (size_t)((char *)at - out->data);
+    for (size_t longer = 0; count > 0; count = longer, longer = 0) {
+        unsigned char *plane = tsw_bytes_extend(out, count);
+        for (size_t i = 0; plane && i < count; i++) {
+            const uint64_t rest = codes[i] >> 7;
+            plane[i] = (unsigned char)((codes[i] & 0x7F) | (rest != 0) << 7);
+            codes[longer] = rest;
+            longer += rest != 0;
+        }
+    }
 }
 
 static void put_words(const packing *work, const char *words, tsw_bytes *out) {

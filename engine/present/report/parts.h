@@ -19,8 +19,8 @@ typedef struct {
 tsw_status tsw_report_summary(tsw_report *report);
 /* Massif's curves and trees. */
 tsw_status tsw_report_heap(tsw_report *report);
-/* The critical path, and the trace at each level of detail. It comes last, and sets early_bytes if
- * there is a trace. */
+/* The critical path, the predictions, and the trace at each level of detail. It comes last, and
+ * sets early_bytes if there is a trace. */
 tsw_status tsw_report_timeline(tsw_report *report);
 
 /* For the timeline. item_of_span is NULL without a trace. */

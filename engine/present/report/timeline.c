@@ -1,6 +1,7 @@
 /* Packs the rows of the timeline, and its items at a few scales: the tiers. */
 #include "engine/present/report/items.h"
 #include "engine/present/report/parts.h"
+#include "engine/present/report/predictions.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 
@@ -97,22 +98,46 @@ static tsw_status describe_items(tsw_report *report, const tsw_scene *scene, int
     return tsw_items_describe(scene, &(tsw_span_facts){&lines, line}, item_of_span, details);
 }
 
+typedef struct {
+    tsw_report *report;
+    tsw_report_predictions *predictions;
+    int32_t *item_of_span;
+    size_t item_count;
+} timeline_steps;
+
+static tsw_status pack_trace(timeline_steps *steps) {
+    tsw_report *report = steps->report;
+    TSW_SCOPED(tsw_scene) scene = {0};
+    TSW_LOCAL_TABLE(item_details, details);
+    TSW_TRY(tsw_scene_build(&scene, report->model, report->max_items));
+    TSW_TRY(describe_items(report, &scene, steps->item_of_span, &details));
+    steps->item_count = details.rows;
+
+    TSW_TRY(tsw_report_path(report, steps->item_of_span));
+    TSW_TRY(pack_rows(report, &scene));
+    TSW_TRY(pack_tiers(report, &scene));
+    TSW_TRY(tsw_pack_table(&report->pack, &details.table));
+    return tsw_report_operations(report, details.op_id, details.rows);
+}
+
+/* A replay is mostly serial, so the trace is packed beside it. */
+static tsw_status run_step(void *context, size_t step) {
+    timeline_steps *steps = context;
+    if (step == 0)
+        return tsw_report_predictions_find(steps->predictions, steps->report->job);
+    return pack_trace(steps);
+}
+
 tsw_status tsw_report_timeline(tsw_report *report) {
     const tsw_model *model = report->model;
     if (!model->has_trace || model->trace.spans.rows + model->trace.allocations.rows == 0)
         return tsw_report_path(report, NULL);
 
-    TSW_SCOPED(tsw_scene) scene = {0};
-    TSW_LOCAL_TABLE(item_details, details);
+    TSW_SCOPED(tsw_report_predictions) predictions = {0};
     TSW_OWNED int32_t *item_of_span = tsw_alloc(model->trace.spans.rows, sizeof *item_of_span);
     if (!item_of_span)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_scene_build(&scene, model, report->max_items));
-    TSW_TRY(describe_items(report, &scene, item_of_span, &details));
-
-    TSW_TRY(tsw_report_path(report, item_of_span));
-    TSW_TRY(pack_rows(report, &scene));
-    TSW_TRY(pack_tiers(report, &scene));
-    TSW_TRY(tsw_pack_table(&report->pack, &details.table));
-    return tsw_report_operations(report, details.op_id, details.rows);
+    timeline_steps steps = {report, &predictions, item_of_span};
+    TSW_TRY(tsw_job_overlap(report->job, 2, run_step, &steps));
+    return tsw_report_predictions_pack(&predictions, report, item_of_span, steps.item_count);
 }

@@ -100,4 +100,5 @@ def call(work: Callable[[int], int], keywords: Mapping[str, Any]) -> None:
                     progress(state.phase.decode(), state.done, state.total)
         finally:
             state.cancelled = True
-    result.result()
+    if error := result.exception():
+        raise error.with_traceback(None)  # the worker's frames would only bury the message

@@ -19,15 +19,25 @@ def _lines(trace: Handle, rows: Array, keywords: Mapping[str, Any]) -> Column:
     return text_of_ids(trace, ids)
 
 
-def _iterations(whole: Handle, start_ns: Array) -> Array:
-    """The iteration under way at each time; -1 in start-up and shutdown."""
+def _iterations(whole: Handle, start_ns: Array, stop_ns: Array) -> Array:
+    """The iteration in which each span's middle lies, since its ends may overlap the next ones.
+
+    It is -1 in start-up and shutdown, and for work that encloses several iterations.
+    """
     index, starts, stops = (
         read_numbers(whole, "results/iterations", name) for name in ("index", "start_ns", "stop_ns")
     )
     if len(index) == 0:
         return np.full(len(start_ns), -1, np.int32)
-    row = np.searchsorted(starts, start_ns, side="right") - 1
-    return np.where((row >= 0) & (start_ns < stops[row]), index[row], -1).astype(np.int32)
+    middle_ns = start_ns + (stop_ns - start_ns) // 2
+    row = np.searchsorted(starts, middle_ns, side="right") - 1
+    found = np.where((row >= 0) & (middle_ns < stops[row]), index[row], -1).astype(np.int32)
+    long = np.flatnonzero(stop_ns - start_ns > (stops - starts).min())
+    enclosed = np.searchsorted(stops, stop_ns[long], "right") - np.searchsorted(
+        starts, start_ns[long]
+    )
+    found[long[enclosed > 1]] = -1
+    return found
 
 
 def _critical_ns(trace: Handle, count: int) -> Array:
@@ -62,7 +72,7 @@ def join_spans(trace: Handle, whole: Handle, keywords: Mapping[str, Any]) -> dic
             "duration_ns": stop_ns - start_ns,
             "running_ns": running_ns,
             "line": _lines(trace, rows, keywords),
-            "iteration": _iterations(whole, start_ns),
+            "iteration": _iterations(whole, start_ns, stop_ns),
             "critical": critical_ns > 0,
             "critical_ns": critical_ns,
             "span": rows,

@@ -26,6 +26,7 @@ import tracesweep
 
 CHAIN = DATA / "legion" / "25.06-chain"
 STENCIL = DATA / "legion" / "21.03-stencil-2n"
+RERUNS = DATA / "reruns" / "legion"
 HOSTILE = "=cmd()<script>\x1b[2J\u202e"
 CANCELLED = 6  # TSW_ERROR_CANCELLED
 WITH_PACKAGE = {**os.environ, "PYTHONPATH": f"{BUILD / 'python'}:{ROOT / 'tests' / 'support'}"}
@@ -80,6 +81,23 @@ class Tables(PackageCase):
             solving.critical_ns.sum() / expected["critical_tasks_ns"]["solve_step"], 1, delta=0.01
         )
         self.assertFalse(spans[spans.name == "background"].critical.any())
+
+    def test_spans_have_their_iteration_and_their_line(self):
+        """The planted programs: 30 steps of 8 flux tasks; 40 steps, whose line 33 has two tasks."""
+        spans = tracesweep.open(RERUNS / "stencil-base-a").spans()
+        flux = spans[(spans.name == "flux") & (spans.category == "task")]
+        self.assertEqual(flux.groupby("iteration").size().to_dict(), dict.fromkeys(range(30), 8))
+        spans = tracesweep.open(RERUNS / "heat-base-a").spans().query("category == 'task'")
+        self.assertEqual((spans.line == "heat.py:33").sum(), 80)
+        self.assertEqual(spans[spans.name == "Toplevel Task"].iteration.tolist(), [-1])
+
+    def test_what_the_first_release_did_not_store_is_unknown(self):
+        run = tracesweep.open(DATA / "format-1" / "legion.h5")
+        with self.assertRaisesRegex(tracesweep.UsageError, "findings: unknown.*older release"):
+            run.table("findings")
+        self.assertNotIn("line", run.table("critical_path"))
+        self.assertNotIn("iteration", run.spans())
+        self.assertEqual(len(run.spans()), len(rows(DATA / "format-1/legion.h5", "trace/spans")))
 
     def test_filters_select_from_the_whole(self):
         columns = ["name", "processor", "start_ns", "stop_ns", "line", "iteration", "critical_ns"]
@@ -169,6 +187,19 @@ class Calls(PackageCase):
         result.save(self.dir / "diff.h5")
         self.assertEqual(tracesweep.open(self.dir / "diff.h5").headline, result.headline)
         self.assertEqual(tracesweep.compare(base, base).verdict, "no_regression")
+
+    def test_whatif_foretells_the_planted_chain(self):
+        """A second of dependent steps that takes twice as long costs the run another second."""
+        run = tracesweep.open(self.analyze(CHAIN))
+        solving_ns = run.spans().query("name == 'solve_step'").running_ns.sum()
+        result = run.whatif(scale={"solve_step": 2})
+        self.assertEqual(result.observed_ns, run.stop_ns - run.start_ns)
+        self.assertAlmostEqual(
+            (result.predicted_ns - result.observed_ns) / solving_ns, 1, delta=0.05
+        )
+        self.assertIn("solve_step", set(run.whatif().table("opportunities").name))
+        with self.assertRaisesRegex(tracesweep.UsageError, "no_such_work"):
+            run.whatif(scale={"no_such_work": 2})
 
     def test_a_notebook_shows_the_summary_and_the_report_as_text(self):
         run = tracesweep.open(self.hostile_log())

@@ -23,6 +23,8 @@
  * @property {string} runPath
  * @property {string} slice What part of which run this is; empty for a whole run.
  * @property {number} isOld Whether the run was stored by a release that found no findings.
+ * @property {{name: string, factor: number, predicted_ns: number}[]} [speedCurves]
+ * @property {string} [whyNoPredictions]
  * @property {number} treeEntriesLeftOut
  * @property {TimelineInfo} [timeline]
  * @property {Record<string, TableInfo>} tables
@@ -52,19 +54,33 @@ async function inflateBlock(id) {
  * @param {boolean} differences
  */
 function readIntegers(bytes, at, values, differences) {
-  let base = 0;
+  const first = at;
+  /** The rows that have a further byte. */
+  const longer = new Int32Array(values.length);
+  let count = 0;
+  // The code's lowest bit is kept apart, so that the rest stays exact in a double.
   for (let i = 0; i < values.length; i++) {
-    let byte = bytes[at++];
-    const odd = byte & 1;
-    let half = (byte & 127) >> 1;
-    for (let weight = 64; byte > 127; weight *= 128) {
-      byte = bytes[at++];
-      half += (byte & 127) * weight;
+    const byte = bytes[at++];
+    values[i] = (byte & 127) >> 1;
+    longer[count] = i;
+    count += byte >> 7;
+  }
+  for (let weight = 64; count > 0; weight *= 128) {
+    const rows = count;
+    count = 0;
+    for (let k = 0; k < rows; k++) {
+      const byte = bytes[at++];
+      values[longer[k]] += (byte & 127) * weight;
+      longer[count] = longer[k];
+      count += byte >> 7;
     }
-    if (!odd && !half) {
+  }
+  for (let i = 0, base = 0; i < values.length; i++) {
+    const isPositive = bytes[first + i] & 1;
+    if (!isPositive && values[i] === 0) {
       values[i] = -1;
     } else {
-      values[i] = odd ? base + half : base - half;
+      values[i] = isPositive ? base + values[i] : base - values[i];
       if (differences) base = values[i];
     }
   }

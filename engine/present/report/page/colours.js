@@ -17,6 +17,7 @@ export const WORSE = themeColour("bad");
 export const BETTER = themeColour("good");
 export const CAUTION = themeColour("caution");
 export const NEUTRAL = themeColour("neutral");
+export const START_UP = "#b9a27a";
 
 /** Work is light enough to carry dark text or, in the dark theme, dark enough for light text. */
 const LEAST_LIGHTNESS = DARK_THEME.matches ? 0.46 : 0.69;
@@ -87,7 +88,7 @@ export const CAUSE_COLOURS = new Map([
   ["message", "#8e55c9"],
   ["runtime", "#7d8898"],
   ["unexplained", NEUTRAL],
-  ["start_up", "#b9a27a"],
+  ["start_up", START_UP],
   ["shutdown", "#8a7554"],
 ]);
 

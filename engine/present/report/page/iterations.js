@@ -2,7 +2,7 @@
 
 import { groupBy, loadRecords, loadTable, maxOf, run } from "./blocks.js";
 import { columnChart } from "./charts.js";
-import { ACCENT, CAUTION, NEUTRAL, WORSE } from "./colours.js";
+import { ACCENT, CAUTION, NEUTRAL, START_UP, WORSE } from "./colours.js";
 import { card, faint, legend, make, nameLink, tip } from "./dom.js";
 import { TIME, capitalised, showMany, showTime } from "./format.js";
 import { visitPlace } from "./places.js";
@@ -17,7 +17,7 @@ export function iterationTip(iteration) {
   const { index, outlier, periodic, excess_ns: excess, name, line, node } = iteration;
   return tip(`Iteration ${index}`, [
     ["Duration", showTime(durationOf(iteration))],
-    ["Outlier", outlier > 0 && (excess > 0 ? `${showTime(excess)} lost` : "yes")],
+    [outlier ? "Outlier" : "Warm-up", excess > 0 && `${showTime(excess)} lost`],
     [periodic ? "Rarer step" : "Made long by", name],
     ["Line", line],
     ["Node", node >= 0 && String(node)],
@@ -25,8 +25,9 @@ export function iterationTip(iteration) {
 }
 
 /** @param {Cells} iteration @param {string} usual */
-function iterationColour({ outlier, periodic }, usual) {
+function iterationColour({ outlier, periodic, warm_up: warmUp }, usual) {
   if (outlier) return WORSE;
+  if (warmUp) return START_UP;
   return periodic ? CAUTION : usual;
 }
 
@@ -52,6 +53,7 @@ function iterationChart(iterations, all, colour) {
 function iterationKey(table) {
   const kinds = [
     { column: "outlier", label: "outlier", colour: WORSE },
+    { column: "warm_up", label: "warm-up", colour: START_UP },
     { column: "periodic", label: "has a rarer step, such as a checkpoint", colour: CAUTION },
   ];
   const used = kinds.filter(({ column }) => table.numbers(column).some(Boolean));

@@ -59,21 +59,28 @@ function speedChart(points, range) {
   });
 }
 
-export async function opportunitiesCard() {
-  const points = await loadRecords("speed_curves");
+export function opportunitiesCard() {
+  const points = run.speedCurves ?? [];
+  if (run.whyNoPredictions)
+    return make("p", "banner", `There are no predictions and no slack: ${run.whyNoPredictions}`);
   if (points.length === 0) return null;
   const to = maxOf(points, (point) => point.predicted_ns);
   const least = to - maxOf(points, (point) => to - point.predicted_ns);
   // One scale for all, so that the steepest curve is the best chance.
   const range = { from: Math.max(least - (to - least) / 10, 0), to };
   const visit = visitName;
-  const charts = [...groupBy(points, (point) => String(point.name))].map(([name, own]) => {
-    const twice = own.find((point) => point.factor === 0.5)?.predicted_ns;
+  /** @param {Cells[]} own */
+  const twiceAsFast = (own) => own.find((point) => point.factor === 0.5)?.predicted_ns;
+  const curves = [...groupBy(points, (point) => String(point.name))];
+  curves.sort((a, b) => twiceAsFast(a[1]) - twiceAsFast(b[1]));
+  const charts = curves.map(([name, own]) => {
+    own.push({ name, factor: 1, predicted_ns: run.stop - run.start });
+    own.sort((a, b) => a.factor - b.factor);
     return make(
       "div",
       "",
       make("p", "entry", swatch(colourOf(name)), nameLink(name, visit && (() => visit(name)))),
-      faint(`twice as fast: ${showChange(twice, run.stop - run.start)}`),
+      faint(`twice as fast: ${showChange(twiceAsFast(own), run.stop - run.start)}`),
       speedChart(own, range),
     );
   });

@@ -67,7 +67,7 @@ async function runTiles(series) {
       ),
     tile("Nodes", showCount(nodes.size), showMany(processors.info.allRows, noun)),
     ...uses.map(({ label, mean }) => tile(label, showShare(mean), "mean utilisation")),
-    top && tile("Most on the critical path", top.name, `${showShare(top.share)} of the run`),
+    top && tile("Top of the path", top.name, `${showShare(top.share)} of the run`),
   );
 }
 

@@ -169,7 +169,7 @@ export function paintTimeline(canvas) {
   const captions = raster.captions.sort((a, b) => b.width - a.width).slice(0, MOST_CAPTIONS);
   for (const { text, x, y, width, dimmed } of captions)
     put(pen, nameWithin(text, width), x + 3, y, {
-      colour: dimmed ? NEUTRAL : INK,
+      colour: dimmed ? FAINT : INK,
       width: width - 6,
     });
   for (const row of rows) {

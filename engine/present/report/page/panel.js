@@ -51,6 +51,13 @@ export function itemTitle(item) {
   return items.count[item] > 1 ? `${showCount(items.count[item])} merged items` : items.label(item);
 }
 
+/** @param {number} code As in engine/present/report/predictions.c. */
+function showSlack(code = -1) {
+  if (code < 0) return "";
+  if (code === 0) return "none: any delay makes the run longer";
+  return `about ${showTime((code % 100) * 10 ** Math.floor(code / 100))}`;
+}
+
 /** @param {number} item @returns {Fact[]} */
 export function itemFacts(item) {
   const { items } = trace;
@@ -91,6 +98,7 @@ export function itemFacts(item) {
     ],
     ["Running", !isInstance && running !== stop - start && showTime(running)],
     ["Queued", !isCutBefore && start > ready && showTime(start - ready)],
+    [merged ? "Least slack" : "Slack", showSlack(trace.slack.numbers("code")[item])],
     ["Sent", detail.transit_ns !== 0 && showMoment(create - detail.transit_ns)],
     ["Create", launched && !isCutBefore && showMoment(create)],
     ["Ready", launched && !isCutBefore && showMoment(ready)],

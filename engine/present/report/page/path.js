@@ -85,7 +85,7 @@ async function phasedProfile() {
     .records()
     .filter((row) => row.critical_ns > 0)
     .map(({ phase, category, name, critical_ns: time }) => ({
-      ...(phase === "loop"
+      ...(phase === "loop" || phase === "outliers"
         ? { category, name }
         : { category: "none", name: `(${showLabel(phase)})` }),
       time_ns: time,

@@ -95,9 +95,10 @@ export const trace = {
   enclosing: new Set(),
   /** Those loaded so far, coarsest first. @type {Tier[]} */
   tiers: [],
-  /** The finest tier. It has no rows until the three tables after it are loaded too. */
+  /** The finest tier. It has no rows until the tables after it are loaded too. */
   items: new Tier(new Table(""), 0),
   details: new Table(""),
+  slack: new Table(""),
   operations: new Table(""),
   dependences: new Table(""),
 };
@@ -121,6 +122,7 @@ export async function loadTrace(show) {
     show();
   }
   trace.details = await loadTable("details");
+  trace.slack = await loadTable("item_slack");
   trace.operations = await loadTable("shown_operations");
   trace.dependences = await loadTable("dependences");
   trace.items = trace.tiers[trace.tiers.length - 1];

@@ -3,9 +3,10 @@
 import html
 import json
 import shutil
+import unittest
 
-from harness import DATA, rows
-from report_case import CHAIN, HOSTILE, PageCase
+from harness import CORPUS, DATA, attributes, built_with, needs_corpus, rows
+from report_case import CHAIN, GUTTER, HOSTILE, RED, RERUNS, PageCase
 
 # Once the page is ready, moves to the timeline and tells the page around it what the URL became.
 REPORT_TO_PARENT = """<script>
@@ -147,3 +148,92 @@ class Overview(PageCase):
             f'<body>{listen}<iframe sandbox="allow-scripts" srcdoc="{page}"></iframe>'
         )
         self.assertEqual(self.browser.open(notebook), "#tab=timeline")
+
+    def test_findings_come_first_and_lead_to_their_place(self):
+        """800 ms of `source` were planted in iteration 27."""
+        run = self.analyze(RERUNS / "heat-slow-iteration")
+        self.show(self.report(run))
+        findings = rows(run, "results/findings")
+        self.assertEqual(self.each(".findings p:first-child"), [row["text"] for row in findings])
+        self.assertLess(self.box(".findings")["bottom"], 600)
+        kinds = [row["kind"] for row in findings]
+        self.press_button(f".findings li:nth-child({kinds.index('slow_iteration') + 1}) button")
+        self.assertEqual(self.text("#panel .item h2"), "source")
+        self.assertRegex(self.facts("#panel .item")["Duration"], r"^80\d ms")
+        start, stop = self.times()
+        self.assertLess(stop - start, 1.1e9)
+        self.go_back()
+        self.assertEqual(self.each("main:not([hidden])", "e.id"), ["overview"])
+
+    def test_an_outlier_is_marked_and_a_click_zooms_to_it(self):
+        run = self.analyze(RERUNS / "heat-slow-iteration")
+        self.show(self.report(run))
+        chart = f"{self.card('Iterations')} canvas"
+        red = self.pixels(RED, canvas=chart)
+        x, y = self.box(chart)["left"] + red[len(red) // 2][0], self.box(chart)["top"] + 100
+        self.browser.hover(x, y)
+        self.assertEqual(self.text("#tooltip b"), "Iteration 27")
+        self.browser.click(x, y)
+        slow = rows(run, "results/iterations")[27]
+        margin = (slow["stop_ns"] - slow["start_ns"]) / 8
+        for shown, wanted in zip(
+            self.times(), (slow["start_ns"] - margin, slow["stop_ns"] + margin)
+        ):
+            self.assertAlmostEqual(shown, wanted, delta=2)
+        box = self.canvas_box()
+        for x, label in ((GUTTER + 70, "Iteration 26"), (GUTTER + 300, "Iteration 27")):
+            self.browser.hover(x - 12, box["top"] + 50)
+            self.assertEqual(self.text("#tooltip b"), label)
+
+    def test_start_up_is_not_the_runtime_and_lines_can_be_found(self):
+        run = self.analyze(RERUNS / "heat-base-a")
+        self.show(self.report(run))
+        path, whole = self.card("Critical path"), attributes(run)
+        start_up = rows(run, "results/iterations")[0]["start_ns"] - whole["start_ns"]
+        share = start_up / (whole["stop_ns"] - whole["start_ns"])
+        self.assertIn(f"start-up {share:.1%}", self.each(f"{path} li"))
+        self.assertCountEqual(self.each(f"{path} td.main")[:2], ["source", "(start-up)"])
+        parallel = next(r for r in rows(run, "results/efficiency") if r["metric"] == "parallel")
+        self.assertEqual(self.each(".efficiency td")[:2], ["Parallel", f"{parallel['value']:.1%}"])
+        self.choose(path, "by source line")
+        self.press_button(f"{path} .name", "heat.py:")
+        self.assertRegex(self.facts("#panel .item")["Line"], r"^heat\.py:\d+$")
+
+    @needs_corpus
+    def test_a_leak_shows_what_is_still_held(self):
+        """Rank 2 leaks 40 blocks of 64 KiB."""
+        self.show(self.report(CORPUS / "reruns" / "massif" / "leak-rank2"))
+        self.assertIn("Still held at the end2.50 MiB", self.text(".tile"))
+        first = self.each(f"{self.card('Memory by line')} tbody tr:first-child td")
+        self.assertEqual((first[1], first[2], first[-1]), ("pack_halo(bool)", "2", "yes"))
+
+    @needs_corpus
+    @unittest.skipUnless(built_with("otf2"), "built without libotf2")
+    def test_delays_and_unfinished_work(self):
+        self.show(self.report(CORPUS / "reruns" / "otf2" / "delay-chain"))
+        first = self.each(f"{self.card('Who caused the waiting')} tbody tr:first-child td")
+        self.assertEqual(first[:3], ["mesh", "0", "1.20 s"])
+        self.show(self.report(CORPUS / "reruns" / "legion" / "heat-hung"))
+        self.assertIn("heat.py:32", self.each(f"{self.card('Unfinished')} td"))
+
+    def test_opportunities_and_slack_follow_from_the_planted_chain(self):
+        """Ten dependent steps of 100 ms, beside `background`, which is off the critical path."""
+        run = self.chain(tab="overview")
+        card = self.card("Opportunities")
+        gains = dict(zip(self.each(f"{card} .name"), self.each(f"{card} .multiples .faint")))
+        said = json.loads(self.tsw("whatif", run, "--scale", "solve_step=0.5", "--json").stdout)
+        gain_ms = (said["observed_ns"] - said["predicted_ns"]) / 1e6
+        self.assertTrue(100 < gain_ms < 600)
+        self.assertIn(f"twice as fast: −{gain_ms:.0f} ms", gains["solve_step"])
+        self.press_button(f"{card} .name", "solve_step")
+        self.assertRegex(self.facts("#panel .item")["Slack"], "^none")
+        self.show(self.dir / "report2.html", tab="timeline", search='"background"')
+        self.browser.press("l")
+        self.assertRegex(self.facts("#panel .item")["Slack"], r"^about \d+0 ms")
+
+    def test_a_prediction_leads_with_its_scenario(self):
+        self.tsw("whatif", CHAIN, "--scale", "solve_step=2", "-o", "predicted.h5")
+        self.show(self.report("predicted.h5"))
+        (row,) = rows(self.dir / "predicted.h5", "results/prediction")
+        said = f"With solve_step=2, the run would take {row['predicted_ns'] / 1e9:.2f} s"
+        self.assertIn(said, self.text("#overview .verdict"))

@@ -12,8 +12,10 @@ from urllib.parse import parse_qsl, urlencode
 from harness import BUILD, DATA, Case
 
 CHAIN = DATA / "legion" / "25.06-chain"
+RERUNS = DATA / "reruns" / "legion"
 HOSTILE = "</script><img src=x onerror=alert(1)><!--\"'&amp;\u2028=cmd()"
 GUTTER = 220
+RED = "209 48 63"
 
 
 def page_index(page):
@@ -27,10 +29,15 @@ def page_blocks(page):
 
 def page_numbers(page, table, name):
     """Decodes a column in which no cell is -1."""
-    numbers = []
-    for digits in re.findall(b"[\x80-\xff]*[\x00-\x7f]", page_blocks(page)[f"{table}/{name}"]):
-        code = sum((digit & 127) << 7 * i for i, digit in enumerate(digits))
-        numbers.append(code // 2 if code % 2 else -(code // 2))
+    data = iter(page_blocks(page)[f"{table}/{name}"])
+    codes = [0] * page_index(page)["tables"][table]["rows"]
+    longer, shift = range(len(codes)), 0
+    while longer:
+        plane = list(zip(longer, data))
+        for row, byte in plane:
+            codes[row] |= (byte & 127) << shift
+        longer, shift = [row for row, byte in plane if byte > 127], shift + 7
+    numbers = [code // 2 if code % 2 else -(code // 2) for code in codes]
     (column,) = (c for c in page_index(page)["tables"][table]["columns"] if c["name"] == name)
     return list(accumulate(numbers)) if column["encoding"] == "differences" else numbers
 
@@ -101,10 +108,10 @@ class PageCase(ReportCase):
     def canvas_box(self):
         return self.box("#canvas")
 
-    def pixels(self, colour, below=0):
+    def pixels(self, colour, below=0, canvas="#canvas"):
         """The places, from the left of the canvas, that have exactly this colour."""
         return self.each(
-            "#canvas",
+            canvas,
             f"""{{
                 const [r, g, b] = {json.dumps(colour)}.match(/\\d+/g).map(Number), places = [];
                 const {{data}} = e.getContext("2d").getImageData(0, 0, e.width, e.height);

@@ -5,7 +5,7 @@ import unittest
 from urllib.parse import urlencode
 
 from harness import DATA, attributes, built_with, rows
-from report_case import CHAIN, GUTTER, PageCase, microseconds, page_index, page_numbers
+from report_case import CHAIN, GUTTER, RED, PageCase, microseconds, page_index, page_numbers
 
 WAIT_LATE_SENDER = 1
 
@@ -89,11 +89,10 @@ class Timeline(PageCase):
 
     def test_the_critical_path_is_drawn_and_walked(self):
         path = rows(self.chain(), "results/critical_path")
-        red = "209 48 63"
-        drawn = {x for x, _ in self.pixels(red)}
+        drawn = {x for x, _ in self.pixels(RED)}
         self.assertGreater(len(drawn), 0.8 * (self.canvas_box()["width"] - GUTTER))
         self.browser.press("c")
-        self.assertEqual(self.pixels(red), [])
+        self.assertEqual(self.pixels(RED), [])
 
         for keys, step in (("n", 0), ("nnnn", 4), ("p", 3)):
             self.browser.press(*keys)
@@ -274,6 +273,9 @@ class Timeline(PageCase):
         facts = self.facts("#panel .item")
         self.assertIn("within this slice", facts["Duration"])
         self.assertNotIn("Queued", facts)
+        # One CPU has the only work of this stretch, which does not make it a straggler.
+        self.show(self.report(whole, "--start-trim", "1106ms", "--stop-trim", "1254ms"))
+        self.assertNotIn("Fell behind", self.each("#overview h2"))
 
     def test_time_after_a_cut_is_drawn_as_unknown(self):
         cut = self.dir / "prof_0.gz"
