@@ -1,7 +1,7 @@
 /* Gathers the evidence from the trace into result tables, and then applies the rules to those. */
 #include "engine/analysis/findings/diagnose.h"
 
-#include "engine/analysis/findings/delays.h"
+#include "engine/analysis/findings/delays/delays.h"
 #include "engine/analysis/findings/evidence.h"
 #include "engine/analysis/memory/memory.h"
 

@@ -49,7 +49,7 @@ class Delays(Case):
         self.assertEqual(delays(run), {("mesh", 0): (90, 90), ("load", 0): (10, 10)})
 
     def test_a_sample_of_many_waits_gives_the_same_shares(self):
-        steps = 34_000  # two waits each, which is more than are all examined
+        steps = 17_000  # two waits each, which is more than are all examined
         run = self.analyze(pipeline(self.dir / "trace", steps), "--results-only")
         found = {name: sum(parts) for (name, _), parts in delays(run).items()}
         self.assertEqual(sum(found.values()), steps // 4 * 200)

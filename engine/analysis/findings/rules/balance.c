@@ -1,6 +1,6 @@
 /* The rules about work that some processors do while others wait for it. */
 #include "engine/analysis/findings/call_time.h"
-#include "engine/analysis/findings/delays.h"
+#include "engine/analysis/findings/delays/delays.h"
 #include "engine/analysis/findings/rules/rules.h"
 #include "io/text/text.h"
 

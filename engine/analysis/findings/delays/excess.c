@@ -1,7 +1,7 @@
 /* For each wait, the work that the partner did in excess of the waiter since they last met: the
  * difference of two profiles. Where another rank holds the partner, the waiter's profile goes
  * there. */
-#include "engine/analysis/findings/delays.h"
+#include "engine/analysis/findings/delays/steps.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/numbers.h"
 #include "kernels/base/sort.h"
@@ -24,7 +24,7 @@ TSW_PRIVATE_TABLE(sent_profiles, SENT_PROFILES)
 typedef struct {
     const tsw_trace *trace;
     const tsw_held_waits *waits;
-    const tsw_meetings *meetings;
+    const tsw_wait_charges *wanted;
     int64_t first_wait;
     size_t *span_starts, *wait_starts; /* by track */
     tsw_sent_profiles sent;
@@ -45,22 +45,17 @@ typedef struct {
     } * slots;
     int32_t *used; /* the kinds in use, in order of first use */
     size_t used_count;
-    struct {
-        size_t span, wait;
-    } * hints; /* by track, where the last search ended */
 } profile;
 
 static void profile_release(profile *p) {
     tsw_free(p->slots);
     tsw_free(p->used);
-    tsw_free(p->hints);
 }
 
 static tsw_status profile_init(profile *p, const search *s) {
     const size_t slots = s->trace->kinds.rows - TSW_DELAY_LATE_START;
-    *p = (profile){s, tsw_alloc(slots, sizeof *p->slots), tsw_alloc(slots, sizeof *p->used), 0,
-                   tsw_alloc(s->trace->tracks.rows, sizeof *p->hints)};
-    return p->slots && p->used && p->hints ? TSW_OK : TSW_E_MEMORY;
+    *p = (profile){s, tsw_alloc(slots, sizeof *p->slots), tsw_alloc(slots, sizeof *p->used)};
+    return p->slots && p->used ? TSW_OK : TSW_E_MEMORY;
 }
 
 static inline void add_time(profile *p, int32_t kind, int64_t time_ns) {
@@ -104,8 +99,7 @@ static void add_track(profile *p, int32_t track, interval within) {
     const size_t begin = s->span_starts[track], end = s->span_starts[track + 1];
     if (begin == end || within.start_ns >= within.stop_ns)
         return;
-    size_t span = begin + tsw_lower_bound_near(spans->start_ns + begin, end - begin,
-                                               within.start_ns, &p->hints[track].span);
+    size_t span = begin + tsw_lower_bound(spans->start_ns + begin, end - begin, within.start_ns);
     if (span == begin)
         add_time(p, TSW_DELAY_LATE_START,
                  signed_overlap(within, INT64_MIN, spans->start_ns[begin]));
@@ -117,8 +111,8 @@ static void add_track(profile *p, int32_t track, interval within) {
 
     const tsw_held_waits *waits = s->waits;
     const size_t first = s->wait_starts[track], last = s->wait_starts[track + 1];
-    size_t wait = first + tsw_lower_bound_near(waits->ready_ns + first, last - first,
-                                               within.start_ns + 1, &p->hints[track].wait);
+    size_t wait =
+        first + tsw_lower_bound(waits->ready_ns + first, last - first, within.start_ns + 1);
     for (; wait < last && waits->start_ns[wait] < within.stop_ns; wait++)
         add_time(p, waits->kind[wait],
                  -signed_overlap(within, waits->start_ns[wait], waits->ready_ns[wait]));
@@ -142,16 +136,15 @@ static bool holds_track(const search *s, int32_t track) {
     return s->span_starts[track] < s->span_starts[track + 1];
 }
 
-/* Starts the profile of a wait that is to be examined, if this rank holds the partner or
- * not, as `held` asks. */
-static bool begin_wait(profile *p, size_t row, bool held, tsw_sent_profiles_row *wait) {
+/* Starts the profile of a wanted wait, if this rank holds its partner or not, as `held` asks. */
+static bool begin_wait(profile *p, size_t wanted, bool held, tsw_sent_profiles_row *wait) {
     const search *s = p->search;
     const tsw_held_waits *waits = s->waits;
-    if (!s->meetings->examined[row] || waits->partner[row] < 0 ||
-        holds_track(s, waits->partner[row]) != held)
+    const size_t row = (size_t)(s->wanted->wait[wanted] - s->first_wait);
+    if (waits->partner[row] < 0 || holds_track(s, waits->partner[row]) != held)
         return false;
-    *wait = (tsw_sent_profiles_row){(int32_t)(s->first_wait + (int64_t)row), waits->partner[row],
-                                    s->meetings->met_ns[row], waits->cause_ns[row]};
+    *wait = (tsw_sent_profiles_row){s->wanted->wait[wanted], waits->partner[row],
+                                    s->wanted->met_ns[wanted], waits->cause_ns[row]};
     add_time(p, TSW_DELAY_LATE_START, 0); /* so that every wait is sent */
     add_track(p, waits->track[row], (interval){wait->met_ns, waits->start_ns[row], -1});
     return true;
@@ -201,7 +194,7 @@ static tsw_status compare_received(const void *context, size_t begin, size_t end
 
 static tsw_status send_profiles(tsw_job *job, search *s) {
     const size_t tracks = s->trace->tracks.rows;
-    TSW_TRY(tsw_table_fill_ranges(&s->sent.table, s->waits->rows, write_profiles, s));
+    TSW_TRY(tsw_table_fill_ranges(&s->sent.table, s->wanted->rows, write_profiles, s));
     TSW_OWNED int64_t *holder = tsw_alloc(tracks, sizeof *holder);
     TSW_OWNED int32_t *ranks = tsw_alloc(s->sent.rows, sizeof *ranks);
     if (!holder || !ranks)
@@ -222,17 +215,16 @@ size_t *tsw_track_starts(const int32_t *track_column, size_t rows, size_t tracks
     return starts;
 }
 
-tsw_status tsw_find_excesses(tsw_job *job, const tsw_held_waits *waits,
-                             const tsw_meetings *meetings, int64_t first_wait,
-                             tsw_excesses *excesses) {
+tsw_status tsw_find_excesses(tsw_job *job, const tsw_held_waits *waits, int64_t first_wait,
+                             const tsw_wait_charges *wanted, tsw_excesses *excesses) {
     const tsw_trace *trace = &job->model->trace;
-    TSW_SCOPED(search) s = {trace, waits, meetings, first_wait,
+    TSW_SCOPED(search) s = {trace, waits, wanted, first_wait,
                             .sent = TSW_EMPTY_TABLE(sent_profiles)};
     s.span_starts = tsw_track_starts(trace->spans.track, trace->spans.rows, trace->tracks.rows);
     s.wait_starts = tsw_track_starts(waits->track, waits->rows, trace->tracks.rows);
     if (!s.span_starts || !s.wait_starts)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_table_fill_ranges(&excesses->table, waits->rows, compare_held, &s));
+    TSW_TRY(tsw_table_fill_ranges(&excesses->table, wanted->rows, compare_held, &s));
     if (job->comm->size == 1)
         return TSW_OK;
     TSW_TRY(send_profiles(job, &s));
