@@ -3,6 +3,7 @@
 
 #include "io/text/text.h"
 #include "io/text/values.h"
+#include "kernels/base/sort.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -117,33 +118,49 @@ static int64_t count_edits(const char *typed, const char *name) {
     return fewest;
 }
 
-#define CANDIDATES(C)           \
-    C(I64, edits, KEY, "", "")  \
-    C(I64, length, KEY, "", "") \
-    C(TEXT, name, KEY, "", "")
-TSW_PRIVATE_TABLE(near_names, CANDIDATES)
+#define KNOWN_NAMES(C)                \
+    C(TEXT, name, KEY, "", "")        \
+    C(I64, running_ns, SUM, "ns", "") \
+    C(I64, edits, ANY, "", "From what was typed")
+TSW_PRIVATE_TABLE(known_names, KNOWN_NAMES)
 
-static tsw_status refuse_name(const tsw_run_graph *graph, const char *text, const char *name) {
-    const tsw_model *model = graph->model;
-    TSW_LOCAL_TABLE(near_names, near);
+static tsw_status list_names(const tsw_run_graph *graph, tsw_known_names *known) {
     for (size_t c = TSW_FIRST_WORK_CLASS; c < graph->classes.count; c++) {
         const tsw_work_class *work = &graph->classes.items[c];
-        TSW_TRY(tsw_near_names_push(&near, (tsw_near_names_row){.name = work->line}));
-        TSW_TRY(tsw_near_names_push(
-            &near, (tsw_near_names_row){.name = model->trace.kinds.name[work->kind]}));
+        const tsw_text names[] = {graph->model->trace.kinds.name[work->kind], work->line};
+        for (size_t i = 0; i < TSW_COUNT(names); i++)
+            if (names[i])
+                TSW_TRY(
+                    tsw_known_names_push(known, (tsw_known_names_row){names[i], work->running_ns}));
     }
-    TSW_TRY(tsw_table_reduce(&near.table, model->strings, NULL));
-    for (size_t row = 0; row < near.rows; row++) {
-        const char *known = tsw_model_text(model, near.name[row]);
-        near.edits[row] = known[0] ? count_edits(name, known) : INT64_MAX;
-        near.length[row] = (int64_t)strlen(known);
+    return tsw_table_reduce(&known->table, graph->model->strings, NULL);
+}
+
+/* Of names that are equally near, the one with more work is more likely meant. */
+static int compare_nearness(const void *context, uint32_t a, uint32_t b) {
+    const tsw_known_names *known = context;
+    if (known->edits[a] != known->edits[b])
+        return TSW_ORDER(known->edits[a], known->edits[b]);
+    return TSW_ORDER(known->running_ns[b], known->running_ns[a]);
+}
+
+static tsw_status refuse_name(const tsw_run_graph *graph, const char *text, const char *name) {
+    TSW_LOCAL_TABLE(known_names, known);
+    TSW_TRY(list_names(graph, &known));
+    TSW_OWNED uint32_t *order = tsw_alloc(known.rows, sizeof *order);
+    if (!order)
+        return TSW_E_MEMORY;
+    for (uint32_t row = 0; row < known.rows; row++) {
+        known.edits[row] = count_edits(name, tsw_model_text(graph->model, known.name[row]));
+        order[row] = row;
     }
-    TSW_TRY(tsw_table_sort(&near.table, model->strings));
+    TSW_TRY(tsw_sort_order(order, known.rows, compare_nearness, &known));
     TSW_SCOPED(tsw_bytes) offer = {0};
     tsw_bytes_puts(&offer, "");
-    for (size_t row = 0; row < near.rows && row < NAMES_OFFERED && near.name[row]; row++) {
-        tsw_bytes_puts(&offer, row ? ", '" : "; the nearest names are '");
-        tsw_put_shortened(&offer, tsw_model_text(model, near.name[row]), MOST_COMPARED);
+    for (size_t i = 0; i < known.rows && i < NAMES_OFFERED; i++) {
+        tsw_bytes_puts(&offer, i ? ", '" : "; the nearest names are '");
+        tsw_put_shortened(&offer, tsw_model_text(graph->model, known.name[order[i]]),
+                          MOST_COMPARED);
         tsw_bytes_puts(&offer, "'");
     }
     TSW_TRY(tsw_bytes_status(&offer));
