@@ -12,18 +12,35 @@ static void tsw_evidence_release(tsw_evidence *evidence) {
     tsw_table_release(&evidence->loop_path.table);
 }
 
-static tsw_status gather(tsw_job *job, tsw_evidence *evidence) {
+typedef struct {
+    tsw_job *job;
+    tsw_evidence *evidence;
+} gathering;
+
+static tsw_status gather_all_but_delays(tsw_job *job, tsw_evidence *evidence) {
     const tsw_program_time *program = &evidence->program;
-    TSW_TRY(tsw_program_time_find(&evidence->program, job));
     TSW_TRY(tsw_lines_open(&evidence->lines, job));
     TSW_TRY(tsw_sum_path_work(job->model, program->working, &evidence->working_path));
     TSW_TRY(tsw_sum_path_work(job->model, program->loop, &evidence->loop_path));
     TSW_TRY(tsw_find_efficiency(job, evidence));
-    TSW_TRY(tsw_find_delays(job, program->loop.start_ns, program->loop.stop_ns));
-    TSW_TRY(tsw_confirm_outliers(job->model, evidence));
     TSW_TRY(tsw_find_blocking_waits(job, evidence));
     TSW_TRY(tsw_summarise_instances(job, &evidence->lines, program->working.stop_ns));
     return tsw_find_unfinished(job, evidence);
+}
+
+/* Following the chains of waits is serial, so it goes beside the passes over the spans. */
+static tsw_status gather_part(void *context, size_t part) {
+    const gathering *g = context;
+    const tsw_period loop = g->evidence->program.loop;
+    if (part == 0)
+        return tsw_find_delays(g->job, loop.start_ns, loop.stop_ns);
+    return gather_all_but_delays(g->job, g->evidence);
+}
+
+static tsw_status gather(tsw_job *job, tsw_evidence *evidence) {
+    TSW_TRY(tsw_program_time_find(&evidence->program, job));
+    TSW_TRY(tsw_job_overlap(job, 2, gather_part, &(gathering){job, evidence}));
+    return tsw_confirm_outliers(job->model, evidence);
 }
 
 tsw_status tsw_diagnose(tsw_job *job) {

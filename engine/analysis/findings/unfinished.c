@@ -118,7 +118,8 @@ tsw_status tsw_find_unfinished(tsw_job *job, const tsw_evidence *evidence) {
         cut_nodes += !model->trace.nodes.complete[row];
     TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, &open_regions, 1));
     /* In a slice, work that was left out would pass for unfinished. */
-    if ((cut_nodes == 0 && open_regions == 0) || tsw_model_fact_text(model, "slice"))
+    if ((cut_nodes == 0 && open_regions == 0) || model->trace.nodes.rows == 0 ||
+        tsw_model_fact_text(model, "slice"))
         return TSW_OK;
     TSW_TRY(add_open_regions(model, &evidence->lines));
     TSW_TRY(tsw_find_unfinished_tasks(job, &evidence->lines));
