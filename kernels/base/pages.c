@@ -26,7 +26,7 @@ typedef struct region {
     char *base;              /* NULL while the region is empty */
     uint64_t used[UNITS / 64];
     size_t units_used;
-    bool dirty[REGION_BYTES / TSW_HUGE_PAGE];
+    bool dirty[REGION_BYTES / TSW_HUGE_PAGE]; /* its free units may hold old bytes */
 } region;
 
 /* The list only grows, so it is walked without a lock. */
@@ -104,10 +104,8 @@ static uint64_t take(region *r, size_t first, size_t end) {
     uint64_t dirty = 0;
     flip(r, first, end);
     r->units_used += end - first;
-    for (size_t page = first / UNITS_PER_PAGE; page * UNITS_PER_PAGE < end; page++) {
+    for (size_t page = first / UNITS_PER_PAGE; page * UNITS_PER_PAGE < end; page++)
         dirty |= (uint64_t)r->dirty[page] << page;
-        r->dirty[page] = true;
-    }
     return dirty;
 }
 
@@ -175,6 +173,7 @@ static void give_back(region *r, size_t first, size_t end) {
     r->units_used -= end - first;
     r->no_run_of = UNITS + 1;
     size_t low = first / UNITS_PER_PAGE, high = (end + UNITS_PER_PAGE - 1) / UNITS_PER_PAGE;
+    memset(r->dirty + low, true, high - low);
     low += next_unit(r, low * UNITS_PER_PAGE, true) < (low + 1) * UNITS_PER_PAGE;
     high -= next_unit(r, (high - 1) * UNITS_PER_PAGE, true) < high * UNITS_PER_PAGE;
     if (end - first >= RELEASE_FROM && low < high &&
