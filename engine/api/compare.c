@@ -61,9 +61,8 @@ static tsw_status compare_runs(tsw_call *call, const tsw_run *const *baselines, 
     return tsw_compare_runs(&call->job, list.runs, list.count);
 }
 
-__attribute__((weak)) tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count,
-                                               const tsw_run *candidate, const tsw_options *options,
-                                               tsw_run **comparison) {
+tsw_code tsw_run_compare(const tsw_run *const *baselines, size_t count, const tsw_run *candidate,
+                         const tsw_options *options, tsw_run **comparison) {
     TSW_REQUIRE(comparison);
     *comparison = NULL;
     TSW_REQUIRE(candidate);
@@ -77,7 +76,7 @@ __attribute__((weak)) tsw_code tsw_run_compare(const tsw_run *const *baselines, 
     return tsw_run_finish(&call, status, comparison);
 }
 
-__attribute__((weak)) bool tsw_run_fails_gate(const tsw_run *comparison) {
+bool tsw_run_fails_gate(const tsw_run *comparison) {
     return comparison && comparison->model.is_diff && comparison->model.results.trend.rows == 0 &&
            tsw_diff_fails_gate(&comparison->model);
 }

@@ -219,13 +219,3 @@ tsw_status tsw_compare_runs(tsw_job *job, const tsw_named_run *runs, size_t coun
     TSW_TRY(judge(&split, basis, job->settings->per_iteration));
     return tsw_check_gate(&figures, &rules);
 }
-
-tsw_status tsw_compare_models(tsw_job *job, const tsw_model *const *baselines, size_t count,
-                              const tsw_model *candidate) {
-    TSW_OWNED tsw_named_run *runs = tsw_alloc(count + 1, sizeof *runs);
-    if (!runs)
-        return TSW_E_MEMORY;
-    for (size_t i = 0; i <= count; i++)
-        runs[i] = (tsw_named_run){i < count ? baselines[i] : candidate, ""};
-    return tsw_compare_runs(job, runs, count + 1);
-}

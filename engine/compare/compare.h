@@ -9,10 +9,6 @@
 tsw_status tsw_compare_runs(tsw_job *job, const tsw_named_run *runs, size_t count);
 tsw_status tsw_find_trend(tsw_job *job, const tsw_named_run *runs, size_t count);
 
-/* The older form of tsw_compare_runs, for runs without names. */
-tsw_status tsw_compare_models(tsw_job *job, const tsw_model *const *baselines, size_t count,
-                              const tsw_model *candidate);
-
 /* Whether a gate on this comparison fails. */
 bool tsw_diff_fails_gate(const tsw_model *diff);
 

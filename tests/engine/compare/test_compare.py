@@ -2,39 +2,13 @@
 
 import itertools
 import json
-import subprocess
-import sys
-import unittest
 from xml.etree import ElementTree
 
-from harness import BUILD, CORPUS, DATA, ROOT, Case, built_with, main, needs_corpus, rows
+from comparing import Comparing
+from harness import CORPUS, DATA, ROOT, main, needs_corpus, rows
 
 LEGION = CORPUS / "recorded" / "legion"
 MASSIF = CORPUS / "recorded" / "massif"
-
-
-class Comparing(Case):
-    def compare(self, *runs, gate=None):
-        """The comparison as JSON, whose causes must add up."""
-        options = [] if gate is None else ["--gate"]
-        diff = json.loads(self.tsw("compare", "--json", *options, *runs, code=gate or 0).stdout)
-        unit = diff["unit"]
-        for column in ("baseline", "candidate", "delta"):
-            self.assertEqual(sum(c[f"{column}_{unit}"] for c in diff["causes"]), diff[column])
-        return diff
-
-    def stencil(self, *options):
-        logs = self.dir / f"logs{self.outputs}"
-        command = [BUILD / "generate-legion", "--nodes", "2", "--steps", "30", *options, logs]
-        subprocess.run(command, check=True, capture_output=True)
-        return self.analyze(*logs.glob("prof_*"), "--results-only")
-
-    def change(self, diff, metric, name=""):
-        (row,) = (c for c in diff["changes"] if (c["metric"], c["name"]) == (metric, name))
-        return row
-
-    def caveats(self, diff):
-        return {caveat["kind"]: caveat["blocking"] for caveat in diff["caveats"]}
 
 
 @needs_corpus
@@ -105,9 +79,8 @@ class Generated(Comparing):
         diff = self.compare(base, self.stencil("--seed", "2", "--stall-us", "200000"), gate=0)
         self.assertAlmostEqual(diff["stalls"], 200e6, delta=5e6)
         self.assertEqual(self.change(diff, "time_per_call", "flux")["trend"], "same")
-        self.assertIn("without stalls", diff["headline"])
-        endless = self.compare(base, self.stencil("--stall-us", "5000000"), gate=1)
-        self.assertEqual(endless["causes"][0]["name"], "(stalls)")
+        self.assertEqual((diff["verdict"], diff["causes"][0]["iterations"]), ("inconclusive", "15"))
+        self.assertIn("run the candidate again", diff["advice"])
 
     def test_a_stall_in_the_baseline_does_not_hide_a_slower_task(self):
         runs = self.stencil("--stall-us", "200000"), self.stencil("--scale", "update=1.6")
@@ -125,6 +98,7 @@ class Generated(Comparing):
     def test_node_counts_may_differ(self):
         diff = self.compare(self.stencil(), self.stencil("--nodes", "4", "--scale", "flux=1.5"))
         self.assertEqual(self.caveats(diff), {"node_count": 0})
+        self.assertRegex(diff["headline"], "^The runs differ in size: 2 nodes.* 4 nodes")
         self.assertEqual((diff["verdict"], diff["causes"][0]["name"]), ("regression", "flux"))
         self.assertEqual(self.change(diff, "copy_bytes", "remote copy")["trend"], "higher")
 
@@ -147,6 +121,8 @@ class Generated(Comparing):
         )
         curves = rows(self.dir / "diff.h5", "results/utilization_curves")
         self.assertEqual({curve["run"] for curve in curves}, {"baseline", "candidate"})
+        steps = rows(self.dir / "diff.h5", "results/compared_iterations")
+        self.assertEqual([step["run"] for step in steps], [0] * 30 + [1] * 30)
         self.assertIn("itself a comparison", self.tsw("compare", "diff.h5", runs[0], code=2).stderr)
 
     def test_formats_must_agree(self):
@@ -157,11 +133,13 @@ class Generated(Comparing):
         )
         self.assertEqual((self.caveats(diff), diff["causes"]), ({"different_format": 1}, []))
 
-    def test_the_accuracy_benchmark(self):
-        command = [sys.executable, ROOT / "bench" / "compare_accuracy.py", BUILD, "--trials", "1"]
-        table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-        self.assertIn("| nothing | 0 | 0 | 0 | 0 |", table)
-        self.assertIn("| `update` 50% slower | 0 | 0 | 0 | 0 |", table)
+    def test_baselines_of_another_size_are_no_repeats(self):
+        usual, slower = self.stencil(), self.stencil("--scale", "flux=1.3")
+        diff = self.compare(
+            usual, self.stencil("--nodes", "4", "--scale", "flux=3"), slower, gate=1
+        )
+        self.assertEqual((diff["baselines"], self.caveats(diff)), (1, {"mixed_baselines": 0}))
+        self.assertEqual([run["input"] for run in diff["compared_runs"]], [str(usual), str(slower)])
 
 
 class Rules(Comparing):
@@ -176,7 +154,8 @@ class Rules(Comparing):
     def test_limits(self):
         runs = self.stencil(), self.stencil("--scale", "flux=1.5")
         lenient = "[run_time]\nmax_increase = 50%\n"
-        self.check(lenient, runs, 0)
+        headline = json.loads(self.check(lenient, runs, 0).stdout)["headline"]
+        self.assertRegex(headline, "^Worse, but within the rules")
         for passing, failing, name in [
             ("[time_per_call fl*]\nmax_increase = 55%", "max_increase = 45%", "flux"),
             ("[time_per_call 'flux']\nmax_increase = 2.2ms", "max_increase = 1.8 ms", "flux"),
@@ -196,7 +175,8 @@ class Rules(Comparing):
 
     def test_work_that_vanished_fails_unless_it_is_allowed(self):
         runs = self.stencil(), self.stencil("--norms", "0")
-        self.assertRegex(self.tsw("compare", *runs, "--gate", code=1).stdout, "Vanished: norm")
+        text = self.tsw("compare", *runs, "--gate", code=1).stdout
+        self.assertRegex(text, "(?s)^Fails the gate: .* for norm.*Vanished: norm")
         self.assertEqual(self.failures("[vanished flux]\nallow = yes", runs), [(0, "norm")])
         self.check("[vanished n*]\nallow = yes", runs, 0)
         both = "[vanished n*]\nallow = yes\n[time_per_call norm]\nmax_increase = 5%"
@@ -232,6 +212,21 @@ class Rules(Comparing):
         self.assertEqual(failed[0], "no regression")
         self.assertIn("<&", failed[1])
 
+    def cases(self, runs, code):
+        self.tsw("compare", *runs, "--rules", "rules.ini", "--junit", "gate.xml", "-f", code=code)
+        cases = ElementTree.parse(self.dir / "gate.xml").iter("testcase")
+        return {case.get("name"): case[0].tag for case in cases}
+
+    def test_a_junit_case_keeps_its_name_and_is_skipped_if_the_runs_cannot_tell(self):
+        (self.dir / "rules.ini").write_text("[time_per_call]\ncategory = task\nmax_increase = 30%")
+        base, rule = self.stencil(), "line 1 [time_per_call]"
+        stalled = self.cases((base, self.stencil("--stall-us", "200000")), 0)
+        self.assertEqual((stalled["no regression"], stalled[rule]), ("skipped", "system-out"))
+        slower = self.stencil("--scale", "flux=1.5", "--scale", "update=1.5", "--norms", "0")
+        failing = self.cases((base, slower), 1)
+        self.assertEqual(failing.keys(), stalled.keys())
+        self.assertEqual((failing[rule], failing["no work vanished"]), ("failure", "failure"))
+
 
 class Heaps(Comparing):
     def profile(self, name, mesh, cache, line=10):
@@ -257,69 +252,19 @@ class Heaps(Comparing):
         self.assertEqual(first["detail"], "called by fill_cache")
         self.assertEqual(self.change(diff, "heap_site", "grow < build_mesh")["trend"], "same")
 
+    def test_files_of_another_measure_are_not_taken_for_the_heap(self):
+        for run, mapped in ("old", 10**6), ("new", 10**8):
+            (self.dir / run).mkdir()
+            self.profile(f"{run}/massif.out.1", 90000, 10000)
+            pages = self.dir / self.profile(f"{run}/massif.out.2", mapped, 0)
+            pages.write_text(pages.read_text().replace("desc:", "desc: --pages-as-heap=yes"))
+        self.assertEqual(self.compare("old", "new", gate=0)["delta"], 0)
+        diff = self.compare("old/massif.out.1", "old/massif.out.2", gate=1)
+        self.assertEqual(diff["verdict"], "not_comparable")
+
     def test_both_floors_must_be_passed(self):
         self.compare(self.profile("a", 900000, 100), self.profile("b", 900000, 30000), gate=0)
         self.compare(self.profile("a", 100, 100), self.profile("b", 100, 1000), gate=0)
-
-
-@unittest.skipUnless(built_with("otf2"), "built without OTF2")
-class Traces(Comparing):
-    def trace(self, name, compute_ms, barriers=True):
-        """Four ranks compute for compute_ms(rank, step), then meet, twenty times."""
-        import otf2
-
-        with otf2.writer.open(str(self.dir / name), timer_resolution=1000) as trace:
-            define = trace.definitions
-            machine = define.system_tree_node("machine")
-            ranks = [
-                define.location(
-                    "thread", group=define.location_group(f"rank {i}", system_tree_parent=machine)
-                )
-                for i in range(4)
-            ]
-            mpi = {"paradigm": otf2.Paradigm.MPI}
-            define.group("", group_type=otf2.GroupType.COMM_LOCATIONS, members=ranks, **mpi)
-            group = define.group("all", group_type=otf2.GroupType.COMM_GROUP, members=ranks, **mpi)
-            world = define.comm("world", group=group)
-            outer, compute = define.region("main"), define.region("compute")
-            barrier = define.region("MPI_Barrier", **mpi)
-            for rank, location in enumerate(ranks):
-                events, now = trace.event_writer_from_location(location), 0
-                events.enter(now, outer)
-                for step in range(20):
-                    arrival = now + compute_ms(rank, step)
-                    events.enter(now, compute)
-                    events.leave(arrival, compute)
-                    now += max(compute_ms(other, step) for other in range(4)) + 1
-                    events.enter(arrival, barrier)
-                    if barriers:
-                        events.mpi_collective_begin(arrival)
-                        events.mpi_collective_end(
-                            now, otf2.CollectiveOp.BARRIER, world, 0xFFFFFFFF, 0, 0
-                        )
-                    events.leave(now, barrier)
-                events.leave(now, outer)
-        return self.analyze(self.dir / name, "--results-only")
-
-    def test_a_rank_that_falls_behind_for_a_while(self):
-        def lagging(rank, step):
-            return 60 if rank == 2 and 8 <= step < 15 else 20
-
-        for barriers in (True, False):
-            even = self.trace(f"even{barriers}", lambda rank, step: 20, barriers)
-            diff = self.compare(even, self.trace(f"lag{barriers}", lagging, barriers), gate=1)
-            first, outlier = diff["causes"][0], diff["outliers"][0]
-            self.assertEqual((first["name"], first["node"]), ("compute", 2))
-            self.assertEqual(outlier["start_ns"], 8 * 21e6)
-            self.assertEqual(outlier["stop_ns"], 8 * 21e6 + 7 * 61e6 - 1e6)
-            self.assertEqual(
-                self.change(diff, "call_path_time", "main > compute")["trend"], "higher"
-            )
-            self.assertEqual("no_critical_path" in self.caveats(diff), not barriers)
-            if barriers:
-                self.assertEqual((diff["basis"], first["delta_ns"]), ("critical_path", 7 * 40e6))
-                waits = self.change(diff, "wait_time", "collective in MPI_Barrier")
-                self.assertEqual(waits["candidate"], 3 * 7 * 40e6)
 
 
 if __name__ == "__main__":
