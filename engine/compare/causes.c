@@ -30,7 +30,7 @@ static tsw_status add_row(lister *l, tsw_causes_row row, const double ns[TSW_SID
     row.candidate_ns = row.baseline_ns + tsw_whole(ns[TSW_AFTER] - ns[TSW_BEFORE]);
     row.delta_ns = row.candidate_ns - row.baseline_ns;
     TSW_TRY(tsw_keep_words(l->diff, &l->words, &row.detail));
-    if (row.baseline_ns == 0 && row.candidate_ns == 0)
+    if (row.baseline_ns == 0 && row.candidate_ns == 0 && !row.significant)
         return TSW_OK;
     TSW_TRY(TSW_PUSH(&l->standings, standing));
     return tsw_causes_push(&l->diff->results.causes, row);
@@ -57,8 +57,8 @@ static tsw_status name_iterations(lister *l, const tsw_part *part, tsw_text *tex
     const tsw_figures *figures = l->split->figures;
     const tsw_model *model = figures->runs[part->effect_ns < 0 ? 0 : figures->baselines].model;
     const size_t count = l->split->method == TSW_BY_ITERATION ? tsw_iterations_of(model) : 0;
-    const bool rare = fmax(part->call[TSW_BEFORE].samples, part->call[TSW_AFTER].samples) <
-                      fmin(l->split->steps, TSW_MOST_SAMPLES) / 2;
+    const double samples = fmax(part->call[TSW_BEFORE].samples, part->call[TSW_AFTER].samples);
+    const bool rare = samples > 0 && samples < fmin(l->split->steps, TSW_MOST_SAMPLES) / 2;
     TSW_SCOPED(tsw_bytes) list = {0};
     for (size_t i = 0, ranges = 0; i < count && (rare || part->phase == TSW_PHASE_OUTLIERS); i++) {
         if (!is_blamed(l, model, i, part))
@@ -75,7 +75,7 @@ static tsw_status name_iterations(lister *l, const tsw_part *part, tsw_text *tex
             tsw_bytes_printf(&list, "-%zu", i);
     }
     if (count > 0 && list.size == 0 && part->phase == TSW_PHASE_LOOP)
-        tsw_bytes_puts(&list, rare && part->category != TSW_NO_CATEGORY ? "some" : "all");
+        tsw_bytes_puts(&list, rare ? "some" : "all");
     return tsw_keep_words(l->diff, &list, text);
 }
 
@@ -180,7 +180,9 @@ static tsw_status add_part(lister *l, const tsw_part *part) {
         part->role == TSW_ROLE_APPLICATION && tsw_part_changed(part) && fabs(effect_ns) > noise_ns;
     if ((part->phase == TSW_PHASE_START_UP || part->phase == TSW_PHASE_SHUTDOWN) && !matters)
         return TSW_OK;
-    if (tsw_part_is(l->split, part, TSW_UNEXPLAINED) || (before_ns == 0 && effect_ns == 0))
+    const bool is_new = part->line && part->calls_changed && part->side[TSW_BEFORE].calls == 0;
+    if (tsw_part_is(l->split, part, TSW_UNEXPLAINED) ||
+        (before_ns == 0 && effect_ns == 0 && !is_new))
         return TSW_OK;
     tsw_causes_row row = {.category = part->category,
                           .name = part->name,

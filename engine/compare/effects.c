@@ -121,10 +121,12 @@ static tsw_status find_machine_factor(tsw_split *split) {
         size_t count = 0;
         for (size_t i = 0; i < split->parts.count; i++) {
             const tsw_part *part = &split->parts.items[i];
-            if (part->phase == TSW_PHASE_LOOP && has_samples(part) &&
-                (part->role == TSW_ROLE_APPLICATION) == application)
-                ratios[count++] =
-                    tsw_whole(unit * part->call[TSW_AFTER].ns / part->call[TSW_BEFORE].ns);
+            if (part->phase != TSW_PHASE_LOOP || !has_samples(part) ||
+                (part->role == TSW_ROLE_APPLICATION) != application)
+                continue;
+            const double ratio = part->call[TSW_AFTER].ns / part->call[TSW_BEFORE].ns;
+            /* What spares some nodes is not common to the machine. */
+            ratios[count++] = tsw_whole(unit * (application && part->uneven ? 1 : ratio));
         }
         const size_t quarter = count ? (count - 1) / 4 : 0;
         slower = fmin(slower, count ? (double)tsw_nth_value(ratios, count, quarter) / unit : 1);
@@ -213,11 +215,14 @@ static bool calls_changed(const tsw_split *split, const tsw_part *part, double n
 static bool time_changed(const tsw_split *split, tsw_part *part, double nodes, double change_ns) {
     const tsw_amounts before = part->side[TSW_BEFORE], after = part->side[TSW_AFTER];
     const bool in_loop = part->phase == TSW_PHASE_LOOP && split->method == TSW_BY_ITERATION;
-    /* Enclosing work has no samples, so it must be most of the change. */
+    /* Enclosing work has no samples but the iterations, so it must be most of their change. */
+    const double steps_noise_ns =
+        fmax(split->between_step_ns, spreads_apart * (split->times[TSW_BEFORE].spread_ns +
+                                                      split->times[TSW_AFTER].spread_ns));
     if (before.calls + after.calls == 0)
         return part->role == TSW_ROLE_APPLICATION && part->phase == TSW_PHASE_LOOP &&
                part->effect_ns / change_ns > 0.5 &&
-               stands_out(split, part, before.time_ns, after.time_ns, 0);
+               stands_out(split, part, before.time_ns, after.time_ns, steps_noise_ns);
     if (part->phase == TSW_PHASE_LOOP &&
         (split->method == TSW_BY_NAME || mean_changed(split, part, part->on_node)) &&
         newly_straggles(split, part))

@@ -311,6 +311,7 @@ static tsw_status gather_times(tsw_split *split) {
         mean->steps += r.weight * r.times.steps;
         mean->step_ns += r.weight * r.times.step_ns;
         mean->variance += r.weight * r.weight * r.times.variance;
+        mean->spread_ns += r.weight * r.times.spread_ns;
         mean->outliers_ns += r.weight * r.times.outliers_ns;
         mean->shutdown_ns += r.weight * r.times.shutdown_ns;
         steps[run].value = r.times.steps;

@@ -100,7 +100,8 @@ tsw_run_times tsw_times_of(const tsw_model *model, bool by_iteration) {
     times.steps = (double)all->rows;
     times.steady_steps = fmax(steady, 1);
     times.step_ns = steady_ns / times.steady_steps;
-    const double sigma_ns = TSW_DEVIATIONS_PER_SIGMA * (double)model->results.loop.spread_ns[0];
+    times.spread_ns = (double)model->results.loop.spread_ns[0];
+    const double sigma_ns = TSW_DEVIATIONS_PER_SIGMA * times.spread_ns;
     times.variance = sigma_ns * sigma_ns / times.steady_steps;
     times.start_up_ns = (double)all->start_ns[0] - (double)model->start_ns;
     times.shutdown_ns = (double)model->stop_ns - (double)all->stop_ns[all->rows - 1];

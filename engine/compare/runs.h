@@ -32,8 +32,9 @@ typedef struct {
     double run_ns;
     double start_up_ns; /* with what the warm-up lost */
     double steps;
-    double step_ns;  /* the mean, without warm-up and outliers */
-    double variance; /* of that mean */
+    double step_ns;   /* the mean, without warm-up and outliers */
+    double variance;  /* of that mean */
+    double spread_ns; /* as in loop */
     double steady_steps;
     double outliers_ns; /* what they took beyond step_ns */
     double shutdown_ns;

@@ -4,6 +4,7 @@
 #include "engine/compare/words.h"
 
 #include <math.h>
+#include <string.h>
 
 static void put_doubt(const tsw_split *split, const tsw_judgement *j, tsw_bytes *out) {
     const tsw_run_times *before = &split->times[TSW_BEFORE], *after = &split->times[TSW_AFTER];
@@ -80,9 +81,16 @@ static void put_headline(const tsw_split *split, const tsw_judgement *j, tsw_byt
             tsw_bytes_printf(out, ", and each iteration by %s",
                              tsw_show_change(j->step_ns[TSW_BEFORE], j->step_ns[TSW_AFTER]).text);
     }
-    if (j->verdict == TSW_REGRESSION || j->verdict == TSW_IMPROVEMENT) {
+    const tsw_model *diff = split->figures->diff;
+    const bool decided = j->verdict == TSW_REGRESSION || j->verdict == TSW_IMPROVEMENT;
+    if (decided &&
+        strcmp(tsw_model_text(diff, diff->results.causes.name[0]), TSW_ITERATION_COUNT) == 0) {
+        tsw_bytes_printf(out, ", because it ran %s iterations, not %s",
+                         tsw_show_figure(TSW_UNIT_COUNT, after->steps).text,
+                         tsw_show_figure(TSW_UNIT_COUNT, before->steps).text);
+    } else if (decided) {
         tsw_bytes_puts(out, "; the main cause is ");
-        tsw_put_cause(out, split->figures->diff, 0);
+        tsw_put_cause(out, diff, 0);
     } else if (j->verdict == TSW_INCONCLUSIVE) {
         put_doubt(split, j, out);
     } else if (j->per_iteration ? !j->step_changed : after->run_ns > before->run_ns) {

@@ -79,8 +79,9 @@ static tsw_status keep_marks(cutter *c, size_t *last_mark) {
     return TSW_OK;
 }
 
-/* The tail ends where the loop's symbols do, or where one comes more often than in any step. */
-static void find_tail(cutter *c) {
+/* The tail ends where the loop's symbols do, or where one comes more often than in any step. If
+ * `lenient`, it goes on past other symbols to those of the step that it still lacks. */
+static void find_tail(cutter *c, bool lenient) {
     const size_t mark = c->starts.items[c->starts.count - 1];
     for (size_t symbol = 0; symbol < c->sequence->symbols.count; symbol++)
         c->uses[symbol].in_tail = 0;
@@ -91,7 +92,7 @@ static void find_tail(cutter *c) {
         symbol_use *use = &c->uses[symbol];
         const bool still_due = c->marking->usual[symbol] > 0 && use->in_tail == 0;
         left_loop |= use->most == 0;
-        if (use->most == 0)
+        if (use->most == 0 && lenient)
             continue;
         if (!still_due && (left_loop || use->in_tail >= use->most))
             break;
@@ -156,10 +157,15 @@ static bool keep_last_marks(cutter *c, size_t last_mark) {
 }
 
 static void add_heads(cutter *c, size_t last_mark) {
-    if (!fit_heads(c)) {
+    bool whole = fit_heads(c);
+    if (!whole) { /* the last iteration may hold work that no other does */
+        find_tail(c, true);
+        whole = fit_heads(c);
+    }
+    if (!whole) {
         if (!keep_last_marks(c, last_mark) && c->starts.count > 1)
             c->starts.count--;
-        find_tail(c);
+        find_tail(c, false);
         return;
     }
     for (size_t i = c->starts.count; i-- > 0;)
@@ -232,7 +238,7 @@ tsw_status tsw_cut_steps(const tsw_sequence *sequence, const tsw_marking *markin
         return TSW_E_MEMORY;
     size_t last_mark;
     TSW_TRY(keep_marks(&c, &last_mark));
-    find_tail(&c);
+    find_tail(&c, marking->given);
     if (!marking->given)
         add_heads(&c, last_mark);
     TSW_TRY(TSW_RESERVE(&steps->bounds_ns, c.starts.count + 1));

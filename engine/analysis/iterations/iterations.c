@@ -52,14 +52,17 @@ static bool is_main_loop(const tsw_model *model) {
     const tsw_critical_path *path = &model->results.critical_path;
     if (loop->rows == 0)
         return false;
-    const int64_t loop_ns = loop->stop_ns[0] - loop->start_ns[0];
+    int64_t lost_ns = 0; /* a stall says nothing of whether the loop matters */
+    for (size_t i = 0; i < model->results.iterations.rows; i++)
+        lost_ns += model->results.iterations.excess_ns[i];
+    const int64_t loop_ns = loop->stop_ns[0] - loop->start_ns[0] - lost_ns;
     if (loop_ns >= (model->stop_ns - model->start_ns) / LEAST_SHARE_DIVISOR)
         return true;
     int64_t application_ns = 0;
     for (size_t row = 0; row < path->rows; row++)
         if (path->cause[row] == TSW_PATH_RUNNING && path->role[row] == TSW_ROLE_APPLICATION)
             application_ns += path->stop_ns[row] - path->start_ns[row];
-    return loop_ns >= application_ns / LEAST_SHARE_DIVISOR;
+    return loop_ns >= (application_ns - lost_ns) / LEAST_SHARE_DIVISOR;
 }
 
 /* A region that encloses the run may compute all along; a top-level task only launches. */

@@ -214,9 +214,16 @@ static bool outer_is_step(const tsw_sequence *sequence, const tsw_marking *outer
      * which runs until it converges. */
     if (outer->uneven && outer->common_symbols >= inner->common_symbols + 2)
         return true;
+    if (inner->common_symbols > 1)
+        return false;
+    /* Samples find one function many times in a row, and then another. */
+    for (size_t symbol = 0; symbol < sequence->symbols.count; symbol++)
+        if (symbol != inner->symbol && outer->usual[symbol] >= TSW_LEAST_ITERATIONS &&
+            sequence->symbols.items[symbol].application)
+            return true;
     /* One line of array code launches the same operation a few times in a row. */
     const size_t inner_per_outer = inner->marks.count / outer->marks.count;
-    return sequence->deferred && inner->common_symbols == 1 && outer->marks.count > inner_per_outer;
+    return sequence->deferred && outer->marks.count > inner_per_outer;
 }
 
 /* Of two cuts of one loop into as many iterations, that by the rarer symbol has no stray marks in

@@ -204,8 +204,8 @@ static tsw_status put_changes(const page *p) {
     return tsw_grid_put(&grid, count - shown, p->out);
 }
 
-/* The application's work and allocating functions by name. The runtime's work comes and goes by
- * chance, so it is only counted beside them. */
+/* The application's work, source lines and allocating functions by name. The runtime's work comes
+ * and goes by chance, so it is only counted beside them. */
 static void put_appearances(const page *p, tsw_trend trend, const char *heading) {
     const tsw_changes *changes = &p->diff->results.changes;
     size_t named = 0, others = 0;
@@ -213,7 +213,8 @@ static void put_appearances(const page *p, tsw_trend trend, const char *heading)
         const char *name = text_of(p, changes->name[row]);
         if (changes->trend[row] != trend)
             continue;
-        const bool site = is_metric(p, row, TSW_HEAP_SITE) && !strstr(name, " < ");
+        const bool site = (is_metric(p, row, TSW_HEAP_SITE) && !strstr(name, " < ")) ||
+                          is_metric(p, row, TSW_PROVENANCE_TIME);
         if (!site && !is_metric(p, row, TSW_CALLS))
             continue;
         if (!p->verbose &&
@@ -222,7 +223,8 @@ static void put_appearances(const page *p, tsw_trend trend, const char *heading)
             continue;
         }
         tsw_bytes_puts(p->out, named++ ? ", " : heading);
-        tsw_put_shortened(p->out, name, cut_at(p, NAME_WIDTH));
+        const char *folder_end = is_metric(p, row, TSW_PROVENANCE_TIME) ? strrchr(name, '/') : NULL;
+        tsw_put_shortened(p->out, folder_end ? folder_end + 1 : name, cut_at(p, NAME_WIDTH));
     }
     if (named > 0 && others > 0)
         tsw_bytes_printf(p->out, " and %zu more (-v shows all)", others);

@@ -38,23 +38,37 @@ static void put_times(const tsw_model *model, const tsw_loop_row *loop, tsw_byte
                      tsw_show_time((double)model->stop_ns - (double)loop->stop_ns).text);
 }
 
-static void put_pattern(const tsw_model *model, const tsw_loop_row *loop, tsw_bytes *out) {
+static void put_rarer_step(const tsw_model *model, tsw_bytes *out) {
     const tsw_iterations *iterations = &model->results.iterations;
+    size_t count = 0, first = 0, last = 0, named = SIZE_MAX;
+    double time_ns = 0;
+    for (size_t row = 0; row < iterations->rows; row++) {
+        if (!iterations->periodic[row] || iterations->outlier[row])
+            continue;
+        first = count++ ? first : row;
+        last = row;
+        time_ns += (double)iterations->stop_ns[row] - (double)iterations->start_ns[row];
+        if (iterations->name[row] && named == SIZE_MAX)
+            named = row;
+    }
+    if (count < 2)
+        return;
+    tsw_bytes_printf(out, "  A rarer step: %s iterations, about one in %.0f, take %s",
+                     tsw_show_count((int64_t)count).text,
+                     (double)(last - first) / (double)(count - 1),
+                     tsw_show_time(time_ns / (double)count).text);
+    if (named != SIZE_MAX) {
+        tsw_bytes_puts(out, " with ");
+        put_work(model, named, NAME_WIDTH, out);
+    }
+    tsw_bytes_puts(out, "\n");
+}
+
+static void put_first_work(const tsw_model *model, const tsw_loop_row *loop, tsw_bytes *out) {
     tsw_bytes_puts(out, "  Each begins with ");
     tsw_put_shortened(out, tsw_model_text(model, loop->name), NAME_WIDTH);
     tsw_bytes_puts(out, loop->line ? " at " : "");
     tsw_put_shortened(out, tsw_model_text(model, loop->line), NAME_WIDTH);
-    size_t periodic = 0, named = 0;
-    for (size_t row = iterations->rows; row-- > 0;) {
-        periodic += iterations->periodic[row];
-        if (iterations->periodic[row] && !iterations->outlier[row] && iterations->name[row])
-            named = row + 1;
-    }
-    if (periodic > 0)
-        tsw_bytes_printf(out, "; %s hold a rarer step%s", tsw_show_count((int64_t)periodic).text,
-                         named ? ": " : "");
-    if (named)
-        put_work(model, named - 1, NAME_WIDTH, out);
     tsw_bytes_puts(out, "\n");
 }
 
@@ -128,7 +142,8 @@ tsw_status tsw_render_iterations(const tsw_model *model, tsw_detail detail, tsw_
     }
     put_times(model, &loop, out);
     if (detail != TSW_DETAIL_SUMMARY)
-        put_pattern(model, &loop, out);
+        put_first_work(model, &loop, out);
+    put_rarer_step(model, out);
     TSW_TRY(put_outliers(model, detail, out));
     return tsw_bytes_status(out);
 }

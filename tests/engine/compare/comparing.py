@@ -30,12 +30,15 @@ class Comparing(Case):
         subprocess.run(command, check=True, capture_output=True)
         return self.analyze(*logs.glob("prof_*"), "--results-only")
 
-    def lockstep(self, work, steps=20, ranks=4, start_up=0, meeting=0.1, linked=True, label=()):
+    def lockstep(
+        self, work, steps=20, ranks=4, start_up=0, meeting=0.1, linked=True, label=(), creator=""
+    ):
         """Each rank runs work(rank, step), pairs of a region and its ms, and then they all meet.
 
         A region named "" is time between calls. Unless `linked`, the meeting has no MPI events.
         """
-        trace = Trace(self.dir / f"trace{self.outputs}", [[rank] for rank in range(ranks)])
+        folder = self.dir / f"trace{self.outputs}"
+        trace = Trace(folder, [[rank] for rank in range(ranks)], creator=creator)
         trace.region("MPI_Op0", paradigm=4)
         trace.region("MPI_Waitall", paradigm=4)
         now = int(start_up * 1e6)

@@ -124,7 +124,9 @@ class Verdicts(Comparing):
 
     def test_names_with_thread_ids_match(self):
         runs = (
-            self.lockstep(lambda rank, step, tid=tid: [(f"solver ({tid + rank})", 20)])
+            self.lockstep(
+                lambda rank, step, tid=tid: [(f"solver ({tid + rank})", 20)], creator="lo2s"
+            )
             for tid in (4711, 5200)
         )
         self.assertEqual(self.compare(*runs, gate=0)["verdict"], "no_regression")
