@@ -197,12 +197,15 @@ static tsw_status pack_group(tsw_report *report, tsw_group group) {
 
 tsw_status tsw_report_summary(tsw_report *report) {
     const tsw_iterations *own = &report->model->results.iterations;
+    const tsw_compared_iterations *compared = &report->model->results.compared_iterations;
     const tsw_channels *copies = &report->model->results.channels;
     const tsw_message_stats *messages = &report->model->results.messages;
     TSW_TRY(pack_group(report, TSW_GROUP_RESULTS));
     TSW_TRY(pack_group(report, TSW_GROUP_RUN));
     TSW_TRY(pack_iterations(report, "results/iterations", &own->table, own->index, own->start_ns,
                             own->stop_ns));
+    TSW_TRY(pack_iterations(report, "results/compared_iterations", &compared->table,
+                            compared->index, compared->start_ns, compared->stop_ns));
     TSW_TRY(pack_utilization(report));
     TSW_TRY(pack_matrix(
         &report->pack, "copy_matrix",

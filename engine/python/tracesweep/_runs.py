@@ -251,7 +251,7 @@ def _class_of(handle: Handle) -> type[Run]:
         ("results/trend", "index"): Trend,
     }
     for (path, column), kind in marks.items():
-        if path in _columns.TABLES and len(_columns.read_numbers(handle, path, column)) > 0:
+        if len(_columns.read_numbers(handle, path, column)) > 0:
             return kind
     return Run
 

@@ -188,6 +188,14 @@ class Calls(PackageCase):
         self.assertEqual(tracesweep.open(self.dir / "diff.h5").headline, result.headline)
         self.assertEqual(tracesweep.compare(base, base).verdict, "no_regression")
 
+    def test_trend_marks_the_planted_change(self):
+        factors = [1, 1, 1, 1, 1.5, 1.5, 1.5]
+        runs = [self.generate("--steps", 20, "--scale", f"flux={by}") for by in factors]
+        result = tracesweep.trend([tracesweep.open(runs[0]), *runs[1:]])
+        self.assertEqual(result.table("trend").changed.tolist(), [0, 0, 0, 0, 1, 0, 0])
+        result.save(self.dir / "trend.h5")
+        self.assertIsInstance(tracesweep.open(self.dir / "trend.h5"), tracesweep.Trend)
+
     def test_whatif_foretells_the_planted_chain(self):
         """A second of dependent steps that takes twice as long costs the run another second."""
         run = tracesweep.open(self.analyze(CHAIN))

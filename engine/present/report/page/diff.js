@@ -36,8 +36,8 @@ const VERDICT_TONES = new Map([
 function waterfallBars({ unit, baseline, candidate }, causes) {
   /** @param {number} value */
   const show = (value) => showIn(value, unit);
-  const all = causes.map(({ name, detail, ...cells }) => ({
-    name,
+  const all = causes.map(({ name, line, detail, ...cells }) => ({
+    name: line && run.format === "legion" ? `${name} at ${line}` : name,
     detail,
     delta: cells[`delta_${unit}`],
   }));
@@ -179,9 +179,9 @@ export async function diffCards() {
   return Promise.all([
     verdictBanner(comparison, causes[0]),
     ...caveats.map(({ text }) => make("p", "banner", text)),
-    comparison.basis !== "none" && diffTiles(comparison),
     runsCard(unit),
     comparedIterationsCard(runs),
+    comparison.basis !== "none" && diffTiles(comparison),
     causes.length > 0 && waterfallCard(comparison, causes),
     tableCard(
       "causes",

@@ -98,7 +98,7 @@ export async function predictionCards({ observed_ns: observed, predicted_ns: pre
     least_ns: "Least slack",
   };
   return Promise.all([
-    changes.length > 0 && make("p", "banner verdict good", headline),
+    changes.length > 0 && make("p", "banner verdict", headline),
     make(
       "div",
       "tiles",

@@ -12,6 +12,9 @@ import { PERCENT, TIME, showCount, showMany, showShare, showTime } from "./forma
 const SCALING_HEIGHT = 200;
 
 /** @param {Cells} one */
+const fileOf = ({ input }) => input.split("/").filter(Boolean).at(-1) ?? "";
+
+/** @param {Cells} one */
 function trendTip(one) {
   const scales = one.scaling !== "none";
   return tip(one.input, [
@@ -107,12 +110,10 @@ function scalingCard(runs, size) {
   return card({ title: "Scaling efficiency", note, half: true }, canvas, key);
 }
 
-/** @param {Cells[]} runs @param {boolean} scales */
-function trendBanner(runs, scales) {
+/** @param {Cells[]} runs @param {boolean} scales @param {(one: Cells) => string} nameOf */
+function trendBanner(runs, scales, nameOf) {
   const noted = runs.filter((one) => one.detail && (scales || one.changed));
-  const lines = noted.map((one) =>
-    make("p", "", make("b", "", `${one.labels || one.input}: `), one.detail),
-  );
+  const lines = noted.map((one) => make("p", "", make("b", "", `${nameOf(one)}: `), one.detail));
   const last = runs.reduce((a, b) => (b.processors > a.processors ? b : a));
   const headline = scales
     ? `On ${showMany(last.nodes, "node")} with ${showMany(last.processors, "processor")}, ${last.scaling} scaling is ${showShare(last.efficiency)} efficient.`
@@ -125,7 +126,7 @@ export function trendCards(runs) {
   const scales = runs[0].scaling !== "none";
   const size = runs.some((one) => one.nodes !== runs[0].nodes) ? "nodes" : "processors";
   /** @param {Cells} one */
-  const nameOf = (one) => (scales ? `${one[size]} ${size}` : one.labels || one.input);
+  const nameOf = (one) => (scales ? `${one[size]} ${size}` : one.labels || fileOf(one));
   const figures = scales ? ["speedup", "efficiency"] : ["changed"];
   const columns = [
     "index",
@@ -140,10 +141,18 @@ export function trendCards(runs) {
     "line",
   ];
   return Promise.all([
-    trendBanner(runs, scales),
+    trendBanner(runs, scales, nameOf),
     scales && scalingCard(runs, size),
     timesCard(runs, "Time of an iteration", "iteration_ns", nameOf),
     timesCard(runs, "Run time", "run_ns", nameOf),
-    tableCard("trend", { title: "Runs" }, { columns, limit: 20 }),
+    tableCard(
+      "trend",
+      { title: "Runs" },
+      {
+        columns,
+        limit: 20,
+        headings: { input: "File", run_ns: "Run time", iteration_ns: "An iteration" },
+      },
+    ),
   ]);
 }

@@ -93,11 +93,22 @@ class Overview(PageCase):
         (comparison,) = rows(self.dir / "diff.h5", "results/comparison")
         self.assertEqual(self.text(".verdict.bad .headline"), comparison["headline"])
         self.assertEqual(self.each(f"{self.card('CPU utilisation')} li"), ["baseline", "candidate"])
+        self.assertEqual(
+            self.each(f"{self.card('Runs')} td:nth-child(2) .name", "e.title"),
+            [str(base), str(slow)],
+        )
+        self.assertIn("Main cause: flux", self.text(".verdict"))
+        left, right = self.each(
+            f"{self.card('Iterations')} canvas", "e.getBoundingClientRect().toJSON()"
+        )
+        self.assertTrue(
+            left["top"] == right["top"] and left["right"] < right["left"] and left["bottom"] < 900
+        )
         waterfall = f"{self.card('From baseline to candidate')} canvas"
         self.each(waterfall, "e.scrollIntoView()")
         box = self.each(waterfall, "e.getBoundingClientRect().toJSON()")[0]
         self.browser.hover(box["left"] + 300, box["top"] + 39)
-        self.assertEqual(self.text("#tooltip b"), "flux")
+        self.assertRegex(self.text("#tooltip b"), "^flux")
 
     def test_hostile_names_stay_text(self):
         renamed = self.renamed_chain(HOSTILE, "<img src=x>.log")
@@ -237,3 +248,26 @@ class Overview(PageCase):
         (row,) = rows(self.dir / "predicted.h5", "results/prediction")
         said = f"With solve_step=2, the run would take {row['predicted_ns'] / 1e9:.2f} s"
         self.assertIn(said, self.text("#overview .verdict"))
+
+    def test_a_history_marks_its_change(self):
+        factors = [1, 1, 1, 1, 1.5, 1.5, 1.5]
+        runs = [self.generate("--steps", 20, "--scale", f"flux={by}") for by in factors]
+        self.tsw("trend", *runs, "-o", "trend.h5")
+        self.show(self.report("trend.h5"))
+        self.assertRegex(self.text(".verdict"), "^1 change in 7 runs.*flux")
+        chart = f"{self.card('Time of an iteration')} canvas"
+        x, y = self.pixels(RED, canvas=chart)[-1]
+        self.browser.hover(self.box(chart)["left"] + x - 5, self.box(chart)["top"] + y)
+        self.assertEqual(self.text("#tooltip b"), str(runs[4]))
+
+    @needs_corpus
+    @unittest.skipUnless(built_with("otf2"), "built without libotf2")
+    def test_scaling_names_the_work_that_does_not_scale(self):
+        runs = [CORPUS / "reruns" / "otf2" / f"halo-{size}" for size in ("2r", "even-a", "8r")]
+        self.tsw("trend", *runs, "-o", "trend.h5")
+        self.show(self.report("trend.h5"))
+        efficiency = rows(self.dir / "trend.h5", "results/trend")[-1]["efficiency"]
+        self.assertRegex(
+            self.text(".verdict"), f"^On 8 nodes.* {efficiency:.1%} efficient.*boundary"
+        )
+        self.assertEqual(len(self.each(f"{self.card('Scaling efficiency')} canvas")), 1)

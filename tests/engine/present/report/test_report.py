@@ -1,6 +1,6 @@
 """The HTML report as a file: what it holds, and how large it gets."""
 
-from harness import main
+from harness import main, rows
 from report_case import CHAIN, ReportCase, page_blocks, page_index, page_numbers
 
 
@@ -40,6 +40,13 @@ class File(ReportCase):
                 finest = index["timeline"]["scales"][-1]
                 self.assertLessEqual(index["tables"][f"items_{finest}"]["rows"], 1000)
                 self.assertLessEqual(index["tables"]["path_steps"]["rows"], 250)
+
+    def test_of_too_many_iterations_the_longest_are_kept(self):
+        run = self.analyze(self.generate("--nodes", 1, "--steps", 200))
+        iterations = rows(run, "results/iterations")
+        kept = page_numbers(self.report(run, "--max-items", 1000), "results/iterations", "index")
+        self.assertTrue(len(iterations) > 150 and 25 <= len(kept) <= 50, len(kept))
+        self.assertIn(max(iterations, key=lambda i: i["stop_ns"] - i["start_ns"])["index"], kept)
 
     def test_pruned_massif_trees_keep_their_largest_entries(self):
         sizes = [2**20] * 3 + [1] * 600
