@@ -33,10 +33,13 @@ tsw_status tsw_replay_open(tsw_replay *replay, const tsw_model *run) {
     model->start_ns = run->start_ns;
     model->stop_ns = run->stop_ns;
     replay->borrows_trace = run->trace.otf2_definitions.rows == 0;
-    if (replay->borrows_trace)
+    if (replay->borrows_trace) {
         model->trace = run->trace;
-    else
+        /* Only linking may fill this one; a stored file could claim anything of it. */
+        model->trace.sync_points = TSW_EMPTY_TABLE(sync_points);
+    } else {
         TSW_TRY(link_again(replay, run));
+    }
     return tsw_run_graph_build(&replay->graph, &replay->job);
 }
 

@@ -132,7 +132,8 @@ tsw_status tsw_render_prediction(const tsw_model *model, tsw_detail detail, tsw_
         put_headline(tsw_prediction_get(&model->results.prediction, 0), out);
         put_scenario(model, detail, out);
         tsw_bytes_puts(out, "\nWhat would bound the run then:");
-        TSW_TRY(tsw_render_path(model, detail, out));
+        const tsw_detail of_path = detail == TSW_DETAIL_VERBOSE ? detail : TSW_DETAIL_SUMMARY;
+        TSW_TRY(tsw_render_path(model, of_path, out));
     } else {
         TSW_TRY(put_opportunities(model, detail, out));
     }
