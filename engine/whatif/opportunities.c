@@ -159,13 +159,12 @@ static tsw_status rank_rows(tsw_opportunities *all) {
     return tsw_table_take(&all->table, order, all->rows);
 }
 
-tsw_status tsw_rank_opportunities(tsw_replay *replay) {
+tsw_status tsw_rank_opportunities(tsw_replay *replay, const tsw_results *recorded) {
     const tsw_run_graph *graph = &replay->graph;
-    tsw_results *results = &replay->model.results;
     TSW_LOCAL_TABLE(subjects, lines);
     TSW_LOCAL_TABLE(subjects, kinds);
-    TSW_TRY(choose_subjects(graph, results, true, MOST_LINES, &lines));
-    TSW_TRY(choose_subjects(graph, results, false, MOST_KINDS, &kinds));
+    TSW_TRY(choose_subjects(graph, recorded, true, MOST_LINES, &lines));
+    TSW_TRY(choose_subjects(graph, recorded, false, MOST_KINDS, &kinds));
     const change_list list = {graph, &lines, &kinds};
     const size_t count = (IDEALS + lines.rows + kinds.rows) * TRIES;
     TSW_OWNED double *factors = tsw_scenarios_new(graph, count);
@@ -177,7 +176,7 @@ tsw_status tsw_rank_opportunities(tsw_replay *replay) {
                             factors + i * graph->classes.count));
     TSW_TRY(tsw_dag_predict(&graph->dag, factors, count, end_ns));
     TSW_TRY(add_rows(&replay->model, &list, end_ns));
-    return rank_rows(&results->opportunities);
+    return rank_rows(&replay->model.results.opportunities);
 }
 
 static tsw_status predict_curves(tsw_speed_curves *curves, const tsw_run_graph *graph,

@@ -4,7 +4,7 @@
 
 #include "engine/whatif/replay.h"
 
-/* Fills results.opportunities of the replay's model, which holds the recorded critical path. */
-tsw_status tsw_rank_opportunities(tsw_replay *replay);
+/* Fills results.opportunities of the replay's model. `recorded` holds the run's critical path. */
+tsw_status tsw_rank_opportunities(tsw_replay *replay, const tsw_results *recorded);
 
 #endif

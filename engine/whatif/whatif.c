@@ -111,22 +111,23 @@ static tsw_status add_prediction(tsw_replay *replay, int64_t end_ns) {
     return tsw_prediction_push(&model->results.prediction, row);
 }
 
-typedef struct {
-    tsw_replay *replay;
-    tsw_dag_schedule schedule;
-} reading;
-
-/* Both are mostly serial, so they run side by side. */
-static tsw_status read_part(void *context, size_t part) {
-    const reading *r = context;
-    if (part == 0)
-        return tsw_replay_find_path(r->replay, r->schedule);
-    return summarise_slack(r->replay, r->schedule);
+static tsw_status copy_path(const tsw_results *from, tsw_results *to) {
+    TSW_TRY(tsw_table_append(&to->critical_path.table, &from->critical_path.table));
+    TSW_TRY(tsw_table_append(&to->critical_profile.table, &from->critical_profile.table));
+    TSW_TRY(tsw_table_append(&to->critical_lines.table, &from->critical_lines.table));
+    return tsw_table_append(&to->critical_queues.table, &from->critical_queues.table);
 }
 
-static tsw_status rank_changes(tsw_replay *replay) {
-    TSW_TRY(tsw_parallel_for(2, read_part, &(reading){replay, tsw_replay_recorded(replay)}));
-    TSW_TRY(tsw_rank_opportunities(replay));
+static tsw_status rank_changes(tsw_replay *replay, const tsw_model *run) {
+    /* The path in a file of the first release stops at queues, and has no lines. */
+    const bool has_path = !tsw_table_unknown(&run->results.critical_lines.table);
+    if (!has_path)
+        TSW_TRY(tsw_replay_find_path(replay, tsw_replay_recorded(replay)));
+    TSW_TRY(summarise_slack(replay, tsw_replay_recorded(replay)));
+    TSW_TRY(tsw_rank_opportunities(replay, has_path ? &run->results : &replay->model.results));
+    tsw_dag_release(&replay->graph.dag); /* so that the copy does not add to the peak memory */
+    if (has_path)
+        TSW_TRY(copy_path(&run->results, &replay->model.results));
     return add_prediction(replay, replay->model.stop_ns);
 }
 
@@ -172,6 +173,6 @@ tsw_status tsw_predict(tsw_job *job, const tsw_model *run) {
     if (settings->scale_count || settings->ideal_network || settings->ideal_runtime)
         TSW_TRY(try_scenario(&replay, settings));
     else
-        TSW_TRY(rank_changes(&replay));
+        TSW_TRY(rank_changes(&replay, run));
     return hand_over(&replay.model, run, job->model);
 }

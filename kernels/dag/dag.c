@@ -18,6 +18,7 @@ void tsw_dag_release(tsw_dag *dag) {
         tsw_table_release(&dag->vertices.table);
         tsw_table_release(&dag->edges.table);
     }
+    tsw_free(dag->latency_ns);
     tsw_free(dag->order);
     tsw_free(dag->slot);
     *dag = (tsw_dag){0};
@@ -116,17 +117,18 @@ static void set_delays(const tsw_dag *dag, int32_t v, int64_t wanted_since_ns, i
         vertices->dispatch_ns[v] = vertices->start_ns[v] - taken_ns;
         free_ns[resource] = vertices->start_ns[v] + vertices->length_ns[v];
     }
-    vertices->latency_ns[v] = ready_ns - input_ns;
+    dag->latency_ns[v] = ready_ns - input_ns;
     if (ready_ns < input_ns) /* it must shrink with the dispatch time that makes up for it */
         vertices->latency_class[v] = vertices->dispatch_class[v];
 }
 
-static tsw_status find_delays(const tsw_dag *dag) {
+static tsw_status find_delays(tsw_dag *dag) {
     TSW_OWNED int64_t *resource_ns = tsw_alloc(dag->resource_count, sizeof *resource_ns);
-    if (!resource_ns)
+    dag->latency_ns = tsw_alloc(dag->vertices.rows, sizeof *dag->latency_ns);
+    if (!resource_ns || !dag->latency_ns)
         return TSW_E_MEMORY;
     /* Each entry is read once, just before that vertex gets its latency. */
-    int64_t *wanted_since_ns = dag->vertices.latency_ns;
+    int64_t *wanted_since_ns = dag->latency_ns;
     drop_overlaps(dag, resource_ns);
     find_demand(dag, resource_ns, wanted_since_ns);
     fill(resource_ns, dag->resource_count, INT64_MIN);

@@ -29,7 +29,6 @@ enum { TSW_DAG_FIXED = 0 };
 #define TSW_DAG_VERTICES(C)                                                                    \
     C(I64, start_ns, ANY, "ns", "As recorded")                                                 \
     C(I64, length_ns, ANY, "ns", "How long it ran")                                            \
-    C(I64, latency_ns, ANY, "ns", "From its last input until it was ready; set by sealing")    \
     C(I64, dispatch_ns, ANY, "ns",                                                             \
       "From ready to start; sealing takes off the time in which the resource was held")        \
     C(I32, work_class, ANY, "", "Of length_ns, and of the offsets of the edges that leave it") \
@@ -55,7 +54,8 @@ typedef struct {
     int32_t end;       /* the vertex whose start is the end of the run */
 
     /* Set by sealing. */
-    uint32_t *order; /* each vertex after its inputs, and otherwise by recorded start */
+    int64_t *latency_ns; /* by vertex: from its last input until it was ready */
+    uint32_t *order;     /* each vertex after its inputs, and otherwise by recorded start */
     /* Where a pass keeps a vertex's time until its last use. Few are in use at once, so the times
      * of many scenarios fit in the cache. */
     uint32_t *slot;

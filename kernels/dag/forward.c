@@ -10,6 +10,7 @@
 
 enum {
     MOST_LANES = 20,
+    VERTICES_AHEAD = 6,
     /* A resource remembers this many busy periods, which bounds the cost of fitting a piece in.
      * Work that is ready before all of them finds it idle; that work is far ahead of the rest. */
     MOST_PERIODS = 32
@@ -25,9 +26,10 @@ typedef struct {
     period busy[MOST_PERIODS];
 } calendar;
 
-/* Times are kept below this, whatever the factors. Recorded times stay below half of it. */
+/* Times are kept below this, whatever the factors. Recorded times stay below half of it. None can
+ * sink without bound, since every vertex has the origin as an input. */
 static int64_t bounded(int64_t ns) {
-    return tsw_clamp(ns, -2 * TSW_TIME_LIMIT, 2 * TSW_TIME_LIMIT);
+    return tsw_min(ns, 2 * TSW_TIME_LIMIT);
 }
 
 /* The period that holds `ready_ns`: a new, empty one if the resource is idle then. */
@@ -118,44 +120,68 @@ static inline void add_changes(const pass *p, int64_t ns, int32_t of_class, int6
     }
 }
 
-static inline void find_last_input(const pass *p, uint32_t v, int64_t *restrict last_ns) {
-    const tsw_dag *dag = p->dag;
+/* The lanes that scale the edge are rare, so they are set aside and put right afterwards. */
+static inline void take_input(const pass *p, int32_t edge, int64_t *restrict last_ns) {
+    const int32_t from = p->dag->edges.from[edge], of_class = p->dag->vertices.work_class[from];
+    const int64_t offset_ns = p->dag->edges.offset_ns[edge];
     const size_t lanes = p->lanes;
-    for (size_t lane = 0; lane < lanes; lane++)
-        last_ns[lane] = dag->origin_ns;
-    for (int32_t e = dag->vertices.first_input[v]; e >= 0; e = dag->edges.next_input[e]) {
-        const int32_t from = dag->edges.from[e];
-        const int64_t offset_ns = dag->edges.offset_ns[e];
-        const int64_t *from_ns = p->start_ns + dag->slot[from] * lanes;
-        int64_t input_ns[MOST_LANES];
-        for (size_t lane = 0; lane < lanes; lane++)
-            input_ns[lane] = from_ns[lane] + offset_ns;
-        add_changes(p, offset_ns, dag->vertices.work_class[from], input_ns);
-        for (size_t lane = 0; lane < lanes; lane++)
-            last_ns[lane] = tsw_max(last_ns[lane], input_ns[lane]);
+    const int64_t *from_ns = p->start_ns + p->dag->slot[from] * lanes;
+    const double *factors = p->factors + (size_t)of_class * lanes;
+    int64_t scaled_ns[MOST_LANES];
+    for (uint32_t left = p->changed[of_class]; left; left &= left - 1) {
+        const int lane = __builtin_ctz(left);
+        scaled_ns[lane] =
+            tsw_max(last_ns[lane], from_ns[lane] + tsw_dag_scale(offset_ns, factors[lane]));
     }
+    for (size_t lane = 0; lane < lanes; lane++)
+        last_ns[lane] = tsw_max(last_ns[lane], from_ns[lane] + offset_ns);
+    for (uint32_t left = p->changed[of_class]; left; left &= left - 1)
+        last_ns[__builtin_ctz(left)] = scaled_ns[__builtin_ctz(left)];
 }
 
 /* Returns the vertex's start in each lane. */
 static inline const int64_t *start_vertex(const pass *p, uint32_t v) {
-    const tsw_dag_vertices_row own = tsw_dag_vertices_get(&p->dag->vertices, v);
+    const tsw_dag *dag = p->dag;
+    const tsw_dag_vertices_row own = tsw_dag_vertices_get(&dag->vertices, v);
+    const int64_t latency_ns = dag->latency_ns[v];
     const size_t lanes = p->lanes;
-    int64_t ready_ns[MOST_LANES], more_dispatch_ns[MOST_LANES] = {0},
-                                  more_length_ns[MOST_LANES] = {0};
-    find_last_input(p, v, ready_ns);
-    add_changes(p, own.latency_ns, own.latency_class, ready_ns);
-    add_changes(p, own.dispatch_ns, own.dispatch_class, more_dispatch_ns);
-    add_changes(p, own.length_ns, own.work_class, more_length_ns);
-    int64_t *start_ns = p->start_ns + p->dag->slot[v] * lanes;
+    int64_t input_ns[MOST_LANES], dispatch_ns[MOST_LANES], length_ns[MOST_LANES];
+    for (size_t lane = 0; lane < MOST_LANES; lane++) {
+        input_ns[lane] = dag->origin_ns;
+        dispatch_ns[lane] = own.dispatch_ns;
+        length_ns[lane] = own.length_ns;
+    }
+    for (int32_t e = own.first_input; e >= 0; e = dag->edges.next_input[e])
+        take_input(p, e, input_ns);
+    add_changes(p, latency_ns, own.latency_class, input_ns);
+    add_changes(p, own.dispatch_ns, own.dispatch_class, dispatch_ns);
+    int64_t *restrict start_ns = p->start_ns + dag->slot[v] * lanes;
+    if (own.resource == TSW_DAG_NONE) {
+        for (size_t lane = 0; lane < lanes; lane++)
+            start_ns[lane] = bounded(bounded(input_ns[lane] + latency_ns) + dispatch_ns[lane]);
+        return start_ns;
+    }
+    add_changes(p, own.length_ns, own.work_class, length_ns);
+    calendar *calendars = p->calendars + (size_t)own.resource * lanes;
     for (size_t lane = 0; lane < lanes; lane++) {
-        const int64_t dispatch_ns = own.dispatch_ns + more_dispatch_ns[lane];
-        int64_t taken_ns = bounded(ready_ns[lane] + own.latency_ns);
-        if (own.resource != TSW_DAG_NONE)
-            taken_ns = reserve(&p->calendars[(size_t)own.resource * lanes + lane], taken_ns,
-                               dispatch_ns + own.length_ns + more_length_ns[lane]);
-        start_ns[lane] = bounded(taken_ns + dispatch_ns);
+        const int64_t taken_ns = reserve(&calendars[lane], bounded(input_ns[lane] + latency_ns),
+                                         dispatch_ns[lane] + length_ns[lane]);
+        start_ns[lane] = bounded(taken_ns + dispatch_ns[lane]);
     }
     return start_ns;
+}
+
+/* Neighbours in the order lie far apart in the columns, one stretch for each track. */
+static inline void prefetch_vertex(const tsw_dag *dag, uint32_t v) {
+    const int32_t edge = dag->vertices.first_input[v];
+    __builtin_prefetch(&dag->vertices.length_ns[v]);
+    __builtin_prefetch(&dag->vertices.dispatch_ns[v]);
+    __builtin_prefetch(&dag->latency_ns[v]);
+    if (edge >= 0) {
+        __builtin_prefetch(&dag->edges.from[edge]);
+        __builtin_prefetch(&dag->edges.next_input[edge]);
+        __builtin_prefetch(&dag->edges.offset_ns[edge]);
+    }
 }
 
 /* `first_lane_ns`, if not NULL, receives every vertex's start in the first lane. */
@@ -165,6 +191,8 @@ static tsw_status run_pass(const tsw_dag *dag, const double *factors, size_t lan
     TSW_TRY(pass_init(&p, dag, factors, lanes));
     for (size_t i = 0; i < dag->vertices.rows; i++) {
         const uint32_t v = dag->order[i];
+        if (i + VERTICES_AHEAD < dag->vertices.rows)
+            prefetch_vertex(dag, dag->order[i + VERTICES_AHEAD]);
         const int64_t *start_ns = start_vertex(&p, v);
         if (first_lane_ns)
             first_lane_ns[v] = start_ns[0];

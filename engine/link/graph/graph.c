@@ -40,9 +40,8 @@ static uint8_t latency_class(const tsw_trace *trace, int64_t cause, size_t span)
 
 /* A task often makes the event that another waits for, and then launches it. Of two edges from
  * one piece, only the later matters. */
-tsw_status tsw_graph_depend(tsw_run_graph *graph, int32_t vertex, int64_t span, int64_t ns) {
+tsw_status tsw_graph_add_input(tsw_run_graph *graph, int32_t vertex, tsw_moment moment) {
     const tsw_dag_edges *edges = &graph->dag.edges;
-    const tsw_moment moment = tsw_run_graph_moment(graph, span, ns);
     int32_t e = graph->dag.vertices.first_input[vertex];
     for (int tries = 0; e >= 0 && tries < INPUTS_SEARCHED; tries++, e = edges->next_input[e]) {
         if (edges->from[e] == moment.piece) {

@@ -21,8 +21,14 @@ tsw_status tsw_graph_link_dependences(tsw_run_graph *graph);
 /* Legion: processors and channels as resources, and the order of the tasks on each processor. */
 tsw_status tsw_graph_link_processors(tsw_run_graph *graph);
 
+/* An edge from that moment. */
+tsw_status tsw_graph_add_input(tsw_run_graph *graph, int32_t vertex, tsw_moment moment);
+
 /* An edge from what the span was doing at that time. */
-tsw_status tsw_graph_depend(tsw_run_graph *graph, int32_t vertex, int64_t span, int64_t ns);
+static inline tsw_status tsw_graph_depend(tsw_run_graph *graph, int32_t vertex, int64_t span,
+                                          int64_t ns) {
+    return tsw_graph_add_input(graph, vertex, tsw_run_graph_moment(graph, span, ns));
+}
 
 /* An edge from the end of a piece. */
 static inline tsw_status tsw_graph_follow(tsw_run_graph *graph, int32_t vertex, int32_t piece) {

@@ -110,7 +110,7 @@ static void plain_forward(const tsw_dag *dag, const double *factors, int32_t lat
             ns = tsw_max(ns, start_ns[from] +
                                  scaled(dag->edges.offset_ns[e], factors[all->work_class[from]]));
         }
-        ns += scaled(own.latency_ns, factors[own.latency_class]);
+        ns += scaled(dag->latency_ns[v], factors[own.latency_class]);
         const int64_t dispatch_ns = scaled(own.dispatch_ns, factors[own.dispatch_class]);
         if (own.resource >= 0)
             ns = plain_reserve(own.resource, ns,
