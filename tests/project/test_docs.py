@@ -16,7 +16,7 @@ import sys
 from harness import BUILD, CORPUS, ROOT, Case, built_with, main
 
 PIECE = re.compile(
-    r"<!-- (?P<note>setup|needs|printed): ?(?P<text>.*?) -->|^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```",
+    r"<!-- (?P<note>setup|needs|printed):(?P<text>.*?) -->|^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```",
     re.M | re.S,
 )
 SHELL = ["bash", "-e", "-o", "pipefail", "-c"]
