@@ -25,7 +25,7 @@ typedef struct {
 
     int64_t now_ns;
     TSW_VEC(tsw_otf2_frame) frames;
-    int32_t outside_span; /* stands for the present time while no region is open; or -1 */
+    int32_t outside_span; /* stands for the present time if no region does; or -1 */
     tsw_otf2_viewpoint view;
     int64_t faults[TSW_OTF2_COUNTED_FAULTS];
 } tsw_otf2_position;
@@ -37,7 +37,9 @@ static inline tsw_otf2_frame *tsw_otf2_top(const tsw_otf2_position *at) {
 
 /* The span in which the present event happens, or -1. */
 static inline int32_t tsw_otf2_span_here(const tsw_otf2_position *at) {
-    return at->frames.count ? at->frames.items[at->frames.count - 1].span : at->outside_span;
+    if (at->outside_span >= 0 || at->frames.count == 0)
+        return at->outside_span;
+    return at->frames.items[at->frames.count - 1].span;
 }
 
 #endif

@@ -316,8 +316,13 @@ static tsw_status report_locations(const reader *r) {
     int64_t faults[TSW_OTF2_COUNTED_FAULTS] = {0};
     for (size_t i = 0; i < r->share.count; i++)
         TSW_TRY(report_location(r, i, faults));
-    for (tsw_otf2_fault fault = 0; fault < TSW_OTF2_COUNTED_FAULTS; fault++)
-        TSW_TRY(report(r, fault, faults[fault]));
+    for (tsw_otf2_fault fault = 0; fault < TSW_OTF2_COUNTED_FAULTS; fault++) {
+        int64_t effect_ns = 0;
+        for (size_t i = 0; i < r->share.count; i++)
+            effect_ns = tsw_max(effect_ns, r->share.items[i].timeline.effects_ns[fault]);
+        TSW_TRY(tsw_job_fault_effect(r->job, &tsw_otf2_faults[fault], r->archive.input->name,
+                                     faults[fault], -1, effect_ns));
+    }
     return TSW_OK;
 }
 

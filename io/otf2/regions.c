@@ -13,6 +13,8 @@
 
 enum { REGION_NAME = 1, REGION_ROLE = 4, REGION_PARADIGM };
 
+static const char undefined_name[] = "(undefined region)";
+
 typedef struct {
     const char *prefix; /* in any case, since Fortran's names have none */
     OTF2_Paradigm library;
@@ -134,6 +136,24 @@ static tsw_status add_region(const classifier *c, const uint64_t *fields, bool h
     return tsw_kinds_push(kinds, kind);
 }
 
+/* EZTrace puts "Working" round each thread's life. Where the program has regions of its own, that
+ * stands for `main`. Where it has none, the calls around it are all that tells its work apart. */
+static void mark_wrapper(const tsw_model *model, const tsw_kinds *kinds, tsw_otf2_region *regions) {
+    bool is_eztrace = false;
+    int32_t wrapper = -1;
+    for (size_t kind = 0; kind < kinds->rows; kind++) {
+        const char *name = tsw_model_text(model, kinds->name[kind]);
+        if (strcmp(name, "Working") == 0)
+            wrapper = (int32_t)kind;
+        else if (strcmp(name, "EZTrace finalize") == 0)
+            is_eztrace = true;
+        else if (kinds->role[kind] == TSW_ROLE_APPLICATION && strcmp(name, undefined_name) != 0)
+            return;
+    }
+    for (size_t row = 0; is_eztrace && row < model->trace.otf2_definitions.rows; row++)
+        regions[row].is_wrapper = regions[row].defined && regions[row].kind == wrapper;
+}
+
 tsw_status tsw_otf2_list_regions(const tsw_otf2_catalog *catalog, tsw_kinds *kinds,
                                  tsw_otf2_region *regions, tsw_otf2_region *undefined) {
     const tsw_model *model = catalog->model;
@@ -147,7 +167,7 @@ tsw_status tsw_otf2_list_regions(const tsw_otf2_catalog *catalog, tsw_kinds *kin
         if (definitions->kind[row] == TSW_DEF_Region)
             TSW_TRY(add_region(&c, tsw_otf2_fields(catalog, row), has_ids, kinds, &regions[row]));
     tsw_kinds_row last = {TSW_REGION};
-    TSW_TRY(tsw_intern_string(model->strings, "(undefined region)", &last.name));
+    TSW_TRY(tsw_intern_string(model->strings, undefined_name, &last.name));
     TSW_TRY(tsw_kinds_push(kinds, last));
     const size_t count = kinds->rows;
     TSW_OWNED int32_t *merged = tsw_alloc(count, sizeof *merged);
@@ -158,6 +178,7 @@ tsw_status tsw_otf2_list_regions(const tsw_otf2_catalog *catalog, tsw_kinds *kin
     for (size_t row = 0; row < definitions->rows; row++)
         if (regions[row].defined)
             regions[row].kind = merged[regions[row].kind];
+    mark_wrapper(model, kinds, regions);
     return TSW_OK;
 }
 #endif

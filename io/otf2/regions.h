@@ -9,6 +9,7 @@ typedef struct {
     uint8_t behaviour;
     bool defined;
     bool is_parallel; /* it is the body of an OpenMP team */
+    bool is_wrapper;  /* the tracer puts it round a thread's life, so it covers no work */
 } tsw_otf2_region;
 
 /* Fills `kinds`, in order and with one row for each name, and the entries of `regions`, which is by

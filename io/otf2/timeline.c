@@ -1,5 +1,6 @@
 /* Follows the stack of open regions through one location's events. Time that passes while none is
- * open is a gap, and time in which the tracer does not record is a pause: both get spans too. */
+ * open, or only the tracer's wrapper, is a gap. Time in which the tracer does not record is a
+ * pause. Both get spans too. */
 #ifdef TSW_HAVE_OTF2
 #include "io/otf2/timeline.h"
 
@@ -53,7 +54,7 @@ static tsw_status close_gap(tsw_otf2_timeline *t, int32_t kind_after) {
 /* Gives spans to the time up to the next event. A pause has to wait for this moment: the event that
  * fills a trace buffer is logged after the flush, but with the time at which the flush began. */
 static tsw_status cover(tsw_otf2_timeline *t, int64_t until_ns) {
-    if (t->at.frames.count == 0 && t->traits.fills_gaps)
+    if (t->at.frames.count == t->wrappers && t->traits.fills_gaps)
         open_gap(t);
     const uint64_t pause = t->pause;
     if (pause == TSW_GAP_FLUSH) {
@@ -81,9 +82,13 @@ HOT tsw_status enter(tsw_otf2_timeline *t, tsw_otf2_region region, int32_t conte
                      const tsw_otf2_event *event) {
     tsw_otf2_position *at = &t->at;
     at->faults[TSW_OTF2_UNDEFINED] += !region.defined;
-    if (at->frames.count == 0) {
+    if (at->frames.count == t->wrappers) {
         t->idles |= region.is_parallel && t->traits.may_be_worker;
         TSW_TRY(close_gap(t, region.kind));
+        if (region.is_wrapper && t->wrappers == 0) {
+            t->wrappers = 1;
+            t->kind_before = -1;
+        }
     }
     const uint64_t task = event ? tsw_otf2_task_of(at->layout, event) : 0;
     const int32_t span = begin_span(t, region.kind);
@@ -98,6 +103,10 @@ HOT tsw_status enter(tsw_otf2_timeline *t, tsw_otf2_region region, int32_t conte
 HOT tsw_status close_innermost(tsw_otf2_timeline *t) {
     tsw_otf2_position *at = &t->at;
     const tsw_otf2_frame *frame = &at->frames.items[at->frames.count - 1];
+    if (at->frames.count == t->wrappers) {
+        t->wrappers = 0;
+        TSW_TRY(close_gap(t, -1));
+    }
     end_span(t, frame->span, at->now_ns);
     t->kind_before = frame->kind;
     TSW_TRY(tsw_otf2_links_leave(&t->links));
@@ -105,10 +114,20 @@ HOT tsw_status close_innermost(tsw_otf2_timeline *t) {
     return tsw_otf2_nesting_pop(&t->nesting);
 }
 
+static void note_fault(tsw_otf2_timeline *t, tsw_otf2_fault fault, int64_t doubtful_since_ns) {
+    t->at.faults[fault]++;
+    t->effects_ns[fault] = tsw_max(t->effects_ns[fault], t->at.now_ns - doubtful_since_ns);
+}
+
 /* Sampled frames are never left one by one, so closing them is no fault. */
 static tsw_status close_early(tsw_otf2_timeline *t, size_t count, tsw_otf2_fault fault) {
     for (; count > 0; count--) {
-        t->at.faults[fault] += !t->at.frames.items[t->at.frames.count - 1].sampled;
+        const tsw_otf2_frame *frame = &t->at.frames.items[t->at.frames.count - 1];
+        if (!frame->sampled) {
+            note_fault(t, fault, frame->start_ns);
+            t->closed_early_kind = frame->kind;
+            t->closed_early_ns = t->at.now_ns;
+        }
         TSW_TRY(close_innermost(t));
     }
     return TSW_OK;
@@ -132,7 +151,10 @@ HOT tsw_status leave(tsw_otf2_timeline *t, int32_t kind, const tsw_otf2_event *e
     if (place == 1)
         return close_innermost(t);
     if (place == 0) {
-        t->at.faults[TSW_OTF2_STRAY_LEAVE]++;
+        /* Unless it is the late Leave of a region that was closed, it may have begun at any time.
+         */
+        note_fault(t, TSW_OTF2_STRAY_LEAVE,
+                   kind == t->closed_early_kind ? t->closed_early_ns : t->first_ns);
         return TSW_OK;
     }
     if (t->at.is_accelerator && place <= TSW_MOST_OVERLAPPING)
@@ -264,7 +286,7 @@ static inline tsw_status advance(tsw_otf2_timeline *t, uint64_t timestamp) {
         t->at.faults[TSW_OTF2_BACKWARDS]++;
         return TSW_OK;
     }
-    if ((t->at.frames.count == 0 || t->pause) && ns > t->at.now_ns)
+    if ((t->at.frames.count == t->wrappers || t->pause) && ns > t->at.now_ns)
         TSW_TRY(cover(t, ns));
     t->at.now_ns = ns;
     return TSW_OK;
@@ -272,7 +294,7 @@ static inline tsw_status advance(tsw_otf2_timeline *t, uint64_t timestamp) {
 
 static void start(tsw_otf2_timeline *t, uint64_t timestamp) {
     t->first_ns = t->at.now_ns = tsw_otf2_ns(&t->at.layout->catalog, t->traits.origin, timestamp);
-    t->kind_before = t->last_send.span = -1;
+    t->kind_before = t->closed_early_kind = t->last_send.span = -1;
     if (t->traits.is_worker) {
         open_gap(t);
         t->leading_span = t->at.outside_span;

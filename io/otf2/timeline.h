@@ -33,6 +33,8 @@ typedef struct {
     tsw_otf2_side_rows side;
 
     int64_t events, first_ns;
+    int64_t
+        effects_ns[TSW_OTF2_COUNTED_FAULTS]; /* the longest time that each fault leaves in doubt */
     /* The spans that the caller extends to the process's first and last event, or -1. */
     int32_t leading_span, trailing_span;
     /* Numbers the keys of gaps.h. In spans.kind, they follow the layout's kinds. */
@@ -42,6 +44,9 @@ typedef struct {
     bool found_overlap;             /* the caller should start again, with traits.overlaps */
 
     tsw_otf2_nesting nesting;
+    size_t wrappers; /* 1 while the outermost region is the tracer's wrapper; otherwise 0 */
+    int32_t closed_early_kind; /* of the last region that was closed without its Leave, or -1 */
+    int64_t closed_early_ns;
     int32_t kind_before; /* of the outermost region that was left last, or -1 */
     bool idles;          /* it has turned out to be an OpenMP worker */
     uint64_t pause;      /* the key of the gap in the measurement that is under way, or 0 */

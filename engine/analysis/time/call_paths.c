@@ -63,11 +63,17 @@ static tsw_status build_tree(void *context, size_t track) {
     TSW_LOCAL_VEC(frame, stack);
     int32_t path = -1;
     for (size_t row = own.begin; row < own.end; row++) {
-        if (f->trace->kinds.category[spans->kind[row]] != TSW_REGION)
-            continue;
         while (stack.count > 0 && stack.items[stack.count - 1].span != spans->parent[row])
             stack.count--;
         const int32_t parent = stack.count ? stack.items[stack.count - 1].path : -1, before = path;
+        /* Computation is no call: it stays part of the region that holds it, if there is one. */
+        if (f->trace->kinds.category[spans->kind[row]] != TSW_REGION) {
+            if (parent >= 0)
+                t.found->exclusive_ns[parent] =
+                    tsw_add(t.found->exclusive_ns[parent], spans->running_ns[row]);
+            TSW_TRY(TSW_PUSH(&stack, (frame){(int32_t)row, parent}));
+            continue;
+        }
         path = before < 0 ? -1 : t.nodes.items[before].next_last_time;
         if (path < 0 || t.nodes.items[path].parent != parent ||
             t.nodes.items[path].kind != spans->kind[row]) {

@@ -40,6 +40,38 @@ class Gaps(Case):
         self.assertEqual([r["application_ns"] for r in rows(run, "results/processors")], [15, 20])
         self.assertEqual(inclusive(run).keys(), {"MPI_Init", "MPI_Op0"})
 
+    def eztrace(self, name, work):
+        t = Trace(self.dir / name, [[0]])
+        t.enter(0, 0, "Working")
+        t.visit(0, 100, 110, "MPI_Bcast")
+        t.visit(0, 400, 410, work)
+        t.enter(0, 900, "EZTrace finalize")
+        t.leave(0, 903, "Working")
+        t.leave(0, 905, "EZTrace finalize")
+        return self.analyze(t.close())
+
+    def test_eztraces_wrapper_covers_nothing_if_only_calls_are_logged(self):
+        run = self.eztrace("calls", "MPI_Barrier")
+        self.assertEqual(
+            running(run, category="computation"),
+            {
+                "before MPI_Bcast": 100,
+                "between MPI_Bcast and MPI_Barrier": 290,
+                "between MPI_Barrier and EZTrace finalize": 490,
+                "after Working": 2,
+            },
+        )
+        own = {r["name"]: r["exclusive_ns"] for r in rows(run, "results/regions")}
+        self.assertEqual(own["Working"], 880)
+        self.assertEqual(running(self.eztrace("regions", "solve"))["Working"], 880)
+
+    def test_regions_that_cross_say_how_much_time_is_in_doubt(self):
+        found = rows(self.eztrace("trace", "solve"), "results/faults")
+        self.assertEqual(
+            {row["kind"]: row["effect_ns"] for row in found},
+            {"enter_closed_by_outer_leave": 3, "leave_without_enter": 2},
+        )
+
     def test_a_worker_is_idle_for_as_long_as_its_process_runs(self):
         t = Trace(self.dir / "trace", [[0, 1]])
         t.region("team", PARALLEL, OPENMP)
