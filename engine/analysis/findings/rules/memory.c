@@ -45,7 +45,7 @@ static tsw_status report_growth(tsw_diagnosis *d, tsw_memory_lines_row site) {
         if (findings->kind[row] == TSW_MEMORY_GROWTH && findings->line[row] == site.line &&
             findings->name[row] == site.name)
             return TSW_OK;
-    const char *when = d->model->results.iterations.rows > 0 ? " after the first iteration" : "";
+    const char *when = d->model->results.iterations.rows > 0 ? " during the loop" : "";
     tsw_finding found = {TSW_MEMORY_GROWTH, site.name, site.line, site.node, 0, d->period};
     found.evidence = tsw_phrase(
         d, "Memory allocated by %s grows steadily%s, by %s%s, and %s is still held at the end.%s",
