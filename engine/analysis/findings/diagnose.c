@@ -38,6 +38,10 @@ static tsw_status gather_part(void *context, size_t part) {
 }
 
 static tsw_status gather(tsw_job *job, tsw_evidence *evidence) {
+    const tsw_nodes *nodes = &job->model->trace.nodes;
+    evidence->lacks_nodes = job->settings->node_range_count > 0;
+    for (size_t row = 0; row < nodes->rows; row++)
+        evidence->lacks_nodes |= !nodes->complete[row];
     TSW_TRY(tsw_program_time_find(&evidence->program, job));
     TSW_TRY(tsw_job_overlap(job, 2, gather_part, &(gathering){job, evidence}));
     return tsw_confirm_outliers(job->model, evidence);

@@ -11,6 +11,7 @@ typedef struct {
     tsw_path_work working_path, loop_path; /* within program.working and program.loop */
     /* On rank 0, the number of processors of the sort that did the most useful work. */
     int64_t workers;
+    bool lacks_nodes; /* some were not selected, or their logs are cut */
 } tsw_evidence;
 
 /* /results/efficiency and iteration_efficiency, and the workers. */

@@ -61,6 +61,8 @@ static const char *verdict_without_problems(const tsw_model *model) {
                "rest.";
     if (results->efficiency.rows == 0)
         return NULL;
+    if (tsw_model_fact_text(model, "slice"))
+        return "No problem found within this slice.";
     if (!model->complete || unexplained_share(model) > 0.2)
         return "No problem found, but the log leaves too much unexplained to call the run healthy.";
     const double parallel = results->iteration_efficiency.rows

@@ -89,6 +89,19 @@ class Ranks(FindingsCase):
             with self.subTest(folder):
                 self.check(self.leading(OTF2 / folder)[kind], cost_ms, **cells)
 
+    def test_a_wait_for_a_rank_outside_a_slice_is_no_transfer(self):
+        self.assertEqual(list(self.leading(OTF2 / "halo-slow-rank", "--nodes=0-1")), ["hot_work"])
+        text = self.tsw("stats", self.run_file).stdout
+        self.assertRegex(text, r"\nSlice: nodes 0-1")
+        self.assertNotIn("healthy", text)
+
+    def test_the_summary_fits_a_screen_and_points_to_whatif(self):
+        for folder in (OTF2 / "coupled-slow-step", LEGION / "leak", LEGION / "heat-hung"):
+            lines = self.tsw("analyze", folder, "-f").stdout.splitlines()
+            self.assertLessEqual(len(lines), 40)
+            self.assertLessEqual(max(map(len, lines)), 100)
+            self.assertEqual(sum("tracesweep whatif" in line for line in lines), 1)
+
     def test_a_flush_is_blamed_in_place_of_the_work_around_it(self):
         trace = Trace(self.dir / "trace", [[0], [1]])
         trace.enter(0, 0, "compute")

@@ -92,7 +92,8 @@ tsw_status tsw_rule_runtime(tsw_diagnosis *d) {
 
 tsw_status tsw_rule_transfers(tsw_diagnosis *d) {
     tsw_finding found = finding_about_use(d, TSW_TRANSFER_BOUND, TSW_TIME_COMMUNICATION);
-    if (!bounds_the_run(d, found.cost_ns))
+    /* A wait for a partner whose log is missing cannot be told from a transfer. */
+    if (d->evidence->lacks_nodes || !bounds_the_run(d, found.cost_ns))
         return TSW_OK;
     found.evidence = tsw_phrase(
         d, "The critical path runs through communication, apart from waits for late partners%s.",
