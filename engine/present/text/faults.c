@@ -9,16 +9,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Healthy logs have these notes: what they describe was corrected, or changes no figure. */
-static const char *const routine_notes[] = {"clock_skew",
-                                            "clock_skew_kept",
-                                            "received_before_sent",
-                                            "unlogged_event",
-                                            "memory_without_capacity",
-                                            "undestroyed_instance",
-                                            "duplicate_definition",
-                                            "location_event_count_wrong",
-                                            "event_outside_clock_range"};
+/* Healthy logs have these: what they describe was corrected, or changes no figure. */
+static const char *const routine_faults[] = {"clock_skew_kept",
+                                             "received_before_sent",
+                                             "unlogged_event",
+                                             "memory_without_capacity",
+                                             "undestroyed_instance",
+                                             "duplicate_definition",
+                                             "location_event_count_wrong",
+                                             "event_outside_clock_range",
+                                             "enter_closed_by_outer_leave",
+                                             "leave_without_enter"};
 
 /* The rows of one kind, which are adjacent since the table is sorted. */
 typedef struct {
@@ -45,8 +46,16 @@ static fault_group group_at(const tsw_model *model, size_t first) {
 
 static bool bears_on_answer(const tsw_model *model, const fault_group *group) {
     enum { SMALLEST_SHARE = 100 }; /* under 1% of the run, no conclusion changes */
-    for (size_t i = 0; i < TSW_COUNT(routine_notes) && !group->is_warning; i++)
-        if (strcmp(group->name, routine_notes[i]) == 0)
+    const tsw_table *faults = &model->results.faults.table;
+    /* Its effect is the shift that was made, which is no longer an error in the times. */
+    if (strcmp(group->name, "clock_skew") == 0)
+        return false;
+    /* An older release did not measure its repairs, so they may be large. */
+    if (group->is_warning &&
+        tsw_column_unknown(faults, (size_t)tsw_table_find(faults->info, "effect_ns")))
+        return true;
+    for (size_t i = 0; i < TSW_COUNT(routine_faults); i++)
+        if (strcmp(group->name, routine_faults[i]) == 0)
             return group->effect_ns > (model->stop_ns - model->start_ns) / SMALLEST_SHARE;
     return true;
 }

@@ -7,7 +7,8 @@ import os
 import stat
 import tarfile
 
-from harness import BUILD, DATA, Case, attributes, faults, main, rows
+import h5py
+from harness import BUILD, DATA, Case, attributes, built_with, faults, main, rows
 from massif_text import profile
 
 CHAIN = DATA / "legion/25.06-chain"
@@ -94,14 +95,24 @@ class Lists(Case):
 
 class Notes(Case):
     def test_routine_notes_are_kept_but_printed_only_under_verbose(self):
-        for logs in (DATA / "otf2/posix-io", DATA / "legion/17.08-chain"):
-            run = self.analyze(logs)
+        for name in ["legion/17.08-chain", *["otf2/ring-late-sender"] * built_with("otf2")]:
+            run = self.analyze(DATA / name)
             kinds = [row["kind"] for row in rows(run, "results/faults")]
             self.assertTrue(kinds)
             self.assertEqual(self.tsw("stats", run).stderr, "")
             told = self.tsw("stats", run, "-v").stderr
             for kind in kinds:
-                self.assertIn(f"note: {kind} ", told)
+                self.assertIn(f": {kind} (", told)
+
+    def test_a_routine_note_is_printed_with_its_size_once_that_is_over_a_percent(self):
+        run = self.analyze(DATA / "legion/17.08-chain")
+        percent = (attributes(run)["stop_ns"] - attributes(run)["start_ns"]) // 100
+        for effect_ns, lines in [(percent, 0), (percent + 1, 1), (1_500_000_000, 1)]:
+            with h5py.File(run, "r+") as file:
+                file["results/faults/effect_ns"][0] = effect_ns
+            told = self.tsw("stats", run).stderr
+            self.assertEqual(len(told.splitlines()), lines)
+        self.assertIn("up to 1.50 s", told)
 
 
 class Replacing(Case):
