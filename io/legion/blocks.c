@@ -41,27 +41,21 @@ void tsw_blocks_choose_types(tsw_blocks *blocks, const tsw_preamble *preamble) {
             (is_operation(type) && !operations_vary) || (is_work_or_event(type) && !work_varies);
 }
 
-static tsw_status begin_block(tsw_blocks *blocks, const tsw_loader *log) {
-    if (blocks->used == blocks->blocks.count) {
-        TSW_TRY(TSW_RESERVE(&blocks->blocks, 1));
-        blocks->blocks.items[blocks->blocks.count++] =
-            (block){.loader = {.shard = {.input = log->shard.input,
-                                         .node = log->shard.node,
-                                         .first_ns = INT64_MAX},
-                               .job = log->job,
-                               .preamble = log->preamble}};
-    }
-    blocks->blocks.items[blocks->used++].first_run = blocks->runs.count;
-    return TSW_OK;
+static block empty_block(const tsw_loader *log) {
+    const tsw_shard shard = {
+        .input = log->shard.input, .node = log->shard.node, .first_ns = INT64_MAX};
+    return (block){.loader = {.shard = shard, .job = log->job, .preamble = log->preamble}};
 }
 
 tsw_status tsw_blocks_add(tsw_blocks *blocks, const tsw_loader *log, tsw_record_run run) {
-    const block *last = blocks->used ? &blocks->blocks.items[blocks->used - 1] : NULL;
-    if (!last || run.offset - blocks->runs.items[last->first_run].offset >= TSW_BLOCK_BYTES)
-        TSW_TRY(begin_block(blocks, log));
-    TSW_TRY(TSW_PUSH(&blocks->runs, run));
-    blocks->blocks.items[blocks->used - 1].end_run = blocks->runs.count;
-    return TSW_OK;
+    if (blocks->used == 0 || run.offset - blocks->last_offset >= TSW_BLOCK_BYTES) {
+        if (blocks->used == blocks->blocks.count)
+            TSW_TRY(TSW_PUSH(&blocks->blocks, empty_block(log)));
+        blocks->blocks.items[blocks->used++].first_run = blocks->runs.count;
+        blocks->last_offset = run.offset;
+    }
+    blocks->blocks.items[blocks->used - 1].end_run = blocks->runs.count + 1;
+    return TSW_PUSH(&blocks->runs, run);
 }
 
 static tsw_status decode_block(void *context, size_t index) {

@@ -24,6 +24,7 @@ typedef struct {
     TSW_VEC(tsw_record_run) runs;
     TSW_VEC(struct tsw_block) blocks; /* kept from one buffer to the next, with their memory */
     size_t used;                      /* blocks that have runs */
+    int64_t last_offset;              /* in the log, of the last of those */
 } tsw_blocks;
 
 /* Sets `takes`. */

@@ -177,7 +177,7 @@ tsw_status tsw_link_kinds(tsw_link *link) {
         if (!shard->kind_row)
             return TSW_E_MEMORY;
         int64_t missing = 0;
-        for (size_t i = 0; i < shard->kinds.count; i++, next++) {
+        for (size_t i = 0; i < shard->kinds.count && next < places.count; i++, next++) {
             missing += unnamed[places.items[next]];
             shard->kind_row[i] = new_row[places.items[next]];
         }

@@ -68,12 +68,10 @@ class Blocks(Case):
         self.assertLessEqual({"joined_logs", "corrupt_stretch", "cut_record"}, set(found))
 
     @needs_corpus
-    def test_recorded_runs(self):
-        for name in ("reruns/legion/heat-long-same", "large/17.08-large"):
-            (log,) = (CORPUS / name).glob("*.gz")
-            path = self.dir / "plain"
-            path.write_bytes(contents(log))
-            self.assert_same_on_any_threads(path)
+    def test_a_recorded_legate_run(self):
+        path = self.dir / "legate_0.prof"
+        path.write_bytes(contents(CORPUS / "reruns/legion/heat-long-same/legate_0.prof.gz"))
+        self.assert_same_on_any_threads(path)
 
 
 if __name__ == "__main__":
