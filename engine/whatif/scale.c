@@ -32,9 +32,10 @@ static void append_trimmed(tsw_bytes *out, const char *begin, const char *end) {
 /* A name may hold `=` and `@` itself, as operator= does, so the last `=` ends it. */
 static tsw_status parse(const char *text, scale *s) {
     const char *equals = strrchr(text, '=');
-    append_trimmed(&s->name, text, equals ? equals : text);
+    if (equals)
+        append_trimmed(&s->name, text, equals);
     TSW_TRY(tsw_bytes_status(&s->name));
-    if (s->name.size == 0)
+    if (!equals || s->name.size == 0)
         return TSW_FAIL(TSW_E_USAGE,
                         "--scale '%.200s': expected NAME=FACTOR or NAME=FACTOR@NODES, such as "
                         "solve=0.5 for twice as fast",
