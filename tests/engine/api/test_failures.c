@@ -111,6 +111,13 @@ static tsw_code whatif(const subject *s) {
     return print_and_free(s, code, prediction);
 }
 
+static tsw_code trend(const subject *s) {
+    tsw_run *history = NULL;
+    const tsw_run *runs[] = {s->run, s->run, s->run};
+    const tsw_code code = tsw_run_trend(runs, TSW_COUNT(runs), s->options, &history);
+    return print_and_free(s, code, history);
+}
+
 static tsw_code save(const subject *s) {
     return tsw_run_save(s->run, output, s->options);
 }
@@ -162,6 +169,22 @@ static int count_entries(const char *path) {
     return count;
 }
 
+static bool output_holds(const char *text) {
+    static char bytes[4 << 20];
+    FILE *file = fopen(output, "r");
+    assert_non_null(file);
+    const size_t size = fread(bytes, 1, sizeof bytes, file);
+    (void)fclose(file);
+    return memmem(bytes, size, text, strlen(text)) != NULL;
+}
+
+static bool is_sound_output(step run, uint64_t usual_hash) {
+    if (run == save) /* it holds timings */
+        return tsw_verify(output, NULL) == TSW_SUCCESS;
+    /* A report does without its predictions if they do not fit, and says so. */
+    return hash_of_output() == usual_hash || (run == report && output_holds("the system refused"));
+}
+
 /* Where the nth event strikes, the step must fail cleanly, or else give what it always gives. */
 static void fail_in_turn(const subject *s, step run, long (*fail_at)(long), tsw_code expected) {
     fail_at(LONG_MAX);
@@ -180,11 +203,10 @@ static void fail_in_turn(const subject *s, step run, long (*fail_at)(long), tsw_
         fail_at(nth);
         const tsw_code code = run(s);
         fail_at(0);
-        const bool sound = code != TSW_SUCCESS
-                               ? code == expected && tsw_last_error()[0] &&
-                                     hash_of_output() == tsw_hash(OLD, strlen(OLD), 0)
-                           : run == save ? tsw_verify(output, NULL) == TSW_SUCCESS
-                                         : hash_of_output() == good;
+        bool sound = code == expected && tsw_last_error()[0] &&
+                     hash_of_output() == tsw_hash(OLD, strlen(OLD), 0);
+        if (code == TSW_SUCCESS)
+            sound = is_sound_output(run, good);
         if (!sound || tsw_memory_held() != held)
             fail_msg("%s, failure %ld of %ld: code %d, %zd bytes leaked, '%s'", s->input, nth,
                      events, code, (ssize_t)(tsw_memory_held() - held), tsw_last_error());
@@ -228,6 +250,7 @@ TEST(each_allocation_may_fail_on_the_rarer_paths) {
         {TSW_TEST_DATA "/otf2/halo-split", load, "start-trim", "300ms"},
         {TSW_TEST_DATA "/otf2/halo-split", whatif, "ideal", "network"},
 #endif
+        {TSW_TEST_DATA "/legion/21.03-stencil-2n", trend, "verbose", "true"},
         {TSW_TEST_DATA "/legion/25.06-chain", whatif, "scale", "solve_step=0.5"},
         {TSW_TEST_DATA "/legion/21.03-stencil-2n", whatif, "verbose", "true"},
         {TSW_TEST_DATA "/massif/wrapper", load, "alloc-fn", "*alloc*"},
