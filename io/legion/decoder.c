@@ -263,6 +263,9 @@ tsw_status tsw_decoder_end(tsw_decoder *decoder, bool damaged, bool plain) {
         if (plain && !loader->shard.damaged && loader->has_config && !loader->has_shutdown &&
             decoder->preamble.declares[TSW_R_CalibrationErr])
             note_loss(decoder, TSW_FAULT_no_shutdown);
+        const int64_t *faults = loader->shard.faults.count;
+        loader->lacks_end = damaged || decoder->state == TSW_IN_DAMAGE ||
+                            faults[TSW_FAULT_cut_record] || faults[TSW_FAULT_no_shutdown];
         TSW_TRY(tsw_loader_finish(loader, decoder->names));
         TSW_TRY(TSW_PUSH(decoder->shards, loader->shard));
         decoder->records += loader->shard.records;

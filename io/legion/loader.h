@@ -60,6 +60,7 @@ typedef struct {
     int64_t last_start_ns, last_event_ns; /* the latest so far */
     bool unwanted;                        /* --nodes leaves this node out */
     bool has_config, has_shutdown;
+    bool lacks_end; /* the log is cut, or damaged from some place on */
 
     tsw_numbering tracks, kinds, senders;
     tsw_map instance_of_key;

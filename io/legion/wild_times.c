@@ -17,9 +17,9 @@ static bool has_runtime_tasks(const tsw_shard *shard) {
     return false;
 }
 
-/* A damaged log may lack the work that followed its longest task, so it gets far more room. */
+/* A cut log may lack the work that followed its longest task, so it gets far more room. */
 static int64_t latest_credible_ns(const tsw_loader *loader) {
-    const tsw_wide factor = loader->shard.damaged ? 100 : 2;
+    const tsw_wide factor = loader->lacks_end ? 100 : 2;
     return tsw_narrow(factor * loader->last_start_ns + SECOND_NS);
 }
 

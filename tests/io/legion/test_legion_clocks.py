@@ -100,6 +100,17 @@ class WildTimes(ClockCase):
         sent = {"spawn": WILD, "creator": event(1, 1), "proc_id": processor(1)}
         self.assert_repaired(node_log(0).timed("MessageInfo", 150 * MS, 151 * MS, lg_id=1, **sent))
 
+    def test_only_a_cut_log_may_end_with_a_long_task(self):
+        log = node_log(0).task(1, 20 * MS, 30_000 * MS, fevent=event(50)).task(2, 0, MS)
+        path = self.dir / "prof_0"
+        path.write_bytes(log.bytes()[:-3])
+        self.assertEqual(attributes(self.analyze(path))["stop_ns"], 30_000 * MS)
+        log.records.insert(15, b"\xff" * 9)
+        path.write_bytes(log.bytes())
+        run = self.analyze(path)
+        self.assertIn("corrupt_stretch", faults(run))
+        self.assertEqual(attributes(run)["stop_ns"], 910 * MS)
+
     def test_a_long_task_that_the_runtime_follows_is_real(self):
         log = node_log(0).task(1, 950 * MS, WILD, fevent=event(50))
         log.timed("MetaInfo", WILD + MS, WILD + 2 * MS, lg_id=2, proc_id=processor(0))
