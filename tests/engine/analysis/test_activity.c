@@ -360,7 +360,8 @@ TEST(results_do_not_depend_on_the_ranks) {
     assert_true(outliers > 0);
 }
 
-/* Each rank has three spans in a row, each caused by the other rank's previous one. */
+/* Each rank has three spans in a row, each caused by the other rank's previous one. The slice ends
+ * with the last of them, at 60. */
 static tsw_status trim_linked_spans(tsw_job *job, __attribute__((unused)) void *context) {
     static const tsw_node_range selected[] = {{0, 1}};
     static const tsw_settings settings = {
@@ -389,7 +390,7 @@ static tsw_status trim_linked_spans(tsw_job *job, __attribute__((unused)) void *
         return TSW_FAIL(TSW_E_INPUT, "wrong causes");
     if (rank == 0 &&
         (path->rows != 2 || path->start_ns[0] != 30 || path->stop_ns[0] != 40 ||
-         path->span[0] != 2 || path->stop_ns[1] != 100 || path->cause[1] != TSW_PATH_UNEXPLAINED))
+         path->span[0] != 2 || path->stop_ns[1] != 60 || path->cause[1] != TSW_PATH_UNEXPLAINED))
         return TSW_FAIL(TSW_E_INPUT, "wrong path");
     return TSW_OK;
 }

@@ -163,7 +163,7 @@ class Text(Case):
     @needs_corpus
     def test_a_queued_path_names_what_it_queued_behind(self):
         text = self.tsw("analyze", CORPUS / "recorded/legion/25.06-killed").stdout
-        self.assertRegex(text, r"Queued for a processor: .* \d+% of it behind flux")
+        self.assertRegex(text, r"Queued for a processor: .* \d+% behind flux")
 
     def test_json_is_all_that_stdout_holds(self):
         kinds = json.loads(self.tsw("stats", CHAIN, "--json").stdout)["results"]["kinds"]
