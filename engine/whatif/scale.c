@@ -96,6 +96,14 @@ static bool names_class(const tsw_run_graph *graph, const char *name, const tsw_
                            tsw_model_text(model, model->trace.kinds.variant[work->kind]));
 }
 
+/* A kind whose time all goes to nested work has no class, and yet its name is no mistake. */
+static bool names_kind(const tsw_model *model, const char *name) {
+    for (size_t kind = 0; kind < model->trace.kinds.rows; kind++)
+        if (matches(name, tsw_model_text(model, model->trace.kinds.name[kind])))
+            return true;
+    return false;
+}
+
 enum { NAMES_OFFERED = 3, MOST_COMPARED = 128 };
 
 /* The fewest edits that make `typed` a part of `name`, whatever the case (Sellers' algorithm). */
@@ -190,7 +198,8 @@ tsw_status tsw_scale_apply(const tsw_run_graph *graph, const char *text, double 
         }
     }
     if (lowest_node > highest_node)
-        return refuse_name(graph, text, s.name.data);
+        return names_kind(graph->model, s.name.data) ? TSW_OK
+                                                     : refuse_name(graph, text, s.name.data);
     if (!scaled_any)
         return TSW_FAIL(TSW_E_USAGE,
                         "--scale '%.200s': that work does not run on those nodes; the first that "

@@ -53,6 +53,9 @@ static void put_scenario(const tsw_model *model, tsw_detail detail, tsw_bytes *o
                              "name it%s\n",
                              tsw_show_time((double)row.nested_ns).text,
                              model->format == TSW_FORMAT_OTF2 ? ", as in '*NAME/*'" : "");
+        else if (row.running_ns == 0)
+            tsw_bytes_puts(out, "    That has no running time of its own; waits and nested work "
+                                "do not count\n");
     }
 }
 

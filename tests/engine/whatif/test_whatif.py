@@ -197,6 +197,15 @@ class Otf2Edges(Predicting):
         self.assertEqual(self.predicted(run, "*solve/*=0.5"), 60)
         self.assertEqual(self.predicted(run, " operator= = 0.5"), 60)
 
+    def test_a_region_without_time_of_its_own_is_no_mistake(self):
+        trace = self.trace(1)
+        trace.enter(0, 0, "main")
+        trace.visit(0, 0, 100, "solve")
+        trace.leave(0, 100, "main")
+        printed = self.tsw("whatif", trace.close(), "--scale", "main=0.5").stdout
+        self.assertIn("no gain", printed)
+        self.assertIn("no running time of its own", printed)
+
     def test_planted_waits_of_every_sort_go_with_their_cause(self):
         """18 late regions of 200 ms, as the run's program has them."""
         gain = self.gain(OTF2 / "waits-all", "late_*=0.5")
