@@ -49,6 +49,7 @@ typedef struct {
     bool is_slice;
     tsw_selector selector;
     tsw_dictionary dictionary;
+    const char *wanted; /* as for tsw_store_read_tables; NULL for all */
 } run_reader;
 
 static void run_reader_release(run_reader *reader) {
@@ -91,7 +92,9 @@ static tsw_status load_group(run_reader *reader, const tsw_stored *root, tsw_gro
     }
     tsw_table *table;
     for (size_t t = 0; (table = tsw_model_table(model, which, t)); t++)
-        if (!is_needless(reader, table))
+        if (reader->wanted && !is_listed(reader->wanted, table->info->name))
+            table->unknown_columns = UINT64_MAX;
+        else if (!is_needless(reader, table))
             TSW_TRY(load_table(reader, &group, which != TSW_GROUP_TRACE, empty.data, table));
     return TSW_OK;
 }
@@ -113,15 +116,15 @@ static tsw_status load_attributes(const tsw_stored *root, tsw_model *model) {
     return TSW_OK;
 }
 
-static tsw_status read_run(tsw_job *job, const char *path, bool is_slice) {
+static tsw_status read_run(tsw_job *job, const char *path, bool is_slice, const char *wanted) {
     TSW_SCOPED(tsw_stored_file) file = {0};
     TSW_SCOPED(tsw_stored) root = {0};
-    TSW_SCOPED(run_reader) reader = {job, is_slice, {job}, TSW_EMPTY_TABLE(dictionary)};
+    TSW_SCOPED(run_reader) reader = {job, is_slice, {job}, TSW_EMPTY_TABLE(dictionary), wanted};
     TSW_TRY(tsw_stored_file_open(&file, path, &root));
     TSW_TRY(load_attributes(&root, job->model));
     job->model->has_trace = false;
     /* The trace comes first, since the critical path refers to its spans. */
-    if (is_slice || !job->settings->results_only)
+    if (is_slice || (!job->settings->results_only && !wanted))
         TSW_TRY(load_group(&reader, &root, TSW_GROUP_TRACE));
     TSW_TRY(load_group(&reader, &root, TSW_GROUP_RESULTS));
     TSW_TRY(load_group(&reader, &root, TSW_GROUP_RUN));
@@ -132,9 +135,13 @@ static tsw_status read_run(tsw_job *job, const char *path, bool is_slice) {
 }
 
 tsw_status tsw_store_read(tsw_job *job, const char *path) {
-    return read_run(job, path, false);
+    return read_run(job, path, false, NULL);
+}
+
+tsw_status tsw_store_read_tables(tsw_job *job, const char *path, const char *wanted) {
+    return read_run(job, path, false, wanted);
 }
 
 tsw_status tsw_store_read_slice(tsw_job *job, const char *path) {
-    return read_run(job, path, true);
+    return read_run(job, path, true, NULL);
 }

@@ -22,6 +22,10 @@ tsw_status tsw_store_read(tsw_job *job, const char *path);
  * then without Legion's events. */
 tsw_status tsw_store_read_slice(tsw_job *job, const char *path);
 
+/* Only the tables of /results and /run that `wanted` names, each between spaces; the
+ * others are unknown. Each column costs a tenth of a millisecond, which counts over many files. */
+tsw_status tsw_store_read_tables(tsw_job *job, const char *path, const char *wanted);
+
 /* Checks every table against its digest. */
 tsw_status tsw_store_verify(tsw_job *job, const char *path);
 
