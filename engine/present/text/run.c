@@ -124,6 +124,7 @@ tsw_status tsw_render_run(const tsw_model *model, tsw_detail detail, tsw_bytes *
     TSW_SCOPED(section_texts) texts = {0};
     for (size_t i = 0; i < SECTIONS; i++) {
         TSW_TRY(sections[i].render(model, detail, &texts.of[i]));
+        TSW_TRY(tsw_bytes_status(&texts.of[i]));
         if (detail == TSW_DETAIL_SUMMARY)
             TSW_TRY(wrap_long_lines(&texts.of[i]));
     }
