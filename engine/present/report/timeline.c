@@ -120,12 +120,22 @@ static tsw_status pack_trace(timeline_steps *steps) {
     return tsw_report_operations(report, details.op_id, details.rows);
 }
 
-/* A replay is mostly serial, so the trace is packed beside it. */
 static tsw_status run_step(void *context, size_t step) {
     timeline_steps *steps = context;
     if (step == 0)
-        return tsw_report_predictions_find(steps->predictions, steps->report->job);
-    return pack_trace(steps);
+        return pack_trace(steps);
+    return tsw_report_predictions_find(steps->predictions, steps->report->job);
+}
+
+/* A replay is mostly serial, so the trace is packed beside it. Where memory may be short it comes
+ * last instead, so that it is the replay that fails, which the page can do without. */
+static tsw_status run_steps(timeline_steps *steps) {
+    const tsw_report *report = steps->report;
+    if (report->model->trace.spans.rows <= report->max_items &&
+        !report->job->settings->memory_bytes)
+        return tsw_job_overlap(report->job, 2, run_step, steps);
+    TSW_TRY(run_step(steps, 0));
+    return run_step(steps, 1);
 }
 
 tsw_status tsw_report_timeline(tsw_report *report) {
@@ -138,6 +148,6 @@ tsw_status tsw_report_timeline(tsw_report *report) {
     if (!item_of_span)
         return TSW_E_MEMORY;
     timeline_steps steps = {report, &predictions, item_of_span};
-    TSW_TRY(tsw_job_overlap(report->job, 2, run_step, &steps));
+    TSW_TRY(run_steps(&steps));
     return tsw_report_predictions_pack(&predictions, report, item_of_span, steps.item_count);
 }

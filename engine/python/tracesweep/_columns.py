@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Callable, Union
 
@@ -145,7 +146,10 @@ def to_pandas(columns: Mapping[str, Column]) -> pandas.DataFrame:
             return pandas.Index(column.words, dtype=str).take(column.codes)
         return column
 
-    return pandas.DataFrame({name: convert(cells) for name, cells in columns.items()}, copy=False)
+    # Spelling out the text is most of the time, and pandas 3 does it without the GIL.
+    with ThreadPoolExecutor() as pool:
+        converted = dict(zip(columns, pool.map(convert, columns.values())))
+    return pandas.DataFrame(converted, copy=False)
 
 
 def import_extra(module: str) -> Any:

@@ -159,6 +159,9 @@ export class Table {
 /** @type {Map<string, Promise<Table>>} */
 const loadedTables = new Map();
 
+/** The longest critical path that a page holds by default. The first picture needs it. */
+const MOST_ROWS_AT_ONCE = 250000;
+
 let lastPause = 0;
 
 /** Lets the browser paint and take input, unless it has just done so. */
@@ -175,7 +178,7 @@ export async function yieldToBrowser() {
 /** @param {string} name */
 async function decodeTable(name) {
   const table = new Table(name);
-  if (table.rows <= 100000) {
+  if (table.rows <= MOST_ROWS_AT_ONCE) {
     // Side by side, since each wait in turn would queue behind the parsing of the large blocks.
     await Promise.all(table.info.columns.map((column) => table.decode(column)));
     return table;
@@ -192,6 +195,12 @@ export function loadTable(name) {
   const table = loadedTables.get(name) ?? decodeTable(name);
   loadedTables.set(name, table);
   return table;
+}
+
+/** Starts on tables that will be awaited one by one, so that they load side by side. @param {string[]} names */
+export function preloadTables(names) {
+  // Whoever awaits a table hears of its failure.
+  for (const name of names) loadTable(name).catch(() => {});
 }
 
 /** @param {string} name */

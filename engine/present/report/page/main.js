@@ -8,11 +8,11 @@ import { button, byId, make, present } from "./dom.js";
 import { capitalised } from "./format.js";
 import { heapCards } from "./heap.js";
 import { predictionCards } from "./opportunities.js";
-import { runCards } from "./overview.js";
+import { furtherCards, leadingCards } from "./overview.js";
 import { pathCard } from "./path.js";
 import { navigate, readUrl, view, watch } from "./state.js";
 import { allTables } from "./tables.js";
-import { mergingNote, startTimeline } from "./timeline.js";
+import { finishTimeline, mergingNote, startTimeline } from "./timeline.js";
 import { trendCards } from "./trend.js";
 
 const TABS = run.timeline ? ["overview", "timeline", "tables"] : ["overview", "tables"];
@@ -50,7 +50,8 @@ async function subject() {
   if (run.isDiff) return { noun: "comparison", cards: diffCards() };
   if (run.format === "massif") return { noun: "run", cards: heapCards() };
   const [prediction] = await loadRecords("results/prediction");
-  if (!prediction) return { noun: "run", cards: runCards(), note: timelineNote() };
+  if (!prediction)
+    return { noun: "run", cards: leadingCards(), further: furtherCards, note: timelineNote() };
   const cards = Promise.all([predictionCards(prediction), pathCard()]);
   return { noun: "prediction", cards: cards.then((parts) => parts.flat()) };
 }
@@ -65,13 +66,20 @@ function timelineNote() {
 }
 
 async function fillOverview() {
-  const { noun, cards, note } = await subject();
-  const [, ...groups] = await Promise.all([showTitle(noun), runBanners(), cards, closingCards()]);
-  const [banners, own, closing] = groups;
-  byId("overview").replaceChildren(
-    ...present([...banners, note && make("p", "banner", note), ...own, ...closing]),
-  );
-  byId("timeline").prepend(...present(await runBanners()));
+  const { noun, cards, further, note } = await subject();
+  const [banners, leading] = await Promise.all([runBanners(), cards, showTitle(noun)]);
+  byId("overview").append(...present([...banners, note && make("p", "banner", note), ...leading]));
+  await afterNextPicture();
+  const rest = await Promise.all([further?.() ?? [], closingCards()]);
+  byId("overview").append(...present(rest.flat()));
+}
+
+/** Waits for the next picture, but not for long: a window that is out of sight draws none. */
+function afterNextPicture() {
+  return new Promise((go) => {
+    requestAnimationFrame(() => setTimeout(go));
+    setTimeout(go, 200);
+  });
 }
 
 async function start() {
@@ -88,9 +96,14 @@ async function start() {
   showTab();
   byId("tables").append(...allTables());
   // Whichever is in front goes first.
-  const timeline = run.timeline && view.tab === "timeline" && startTimeline();
-  await Promise.all([fillOverview(), timeline]);
-  if (run.timeline && !timeline) await startTimeline();
+  const isTimelineFirst = run.timeline && view.tab === "timeline";
+  if (!isTimelineFirst) await fillOverview();
+  if (run.timeline) {
+    const [banners] = await Promise.all([runBanners(), startTimeline()]);
+    byId("timeline").prepend(...present(banners));
+    await afterNextPicture();
+  }
+  await Promise.all([isTimelineFirst && fillOverview(), run.timeline && finishTimeline()]);
   document.body.dataset.state = "ready";
 }
 

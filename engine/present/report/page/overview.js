@@ -247,26 +247,29 @@ async function callTreeCard() {
   return root.size > 0 && card({ title: "Call tree", note }, flameGraph(root, showTime));
 }
 
-export async function runCards() {
-  const series = await allSeries;
-  const sources = (await loadRecords("results/provenance")).filter((row) => row.provenance);
-  const cards = await Promise.all([
-    findingsCard(),
-    runTiles(series),
-    unfinishedCards(),
-    iterationsCard(),
+/** The first screen, which is shown before the other cards' tables are read. */
+export async function leadingCards() {
+  const cards = [findingsCard(), allSeries.then(runTiles), unfinishedCards(), iterationsCard()];
+  return (await Promise.all(cards)).flat();
+}
+
+export async function furtherCards() {
+  const sources = loadRecords("results/provenance").then((rows) =>
+    rows.filter((row) => row.provenance),
+  );
+  return Promise.all([
     pathCard(),
     efficiencyCard(),
     opportunitiesCard(),
     delaysCard(),
     waitsCard(),
-    utilisationCard(series),
-    nodesCard(series),
+    allSeries.then(utilisationCard),
+    allSeries.then(nodesCard),
     outliersCard(),
     kindsCard(),
     callTreeCard(),
     matrixCard(),
-    memoryCard(series),
+    allSeries.then(memoryCard),
     memoryLinesCard(),
     tableCard(
       "provenance",
@@ -274,9 +277,8 @@ export async function runCards() {
       {
         columns: ["provenance", "tasks", "task_ns", "runtime_ns", "transfer_bytes"],
         sort: "task_ns",
-        records: sources,
+        records: await sources,
       },
     ),
   ]);
-  return cards.flat();
 }

@@ -1,6 +1,6 @@
 // The critical path in the overview: by cause, by name and by line.
 
-import { clamp, groupBy, loadRecords, loadTable, run, sumOf } from "./blocks.js";
+import { clamp, groupBy, loadRecords, loadTable, preloadTables, run, sumOf } from "./blocks.js";
 import { box, chart } from "./charts.js";
 import { CAUSE_COLOURS, NEUTRAL } from "./colours.js";
 import { choiceCard, legend, make, tip } from "./dom.js";
@@ -12,9 +12,9 @@ import { sortableTable } from "./tables.js";
 
 /** @typedef {import("./blocks.js").Cells} Cells */
 
-/** The path's time by cause, as one bar. @param {Cells} [loop] All before and after it is start-up and shutdown. */
-async function causeBar(loop) {
-  const steps = await loadTable("path_steps");
+/** The path's time by cause, as one bar. @param {import("./blocks.js").Table} steps @param {Cells} [loop] All before and after it is start-up and shutdown. */
+function causeBar(steps, loop) {
+  const [causes, cause] = [steps.words("cause"), steps.numbers("cause")];
   const [start, length] = [steps.numbers("start_ns"), steps.numbers("length_ns")];
   /** @type {Map<string, number>} */
   const times = new Map();
@@ -25,7 +25,7 @@ async function causeBar(loop) {
     const after = loop ? clamp(start[i] + length[i] - loop.stop_ns, 0, length[i]) : 0;
     add("start_up", before);
     add("shutdown", after);
-    add(steps.text("cause", i), length[i] - before - after);
+    add(causes[cause[i]], length[i] - before - after);
   }
   const parts = [...times].map(([name, time]) => ({ name, time }));
   parts.sort((a, b) => b.time - a.time);
@@ -95,6 +95,8 @@ async function phasedProfile() {
 }
 
 export async function pathCard() {
+  const results = ["critical_lines", "phase_work", "loop", "critical_queues"];
+  preloadTables(["path_steps", ...results.map((name) => `results/${name}`)]);
   const profile = await loadTable("results/critical_profile");
   if (profile.rows === 0) return null;
   const [lines, phased] = [await loadTable("results/critical_lines"), await phasedProfile()];
@@ -102,22 +104,26 @@ export async function pathCard() {
   const hasLines = lines.records().some(({ line, name }) => line !== name && !isCause(line));
   const guessed = sumOf(profile.records(), (row) => row.inferred_ns);
   const note = guessed ? `${showTime(guessed)} of it is inferred` : "what set the run time";
-  const [bar, phasedBar, queues] = [await causeBar(), await causeBar(loop), await queuesNote()];
+  const [steps, queues] = [await loadTable("path_steps"), await queuesNote()];
   const common = { sort: "time_ns", limit: 6, pick: visitName };
   const byName = { ...common, columns: ["name", "category", "time_ns", "share"] };
   const byLine = { ...common, columns: ["line", "name", "time_ns", "share"] };
   return choiceCard({ title: "Critical path", note, half: true }, [
     phased.length > 0 && {
       label: "by name",
-      draw: () => [...phasedBar, sortableTable(profile, { ...byName, records: phased }), queues],
+      draw: () => [
+        ...causeBar(steps, loop),
+        sortableTable(profile, { ...byName, records: phased }),
+        queues,
+      ],
     },
     {
       label: phased.length > 0 ? "by name, in start-up too" : "by name",
-      draw: () => [...bar, sortableTable(profile, byName), queues],
+      draw: () => [...causeBar(steps), sortableTable(profile, byName), queues],
     },
     hasLines && {
       label: run.format === "otf2" ? "by call path" : "by source line",
-      draw: () => [...bar, sortableTable(lines, byLine)],
+      draw: () => [...causeBar(steps), sortableTable(lines, byLine)],
     },
   ]);
 }

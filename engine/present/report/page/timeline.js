@@ -12,7 +12,7 @@ import { adoptSeries, arrangeRows, measureStage, stage, visibleRows } from "./ro
 import { found, runSearch } from "./search.js";
 import { update, view, watch } from "./state.js";
 import { refineSeries, sliceCommand } from "./stretch.js";
-import { loadTrace, trace } from "./trace.js";
+import { loadDetails, loadOutline, trace } from "./trace.js";
 
 const timelineCanvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
@@ -100,7 +100,7 @@ function refreshSearch() {
   requestFrame();
 }
 
-/** Resolves once everything is loaded; the first picture comes long before. */
+/** Loads what the first picture needs. */
 export async function startTimeline() {
   byId("merged").textContent = mergingNote();
   byId("merged").hidden = !mergingNote();
@@ -117,11 +117,16 @@ export async function startTimeline() {
   watch(["search"], refreshSearch);
   refreshSearch();
 
-  const series = await allSeries;
+  const [series] = await Promise.all([allSeries, loadOutline()]);
   adoptSeries(series);
-  await loadTrace(refreshRows);
+  refreshRows();
+}
+
+/** Loads the finer tiers and the details. */
+export async function finishTimeline() {
+  await loadDetails(refreshRows);
   refreshSearch();
   refreshPanel();
-  await refineSeries(series);
+  await refineSeries(await allSeries);
   refreshPanel();
 }

@@ -1,6 +1,14 @@
 // The items of the timeline, at each level of detail that the engine computed.
 
-import { Table, groupBy, loadRecords, loadTable, lowerBound, run } from "./blocks.js";
+import {
+  Table,
+  groupBy,
+  loadRecords,
+  loadTable,
+  lowerBound,
+  preloadTables,
+  run,
+} from "./blocks.js";
 import { channelsOf } from "./colours.js";
 
 /**
@@ -106,8 +114,12 @@ export const trace = {
 /** Legion's main task and outside threads run for ever without being work. @param {Cells} kind */
 export const isEnclosing = (kind) => run.format === "legion" && kind.covers_run > 0;
 
-/** Calls `show` as each tier arrives. @param {() => void} show */
-export async function loadTrace(show) {
+const [COARSEST_SCALE = 0, ...FINER_SCALES] = run.timeline?.scales ?? [];
+
+/** The rows, the strips and the coarsest tier. */
+export async function loadOutline() {
+  const coarsest = `items_${COARSEST_SCALE}`;
+  preloadTables(["results/kinds", "nodes", "path_steps", "results/iterations", coarsest]);
   trace.tracks = await loadRecords("timeline_rows");
   trace.trackAt = new Map(trace.tracks.map((track) => [track.track, track]));
   trace.nodes = groupBy(trace.tracks, (track) => track.node);
@@ -117,7 +129,12 @@ export async function loadTrace(show) {
   trace.nodeAt = new Map((await loadRecords("nodes")).map((node) => [node.node, node]));
   trace.path = await loadTable("path_steps");
   trace.iterations = await loadTable("results/iterations");
-  for (const scale of run.timeline?.scales ?? []) {
+  trace.tiers.push(new Tier(await loadTable(coarsest), COARSEST_SCALE));
+}
+
+/** Calls `show` as each further tier arrives. @param {() => void} show */
+export async function loadDetails(show) {
+  for (const scale of FINER_SCALES) {
     trace.tiers.push(new Tier(await loadTable(`items_${scale}`), scale));
     show();
   }
