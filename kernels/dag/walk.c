@@ -299,7 +299,10 @@ static tsw_status pass_queue(step *s, int32_t held, int64_t ready_ns, int64_t in
             end_row = first_starting(s, (size_t)s->root, now_ns);
         edge holder = last_holder(s, end_row, now_ns);
         holder.held = held;
-        if (holder.acted_ns > ready_ns && try_to_follow(s, holder)) {
+        /* A processor runs one thing at a time. A channel need not, so there a copy that ends is
+         * taken to have held it only if that explains most of the queue. */
+        const int64_t earliest_ns = on_channel(s) ? ready_ns + (now_ns - ready_ns) / 2 : ready_ns;
+        if (holder.acted_ns > earliest_ns && try_to_follow(s, holder)) {
             enter_queue(s, ready_ns, input_ns);
             return TSW_OK;
         }

@@ -44,7 +44,7 @@ static tsw_status walk_leg(const survey *s, tsw_walk_position *position) {
 }
 
 /* Takes a walker as far as it gets on this rank, and posts it to the next. */
-static tsw_status advance(survey *s, tsw_walk_position walker, tsw_mail *onward, int64_t *posted) {
+static tsw_status advance(survey *s, tsw_walk_position walker, tsw_mail *onward) {
     while (tsw_walk_is_here(s->walk, &walker)) {
         const size_t known = s->leg_of.count;
         int64_t number;
@@ -59,13 +59,12 @@ static tsw_status advance(survey *s, tsw_walk_position walker, tsw_mail *onward,
     if (walker.span >= 0) {
         tsw_bytes_append(&onward->of[tsw_comm_owner(s->comm, s->starts, walker.span)], &walker,
                          sizeof walker);
-        ++*posted;
     }
     return TSW_OK;
 }
 
 /* Starts a walker in each of this rank's share of the windows, on its track with the most spans. */
-static tsw_status start_walkers(survey *s, tsw_mail *onward, int64_t *posted) {
+static tsw_status start_walkers(survey *s, tsw_mail *onward) {
     const tsw_winning_edges *edges = &s->walk->edges;
     size_t first = 0, count = 0;
     for (size_t begin = 0, end; begin < edges->spans.rows; begin = end) {
@@ -83,32 +82,41 @@ static tsw_status start_walkers(survey *s, tsw_mail *onward, int64_t *posted) {
             continue;
         const size_t row = first + earlier - 1;
         const int64_t ns = edges->spans.start_ns[row];
-        TSW_TRY(advance(s,
-                        tsw_walk_start(edges->first_span + (int64_t)row, ns, ns, TSW_WALK_LATENCY),
-                        onward, posted));
+        TSW_TRY(advance(
+            s, tsw_walk_start(edges->first_span + (int64_t)row, ns, ns, TSW_WALK_LATENCY), onward));
     }
     return TSW_OK;
 }
 
+static bool is_empty(const tsw_mail *mail) {
+    for (const tsw_bytes *box = mail->of; box < mail->of + mail->count; box++)
+        if (box->size > 0 || box->failed)
+            return false;
+    return true;
+}
+
 static tsw_status find_legs(survey *s, const tsw_walk_position *start) {
+    const tsw_walk_position ended = {.span = -1};
     TSW_SCOPED(tsw_mail) onward = {0};
-    int64_t posted = 0;
     TSW_TRY(tsw_mail_init(&onward, s->comm));
     if (tsw_walk_is_here(s->walk, start))
-        TSW_TRY(advance(s, *start, &onward, &posted));
-    TSW_TRY(start_walkers(s, &onward, &posted));
+        TSW_TRY(advance(s, *start, &onward));
+    TSW_TRY(start_walkers(s, &onward));
     for (;;) {
-        TSW_TRY(tsw_comm_reduce(s->comm, TSW_REDUCE_SUM, &posted, 1));
-        if (posted == 0)
-            return tsw_bytes_status(&s->legs);
+        /* A rank that passes walkers on writes to every rank, so that all know when none does,
+         * without a collective of its own for that. */
+        if (!is_empty(&onward))
+            for (int rank = 0; rank < onward.count; rank++)
+                tsw_bytes_append(&onward.of[rank], &ended, sizeof ended);
         TSW_TRY(tsw_comm_exchange(s->comm, &onward));
+        if (is_empty(&onward))
+            return tsw_bytes_status(&s->legs);
         TSW_SCOPED(tsw_mail) arrived = onward;
         onward = (tsw_mail){0};
         TSW_TRY(tsw_mail_init(&onward, s->comm));
-        posted = 0;
         for (const tsw_bytes *box = arrived.of; box < arrived.of + arrived.count; box++)
             for (size_t i = 0; i < box->size / sizeof *start; i++)
-                TSW_TRY(advance(s, ((const tsw_walk_position *)box->data)[i], &onward, &posted));
+                TSW_TRY(advance(s, ((const tsw_walk_position *)box->data)[i], &onward));
     }
 }
 
