@@ -1,13 +1,17 @@
 /* The public calls that set runs beside each other. */
 #include "engine/compare/compare.h"
+#include "engine/api/compare.h"
 #include "engine/api/handles.h"
 #include "engine/pipeline/pipeline.h"
 #include "io/hdf5/store.h"
+
+#include <string.h>
 
 typedef struct {
     tsw_named_run *runs;
     tsw_model *renewed; /* for each run, what stands in for it, if anything */
     size_t count;
+    const tsw_call *call;
 } run_list;
 
 static void run_list_release(run_list *list) {
@@ -81,6 +85,42 @@ bool tsw_run_fails_gate(const tsw_run *comparison) {
            tsw_diff_fails_gate(&comparison->model);
 }
 
+static tsw_status read_outline(tsw_call *call, const char *path, tsw_run *run) {
+    tsw_bytes_puts(&run->path, path);
+    tsw_bytes_append(&run->sources, path, strlen(path) + 1);
+    TSW_TRY(tsw_bytes_status(&run->path));
+    TSW_TRY(tsw_bytes_status(&run->sources));
+    return tsw_store_read_tables(
+        &call->job, path, " loop iterations processors faults prediction trend labels facts ");
+}
+
+tsw_code tsw_run_open_for_trend(const char *path, const tsw_options *options, tsw_run **run) {
+    const tsw_settings *s = &options->settings;
+    if (s->has_start_trim || s->has_stop_trim || s->node_range_count || s->iteration || s->strict ||
+        s->label_count || s->call_threshold_ns || s->keep_clocks || !tsw_store_recognise(path))
+        return tsw_run_open(&path, 1, options, run);
+    tsw_call call;
+    tsw_call_begin(&call, options, NULL);
+    tsw_status status = tsw_run_start(&call, run);
+    if (status == TSW_OK)
+        status = read_outline(&call, path, *run);
+    return tsw_run_finish(&call, status, run);
+}
+
+/* Every release has kinds, so they are unknown only where they were not read. */
+static tsw_status read_all_results(void *context, size_t index) {
+    run_list *list = context;
+    tsw_named_run *run = &list->runs[index];
+    if (!tsw_table_unknown(&run->model->results.kinds.table))
+        return TSW_OK;
+    const tsw_settings settings = {.results_only = true};
+    tsw_job job = {&list->renewed[index], &settings, list->call->job.comm,
+                   .lock = PTHREAD_MUTEX_INITIALIZER};
+    TSW_TRY(tsw_model_init(job.model));
+    run->model = job.model;
+    return tsw_store_read(&job, run->input);
+}
+
 tsw_code tsw_run_trend(const tsw_run *const *runs, size_t count, const tsw_options *options,
                        tsw_run **trend) {
     TSW_REQUIRE(trend);
@@ -89,11 +129,12 @@ tsw_code tsw_run_trend(const tsw_run *const *runs, size_t count, const tsw_optio
         TSW_REQUIRE(runs && runs[i]);
     tsw_call call;
     tsw_call_begin(&call, options, NULL);
-    TSW_SCOPED(run_list) list = {0};
+    TSW_SCOPED(run_list) list = {.call = &call};
     tsw_status status = tsw_run_start(&call, trend);
     if (status == TSW_OK)
         status = list_runs(&list, runs, count, NULL, *trend);
     if (status == TSW_OK)
-        status = tsw_find_trend(&call.job, list.runs, count);
+        status = tsw_find_trend(&call.job,
+                                &(tsw_trend_input){list.runs, count, read_all_results, &list});
     return tsw_run_finish(&call, status, trend);
 }

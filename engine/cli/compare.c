@@ -1,4 +1,5 @@
 /* The commands that set runs beside each other: compare and trend. */
+#include "engine/api/compare.h"
 #include "engine/cli/steps.h"
 
 #include <stdlib.h>
@@ -6,22 +7,27 @@
 
 typedef int (*use_of_runs)(const cli_request *request, tsw_run **runs);
 
-static int open_each(const cli_request *request, tsw_run **runs) {
+static int open_each(const cli_request *request, bool for_trend, tsw_run **runs) {
+    CLI_TRY(cli_outcome(tsw_options_set(request->options, "results-only", "true")));
     for (size_t i = 0; i < request->path_count; i++) {
-        CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
+        if (for_trend)
+            CLI_TRY(
+                cli_outcome(tsw_run_open_for_trend(request->paths[i], request->options, &runs[i])));
+        else
+            CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
         CLI_TRY(cli_show_warnings(request, request->paths[i], runs[i]));
     }
     return CLI_DONE;
 }
 
 /* Opens each path as a run of its own, without its trace. */
-static int with_runs(const cli_request *request, use_of_runs use) {
+static int with_runs(const cli_request *request, bool for_trend, use_of_runs use) {
     if (request->slots[CLI_OUTPUT])
         CLI_TRY(cli_check_hdf5_output(request, request->slots[CLI_OUTPUT]));
     tsw_run **runs = calloc(request->path_count, sizeof(void *));
     if (!runs)
         return cli_error(CLI_FAILURE, "out of memory");
-    int exit_code = open_each(request, runs);
+    int exit_code = open_each(request, for_trend, runs);
     if (exit_code == CLI_DONE)
         exit_code = use(request, runs);
     for (size_t i = 0; i < request->path_count; i++)
@@ -56,7 +62,7 @@ int cli_compare(const cli_request *request) {
         return cli_misuse(request, "--json and --junit cannot both go to standard output");
     if (junit)
         CLI_TRY(cli_outcome(tsw_check_output(junit, request->options)));
-    return with_runs(request, compare_runs);
+    return with_runs(request, false, compare_runs);
 }
 
 static int follow_runs(const cli_request *request, tsw_run **runs) {
@@ -69,5 +75,5 @@ static int follow_runs(const cli_request *request, tsw_run **runs) {
 }
 
 int cli_trend(const cli_request *request) {
-    return with_runs(request, follow_runs);
+    return with_runs(request, true, follow_runs);
 }

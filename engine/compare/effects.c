@@ -177,22 +177,28 @@ static bool slows_rarer_step(const tsw_split *split, const tsw_part *part) {
     return count >= RECURRING;
 }
 
-/* A median over all nodes hardly moves when one of many falls behind. Which of a node's processors
- * gets more of the work is chance. */
+/* A median over all nodes hardly moves when one of many falls behind its peers. Where the nodes'
+ * own figures are not known, only a whole node's slower calls count, and they name the node. */
 static bool newly_straggles(const tsw_split *split, tsw_part *part) {
-    const tsw_outliers *outliers = &split->figures->diff->results.outliers;
-    for (size_t row = 0; row < outliers->rows && part->effect_ns > 0; row++) {
+    const tsw_model *diff = split->figures->diff;
+    const tsw_outliers *outliers = &diff->results.outliers;
+    const bool by_node = split->method != TSW_BY_NAME;
+    if (part->phase != TSW_PHASE_LOOP || part->effect_ns <= 0 ||
+        (by_node && !mean_changed(split, part, part->on_node)))
+        return false;
+    size_t found = 0;
+    for (size_t row = 0; row < outliers->rows; row++) {
+        const bool whole_node = outliers->kind[row] == 0;
+        const bool slower =
+            strcmp(tsw_model_text(diff, outliers->reason[row]), "slower_calls") == 0;
         if (outliers->name[row] != part->name || outliers->category[row] != part->category ||
-            outliers->in_baseline[row] ||
-            (outliers->kind[row] &&
-             strcmp(tsw_model_text(split->figures->diff, outliers->reason[row]), "slower_calls") !=
-                 0))
+            outliers->in_baseline[row] || !(by_node ? whole_node || slower : whole_node && slower))
             continue;
-        if (split->method == TSW_BY_NAME && tsw_size_of(candidate_of(split)).nodes > 1)
-            part->node = outliers->node[row];
-        return true;
+        if (!by_node)
+            part->node = found == 0 ? outliers->node[row] : -1;
+        found++;
     }
-    return false;
+    return found > 0;
 }
 
 /* Which calls fall within the loop varies a little, so the count over the whole run must have
@@ -223,15 +229,20 @@ static bool time_changed(const tsw_split *split, tsw_part *part, double nodes, d
         return part->role == TSW_ROLE_APPLICATION && part->phase == TSW_PHASE_LOOP &&
                part->effect_ns / change_ns > 0.5 &&
                stands_out(split, part, before.time_ns, after.time_ns, steps_noise_ns);
-    if (part->phase == TSW_PHASE_LOOP &&
-        (split->method == TSW_BY_NAME || mean_changed(split, part, part->on_node)) &&
-        newly_straggles(split, part))
+    if (newly_straggles(split, part))
         return true;
     if (!in_loop && fmax(before.calls, after.calls) < TSW_ENOUGH_SAMPLES * nodes)
         return mean_changed(split, part, part->side) &&
                (part->role == TSW_ROLE_APPLICATION || part->role == TSW_ROLE_TRANSFER);
-    return median_changed(split, part) ||
-           (in_loop && mean_changed(split, part, part->side) && slows_rarer_step(split, part));
+    if (in_loop)
+        return median_changed(split, part) ||
+               (mean_changed(split, part, part->side) && slows_rarer_step(split, part));
+    /* The median of single calls jumps where half are short and half long, so the mean must agree.
+     */
+    const tsw_contrast mean =
+        tsw_figures_contrast(split->figures, tsw_figures_find(split->figures, TSW_TIME_PER_CALL,
+                                                              part->category, part->name));
+    return median_changed(split, part) && stands_out(split, part, mean.baseline, mean.candidate, 0);
 }
 
 /* Slow iterations recur if most of a run's are one work's, on one node. */

@@ -127,6 +127,8 @@ static tsw_status add_work(const reader *r, tsw_part key, int32_t node, tsw_amou
     tsw_split *split = r->split;
     tsw_part *part;
     TSW_TRY(find_part(split, key, &part));
+    if (key.role == TSW_ROLE_APPLICATION)
+        part->role = key.role;
     if (part->category == TSW_NO_CATEGORY && key.phase != TSW_PHASE_OUTLIERS)
         more = (tsw_amounts){0, more.critical_ns, more.critical_ns};
     const double factor =

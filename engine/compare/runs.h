@@ -10,6 +10,15 @@ typedef struct {
     const char *input; /* as the user named it */
 } tsw_named_run;
 
+/* The runs of a trend. At first one need have only its processors, loop and iterations; `complete`
+ * gives runs[index] a model with all its results. */
+typedef struct {
+    const tsw_named_run *runs;
+    size_t count;
+    tsw_status (*complete)(void *context, size_t index);
+    void *context;
+} tsw_trend_input;
+
 /* Refuses a comparison, a trend or a prediction in the place of a run. */
 tsw_status tsw_check_runs(const tsw_named_run *runs, size_t count);
 

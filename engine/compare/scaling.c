@@ -92,7 +92,8 @@ static double work_ns(const tsw_model *model, bool by_iteration) {
     return fmax(sum_ns, 1);
 }
 
-tsw_status tsw_find_scaling(tsw_model *trend, const tsw_named_run *runs) {
+tsw_status tsw_find_scaling(tsw_model *trend, const tsw_trend_input *input) {
+    const tsw_named_run *runs = input->runs;
     tsw_trend_runs *rows = &trend->results.trend;
     size_t smallest = 0, largest = 0;
     bool by_iteration = true;
@@ -105,6 +106,8 @@ tsw_status tsw_find_scaling(tsw_model *trend, const tsw_named_run *runs) {
         smallest = rows->processors[run] < rows->processors[smallest] ? run : smallest;
         largest = rows->processors[run] > rows->processors[largest] ? run : largest;
     }
+    TSW_TRY(input->complete(input->context, smallest));
+    TSW_TRY(input->complete(input->context, largest));
     /* In strong scaling the work stays the same, and in weak scaling it grows with the processors.
      * Halfway between, by ratio, is the root of their growth. */
     const double least = fmax(rows->processors[smallest], 1);
@@ -123,9 +126,11 @@ tsw_status tsw_find_scaling(tsw_model *trend, const tsw_named_run *runs) {
         const double ideal = scaling == TSW_WEAK_SCALING ? 1 : 1 / growth;
         rows->efficiency[run] = ideal * (double)times_ns[smallest] / (double)times_ns[run];
         rows->speedup[run] = rows->efficiency[run] * growth;
-        if (growth > 1 && rows->efficiency[run] < 1 - least_loss)
-            TSW_TRY(name_worst_work(trend, runs[smallest].model, runs[run].model, run, by_iteration,
-                                    ideal));
+        if (growth <= 1 || rows->efficiency[run] >= 1 - least_loss)
+            continue;
+        TSW_TRY(input->complete(input->context, run));
+        TSW_TRY(name_worst_work(trend, runs[smallest].model, runs[run].model, run, by_iteration,
+                                ideal));
     }
     return TSW_OK;
 }

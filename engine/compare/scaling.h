@@ -6,6 +6,6 @@
 
 /* Fills scaling, speedup and efficiency in the rows of trend, one for each run, and names the work
  * that scales worst. */
-tsw_status tsw_find_scaling(tsw_model *trend, const tsw_named_run *runs);
+tsw_status tsw_find_scaling(tsw_model *trend, const tsw_trend_input *input);
 
 #endif
