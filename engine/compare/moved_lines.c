@@ -31,7 +31,8 @@ static void line_list_release(line_list *list) {
     tsw_free(list->order);
 }
 
-long tsw_line_number(const char *line) {
+/* The number of FILE:LINE, or -1 if the text has another form. */
+static long line_number(const char *line) {
     const char *colon = strrchr(line, ':');
     const size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
     return digits > 0 && digits < 10 && !colon[1 + digits] ? strtol(colon + 1, NULL, 10) : -1;
@@ -56,14 +57,14 @@ static tsw_status list_lines(const tsw_model *model, line_list *list) {
         const char *text = tsw_model_text(model, work->line[row]);
         const bool call_path =
             work->category[row] == TSW_REGION || work->category[row] == TSW_COMPUTATION;
-        if (call_path || tsw_line_number(text) < 0)
+        if (call_path || line_number(text) < 0)
             continue;
         int64_t at;
+        TSW_TRY(TSW_RESERVE(&list->lines, 1));
         TSW_TRY(tsw_map_number(&index, work->line[row], &at));
         if ((size_t)at == list->lines.count)
-            TSW_TRY(TSW_PUSH(&list->lines, (source_line){work->line[row], text,
-                                                         (size_t)(strrchr(text, ':') - text),
-                                                         tsw_line_number(text)}));
+            list->lines.items[list->lines.count++] = (source_line){
+                work->line[row], text, (size_t)(strrchr(text, ':') - text), line_number(text)};
         source_line *line = &list->lines.items[at];
         const char *name = tsw_model_text(model, work->name[row]);
         line->names |= UINT64_C(1) << tsw_hash(name, strlen(name), 0) % 64;

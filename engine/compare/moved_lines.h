@@ -11,7 +11,4 @@
  * candidate has none. */
 tsw_status tsw_match_lines(const tsw_model *baseline, const tsw_model *candidate, tsw_map *moved);
 
-/* The number of FILE:LINE, or -1 if the text has another form. */
-long tsw_line_number(const char *line);
-
 #endif

@@ -144,7 +144,7 @@ static tsw_status time_segments(const tsw_sequence *sequence, tsw_marking *marki
     for (size_t i = 0; i < count; i++)
         marking->time_ns += times[i];
     const int64_t lower_quartile_ns = tsw_nth_value(times, count, count / 4);
-    *spread = lower_quartile_ns >= marking->time_ns / (int64_t)count / MOST_SKEW;
+    *spread = lower_quartile_ns >= marking->time_ns / tsw_max((int64_t)count, 1) / MOST_SKEW;
     return TSW_OK;
 }
 

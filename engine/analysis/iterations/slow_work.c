@@ -60,7 +60,7 @@ static void consider(const tsw_work_sums *sums, suspect *worst, suspect other) {
 static tsw_status weigh_work(search *s, tsw_rows rows) {
     const tsw_work_sums *sums = s->sums;
     const int64_t total_row = tsw_map_get(&s->total_row, key_of(sums, rows.begin));
-    if (total_row < 0 || sums->category[rows.begin] == TSW_NO_CATEGORY)
+    if (total_row < 0 || !s->totals.items || sums->category[rows.begin] == TSW_NO_CATEGORY)
         return TSW_OK;
     const total all = s->totals.items[total_row];
     const int64_t calls = all.calls, iterations = (int64_t)s->iterations->rows;
