@@ -119,6 +119,8 @@ static tsw_status select_by_keys(const tsw_selector *selector, const tsw_stored_
     TSW_TRY(tsw_row_set_init(chosen, stored->rows));
     TSW_TRY(tsw_parallel_ranges(tsw_parts_of(stored->rows, TSW_BLOCK_ROWS), TSW_BLOCKS_PER_TASK,
                                 scan_blocks, &s));
+    if (keys->placement == BY_NODE) /* the path's last segment says where it ends */
+        tsw_row_set_add(chosen, stored->rows - 1);
     tsw_row_set_finish(chosen);
     return TSW_OK;
 }

@@ -2,6 +2,7 @@
  * their columns: a row goes with its `span` or `track`, with its `node`, and when its `time_ns` is
  * outside the window. Any other reference to a dropped row becomes -1. */
 #include "engine/analysis/slice/describe.h"
+#include "engine/analysis/slice/operations.h"
 #include "engine/analysis/slice/slice.h"
 #include "io/model/event_id.h"
 #include "io/text/text.h"
@@ -125,6 +126,13 @@ static void mark_foreign_copies(const trimmer *t, const tsw_trace *trace, bool *
                            !tsw_node_selected(t->job->settings, trace->launches.origin[i]));
 }
 
+static bool all_logs_whole(const tsw_nodes *nodes) {
+    for (size_t i = 0; i < nodes->rows; i++)
+        if (!nodes->complete[i])
+            return false;
+    return true;
+}
+
 static tsw_status trim_table(const trimmer *t, tsw_table *table) {
     tsw_trace *trace = &t->job->model->trace;
     const size_t rows = table->rows;
@@ -136,6 +144,9 @@ static tsw_status trim_table(const trimmer *t, tsw_table *table) {
         mark_outside(t, trace->waits.start_ns, trace->waits.stop_ns, rows, dropped);
     if (table == &trace->allocations.table)
         mark_outside(t, trace->allocations.ready_ns, trace->allocations.destroy_ns, rows, dropped);
+    /* Of a cut run, operations without work are the evidence of what it left unfinished. */
+    if (table == &trace->operations.table && all_logs_whole(&trace->nodes))
+        TSW_TRY(tsw_mark_unused_operations(t->job, dropped));
     if (table == &trace->events.table)
         mark_events(t, &trace->events, dropped);
     if (table != &trace->spans.table)
@@ -202,7 +213,7 @@ static tsw_status fill_path_until(tsw_critical_path *path, int64_t run_start_ns,
 }
 
 /* The path still tiles the run: its time on nodes that are left out becomes unexplained. Those
- * segments may not even have been loaded. */
+ * segments may not even have been loaded, but for the last. */
 static tsw_status trim_path(tsw_job *job) {
     const trimmer t = {job, job->model->start_ns, job->model->stop_ns};
     tsw_critical_path *path = &job->model->results.critical_path;
@@ -218,9 +229,9 @@ static tsw_status trim_path(tsw_job *job) {
         TSW_TRY(fill_path_until(&kept, t.start_ns, segment.start_ns));
         TSW_TRY(tsw_critical_path_push(&kept, segment));
     }
-    const bool has_path = path->rows > 0 || job->settings->node_range_count > 0;
-    if (has_path && job->comm->rank == 0)
-        TSW_TRY(fill_path_until(&kept, t.start_ns, t.stop_ns));
+    if (path->rows > 0)
+        TSW_TRY(
+            fill_path_until(&kept, t.start_ns, tsw_min(path->stop_ns[path->rows - 1], t.stop_ns)));
     tsw_table_swap(&path->table, &kept.table);
     return TSW_OK;
 }

@@ -78,7 +78,7 @@ class Slices(Case):
         run = self.analyze(self.large_legion_run())
         for flags in (["--nodes", "3"], window(run, 0.5, 0.625)):
             with h5py.File(run) as whole, h5py.File(self.analyze(run, *flags)) as part:
-                for column in ("trace/spans/track", "trace/events/event"):
+                for column in ("trace/spans/track", "trace/events/event", "trace/operations/op_id"):
                     self.assertAlmostEqual(
                         len(part[column]) / len(whole[column]), 1 / 8, delta=0.03
                     )
