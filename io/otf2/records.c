@@ -114,7 +114,8 @@ tsw_status tsw_otf2_event_at(tsw_otf2_cursor *cursor, tsw_otf2_scratch *scratch,
         return tsw_otf2_inconsistent();
     const tsw_otf2_signature *signature = &tsw_otf2_event_signatures[row.kind];
     const size_t first = signature->fields[0] != TSW_FIELD_END;
-    TSW_TRY(TSW_RESERVE(scratch, rest + 1));
+    if (!scratch->items || scratch->capacity <= rest)
+        TSW_TRY(tsw_grow(&scratch->items, &scratch->capacity, rest + 1, sizeof *scratch->items));
     uint64_t *words = scratch->items;
     words[0] = row.field;
     for (size_t i = 0; i < rest; i++)

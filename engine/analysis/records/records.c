@@ -139,8 +139,6 @@ static tsw_status sum_node(void *context, size_t row) {
     const summary *s = context;
     node_sums *sums = &s->nodes[row];
     const int32_t node = s->model->trace.nodes.node[row];
-    *sums = (node_sums){TSW_EMPTY_TABLE(message_stats), TSW_EMPTY_TABLE(metric_stats),
-                        TSW_EMPTY_TABLE(io_stats)};
     TSW_TRY(sum_messages(&s->model->trace, node, &sums->messages));
     TSW_TRY(sum_metrics(&s->model->trace, node, &sums->metrics));
     return sum_io(s->model, node, &sums->io);
@@ -153,6 +151,9 @@ tsw_status tsw_summarise_records(tsw_job *job) {
     TSW_SCOPED(summary) s = {model, tsw_alloc(trace->nodes.rows, sizeof(node_sums))};
     if (!s.nodes)
         return TSW_E_MEMORY;
+    for (size_t i = 0; i < trace->nodes.rows; i++)
+        s.nodes[i] = (node_sums){TSW_EMPTY_TABLE(message_stats), TSW_EMPTY_TABLE(metric_stats),
+                                 TSW_EMPTY_TABLE(io_stats)};
     TSW_TRY(tsw_parallel_for(trace->nodes.rows, sum_node, &s));
     for (size_t i = 0; i < trace->nodes.rows; i++) {
         TSW_TRY(tsw_table_append(&results->messages.table, &s.nodes[i].messages.table));

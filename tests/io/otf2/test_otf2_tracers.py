@@ -209,6 +209,16 @@ class Tracers(Case):
                 t.visit(0, start, start + 1, name)
             self.assertEqual(inclusive(self.analyze(t.close())).keys(), wanted)
 
+    def test_two_lo2s_runs_are_compared_whatever_their_thread_ids(self):
+        anchors = []
+        for thread, ms in ((4711, 1000), (9820, 2000)):
+            t = Trace(self.dir / str(thread), [[0]], creator="lo2s - v1.8")
+            t.visit(0, 0, ms * 10**6, f"solver ({thread})")
+            anchors.append(t.close())
+        self.tsw("compare", *anchors, "-o", "diff.h5")
+        cause = rows(self.dir / "diff.h5", "results/causes")[0]
+        self.assertEqual((cause["name"], cause["baseline_ns"]), ("solver", 10**9))
+
     def test_kernels_overlap_where_they_cross_and_nest_where_they_do_not(self):
         t = Trace(self.dir / "trace", [[0, 1, 2]], streams=[1, 2])
         t.visit(0, 0, 50, "main")
