@@ -90,21 +90,28 @@ static tsw_status read_outline(tsw_call *call, const char *path, tsw_run *run) {
     tsw_bytes_append(&run->sources, path, strlen(path) + 1);
     TSW_TRY(tsw_bytes_status(&run->path));
     TSW_TRY(tsw_bytes_status(&run->sources));
-    return tsw_store_read_tables(
-        &call->job, path, " loop iterations processors faults prediction trend labels facts ");
+    return tsw_store_read_tables(&call->job, path,
+                                 " loop iterations processors prediction trend labels facts ");
 }
 
-tsw_code tsw_run_open_for_trend(const char *path, const tsw_options *options, tsw_run **run) {
+tsw_code tsw_runs_open_for_trend(const char *const *paths, size_t count, const tsw_options *options,
+                                 tsw_run **runs) {
     const tsw_settings *s = &options->settings;
     if (s->has_start_trim || s->has_stop_trim || s->node_range_count || s->iteration || s->strict ||
-        s->label_count || s->call_threshold_ns || s->keep_clocks || !tsw_store_recognise(path))
-        return tsw_run_open(&path, 1, options, run);
+        s->label_count || s->call_threshold_ns || s->keep_clocks)
+        return TSW_SUCCESS;
     tsw_call call;
     tsw_call_begin(&call, options, NULL);
-    tsw_status status = tsw_run_start(&call, run);
-    if (status == TSW_OK)
-        status = read_outline(&call, path, *run);
-    return tsw_run_finish(&call, status, run);
+    call.budget.threads = 1; /* the columns are too short to share */
+    tsw_status status = TSW_OK;
+    for (size_t i = 0; i < count && status == TSW_OK; i++) {
+        if (!tsw_store_recognise(paths[i]))
+            continue;
+        status = tsw_run_start(&call, &runs[i]);
+        if (status == TSW_OK)
+            status = read_outline(&call, paths[i], runs[i]);
+    }
+    return tsw_call_end(&call, status);
 }
 
 /* Every release has kinds, so they are unknown only where they were not read. */

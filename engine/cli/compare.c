@@ -8,13 +8,13 @@
 typedef int (*use_of_runs)(const cli_request *request, tsw_run **runs);
 
 static int open_each(const cli_request *request, bool for_trend, tsw_run **runs) {
-    CLI_TRY(cli_outcome(tsw_options_set(request->options, "results-only", "true")));
+    if (for_trend)
+        CLI_TRY(cli_outcome(
+            tsw_runs_open_for_trend(request->paths, request->path_count, request->options, runs)));
     for (size_t i = 0; i < request->path_count; i++) {
-        if (for_trend)
-            CLI_TRY(
-                cli_outcome(tsw_run_open_for_trend(request->paths[i], request->options, &runs[i])));
-        else
-            CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
+        if (runs[i])
+            continue;
+        CLI_TRY(cli_open_quietly(request, &request->paths[i], 1, false, &runs[i]));
         CLI_TRY(cli_show_warnings(request, request->paths[i], runs[i]));
     }
     return CLI_DONE;

@@ -190,6 +190,9 @@ static tsw_status list_runs(history *h, size_t count, tsw_run_size *sizes) {
         tsw_trend_runs_row row = {(int32_t)run,  r.input,      r.labels,
                                   r.nodes,       r.processors, r.run_ns,
                                   r.start_up_ns, r.iterations, r.iteration_ns};
+        const char *slice = tsw_model_fact_text(model, "slice");
+        if (slice)
+            TSW_TRY(tsw_intern_printf(trend->strings, &row.detail, "a slice: %s", slice));
         if (!model->complete)
             TSW_TRY(tsw_intern_string(trend->strings,
                                       "incomplete: its log is cut, damaged or partly missing",

@@ -125,7 +125,8 @@ tsw_status tsw_judge_iterations(tsw_loop *loop, tsw_iterations *iterations) {
     const int64_t typical_ns = median_time(iterations, 0, count, times);
     loop->typical_ns[0] = typical_ns;
     loop->spread_ns[0] = tsw_median_deviation(times, count, typical_ns);
-    if (typical_ns > 0 && third >= TSW_LEAST_ITERATIONS)
+    /* Iterations whose work all ended before an earlier one's have no length, and show no drift. */
+    if (typical_ns > 0 && early_ns > 0 && late_ns > 0 && third >= TSW_LEAST_ITERATIONS)
         loop->drift[0] = (double)(late_ns - early_ns) / (double)typical_ns;
     /* Steps as even as a clock have almost no spread, so an outlier must be half as long again.
      * Among very many short ones, it must also cost a thousandth of the loop to be of interest. */
