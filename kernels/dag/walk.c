@@ -115,7 +115,8 @@ typedef struct {
     const tsw_winning_edges *edges;
     tsw_walk_position *position;
     int32_t root, track;
-    bool has_left; /* the position is that of the next step */
+    int64_t entered_ns; /* where the walk came in */
+    bool has_left;      /* the position is that of the next step */
 } step;
 
 static bool on_channel(const step *s) {
@@ -272,12 +273,23 @@ static edge last_holder(const step *s, size_t end_row, int64_t ns) {
     return best;
 }
 
+/* Whether work that was ready from ready_ns had to wait for the holder. A processor runs one thing
+ * at a time. A channel need not, and a copy may end by chance just before another starts; so there
+ * it takes a holder that went first although the other was ready. */
+static bool held_up(const step *s, edge holder, int64_t ready_ns) {
+    if (holder.acted_ns <= ready_ns)
+        return false;
+    return !on_channel(s) ||
+           s->edges->spans.start_ns[holder.source - s->edges->first_span] >= ready_ns;
+}
+
 /* The work that holds a track has mostly queued for it too. To count all those queues would count
- * nearly the whole path, where more processors would gain far less. So one queue counts at a time,
- * and the next only from before the last input of the work that stood in it. */
+ * nearly the whole path, where more processors would gain far less. So one queue counts at a time.
+ * The next is that of work that ran mostly before the last input of the work in this one. */
 static void enter_queue(const step *s, int64_t ready_ns, int64_t input_ns) {
     tsw_walk_position *position = s->position;
-    if (position->queue_track >= 0 && position->explained_ns > position->queue_input_ns)
+    const int64_t middle_ns = (position->explained_ns + s->entered_ns) / 2;
+    if (position->queue_track >= 0 && middle_ns > position->queue_input_ns)
         return;
     position->queue_track = s->track;
     position->queue_since_ns = ready_ns;
@@ -299,10 +311,7 @@ static tsw_status pass_queue(step *s, int32_t held, int64_t ready_ns, int64_t in
             end_row = first_starting(s, (size_t)s->root, now_ns);
         edge holder = last_holder(s, end_row, now_ns);
         holder.held = held;
-        /* A processor runs one thing at a time. A channel need not, so there a copy that ends is
-         * taken to have held it only if that explains most of the queue. */
-        const int64_t earliest_ns = on_channel(s) ? ready_ns + (now_ns - ready_ns) / 2 : ready_ns;
-        if (holder.acted_ns > earliest_ns && try_to_follow(s, holder)) {
+        if (held_up(s, holder, ready_ns) && try_to_follow(s, holder)) {
             enter_queue(s, ready_ns, input_ns);
             return TSW_OK;
         }
@@ -432,6 +441,7 @@ static tsw_status take_step(tsw_walk *walk, tsw_walk_position *position) {
     const tsw_walk_position arrival = *position;
     const size_t first_segment = walk->segments.count;
     TSW_TRY(explain_arrival(&s));
+    s.entered_ns = position->explained_ns;
     TSW_TRY(pass_waits(&s));
     if (!s.has_left)
         TSW_TRY(explain_running(&s, root, edges->spans.start_ns[root]));

@@ -13,7 +13,7 @@
 #include "kernels/base/sort.h"
 
 /* More windows mean fewer rounds, until the way to meet the path is longer than a window. */
-enum { WINDOWS = 2048 };
+enum { WINDOWS = 8192 };
 
 typedef struct {
     tsw_walk_position from, to;
