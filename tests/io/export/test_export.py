@@ -176,7 +176,9 @@ class Perfetto(Exports):
             self.skipTest("built without OTF2")
         run = self.analyze(OTF2)
         events = self.events(run)
-        visits = collections.Counter(e["name"] for e in events["X"] if e["cat"] == "region")
+        visits = collections.Counter(
+            e["name"] for e in events["X"] if e["cat"] in ("region", "computation")
+        )
         self.assertEqual(visits, {row["name"]: row["count"] for row in rows(run, "results/kinds")})
         self.assertTrue(events["s"])
         self.assertIn("late_sender", {e["name"] for e in events["X"]})

@@ -82,7 +82,9 @@ class Promise(Case):
         causes = json.loads(
             self.tsw("export", kept, "--format", "json", "--table", "causes", "-o", "-").stdout
         )
-        self.assertEqual(causes, rows(kept, "results/causes"))
+        known = [{key: cell for key, cell in row.items() if cell is not None} for row in causes]
+        self.assertEqual(known, rows(kept, "results/causes"))
+        self.assertEqual({row["line"] for row in causes}, {None})
 
     def results(self, run):
         return json.loads(self.tsw("stats", run, "--json").stdout)["results"]
