@@ -36,7 +36,7 @@ typedef struct {
 static scope scope_of(const tsw_otf2_catalog *catalog, const uint64_t *instance) {
     const tsw_text name = tsw_otf2_name(catalog, tsw_otf2_scope_sort(instance[INSTANCE_SCOPE_SORT]),
                                         instance[INSTANCE_SCOPE]);
-    return (scope){tsw_hash(instance + INSTANCE_SCOPE_SORT, 2 * sizeof *instance, 0),
+    return (scope){tsw_hash(instance + INSTANCE_RECORDER, 3 * sizeof *instance, 0),
                    tsw_model_text(catalog->model, name)};
 }
 
@@ -64,11 +64,12 @@ static tsw_status add_member(tsw_otf2_metrics *metrics, const tsw_otf2_catalog *
         return TSW_OK;
     tsw_text name;
     TSW_TRY(name_series(catalog, member, of, &name));
+    TSW_TRY(TSW_PUSH(&metrics->scoped_names, name));
     const int64_t exponent = (int64_t)member[MEMBER_EXPONENT];
     return tsw_metric_series_push(
         &metrics->series,
         (tsw_metric_series_row){
-            .name = name,
+            .name = tsw_otf2_text(catalog, member[MEMBER_NAME]),
             .unit = tsw_otf2_text(catalog, member[MEMBER_UNIT]),
             .mode = mode_of(member[MEMBER_MODE]),
             .base = member[MEMBER_BASE] == OTF2_BASE_BINARY ? 2 : 10,
@@ -86,26 +87,9 @@ static const uint64_t *class_of(const tsw_otf2_catalog *catalog, int64_t row) {
     return tsw_otf2_fields(catalog, (size_t)row);
 }
 
-static uint64_t class_and_recorder(const uint64_t *instance) {
-    return tsw_hash(instance + INSTANCE_CLASS, 2 * sizeof *instance, 0);
-}
-
-/* Counts the instances of each class that each location records. */
-static tsw_status count_instances(const tsw_otf2_catalog *catalog, tsw_map *counts) {
-    const tsw_otf2_definitions *definitions = &catalog->model->trace.otf2_definitions;
-    for (size_t row = 0; row < definitions->rows; row++)
-        if (definitions->kind[row] == TSW_DEF_MetricInstance) {
-            const uint64_t key = class_and_recorder(tsw_otf2_fields(catalog, row));
-            TSW_TRY(tsw_map_set(counts, key, tsw_max(tsw_map_get(counts, key), 0) + 1));
-        }
-    return TSW_OK;
-}
-
 tsw_status tsw_otf2_metrics_build(tsw_otf2_metrics *metrics, const tsw_otf2_catalog *catalog) {
     TSW_SCOPED(tsw_map) rows = {0};
-    TSW_SCOPED(tsw_map) instances = {0};
     metrics->series = TSW_EMPTY_TABLE(metric_series);
-    TSW_TRY(count_instances(catalog, &instances));
     for (size_t row = 0; row < catalog->model->trace.otf2_definitions.rows; row++) {
         const uint64_t *fields = tsw_otf2_fields(catalog, row);
         if (tsw_otf2_find(catalog, TSW_FIELD_Metric, fields[0]) != fields)
@@ -116,9 +100,6 @@ tsw_status tsw_otf2_metrics_build(tsw_otf2_metrics *metrics, const tsw_otf2_cata
         scope of = {.name = ""};
         if (class != fields)
             of = scope_of(catalog, fields);
-        /* A metric keeps its plain name unless that would not tell its series apart. */
-        if (class != fields && tsw_map_get(&instances, class_and_recorder(fields)) == 1)
-            of.name = "";
         TSW_TRY(tsw_map_set(&metrics->starts, fields[0], (int64_t)metrics->lists.count));
         TSW_TRY(TSW_PUSH(&metrics->lists, (int32_t) class[CLASS_SIZE]));
         for (size_t i = 0; i < class[CLASS_SIZE]; i++)
@@ -131,7 +112,32 @@ void tsw_otf2_metrics_release(tsw_otf2_metrics *metrics) {
     tsw_table_release(&metrics->series.table);
     tsw_map_release(&metrics->starts);
     tsw_free(metrics->lists.items);
+    tsw_free(metrics->scoped_names.items);
     *metrics = (tsw_otf2_metrics){0};
+}
+
+tsw_status tsw_otf2_name_by_scope(const tsw_otf2_metrics *metrics, tsw_trace *trace) {
+    const tsw_metric_samples *samples = &trace->metric_samples;
+    TSW_SCOPED(tsw_map) first_of_name = {0}; /* on each location */
+    TSW_OWNED bool *seen = tsw_alloc(metrics->series.rows, sizeof *seen);
+    if (!seen)
+        return TSW_E_MEMORY;
+    for (size_t i = 0; i < samples->rows; i++) {
+        const int32_t series = samples->series[i];
+        const tsw_text plain = metrics->series.name[series];
+        if (seen[series] || metrics->scoped_names.items[series] == plain)
+            continue;
+        seen[series] = true;
+        const uint64_t key = tsw_hash(&plain, sizeof plain, samples->location[i]);
+        const int64_t first = tsw_map_get(&first_of_name, key);
+        if (first < 0) {
+            TSW_TRY(tsw_map_set(&first_of_name, key, series));
+            continue;
+        }
+        trace->metric_series.name[first] = metrics->scoped_names.items[first];
+        trace->metric_series.name[series] = metrics->scoped_names.items[series];
+    }
+    return TSW_OK;
 }
 
 const int32_t *tsw_otf2_series_of(const tsw_otf2_metrics *metrics, uint64_t metric, size_t *count) {

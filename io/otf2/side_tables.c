@@ -199,6 +199,7 @@ tsw_status tsw_otf2_side_rows_join(tsw_trace *trace, const tsw_otf2_layout *layo
     TSW_TRY(tsw_table_append(&trace->metric_series.table, &layout->metrics.series.table));
     TSW_TRY(tsw_table_concat(&trace->sends.table, sends, count));
     TSW_TRY(tsw_table_concat(&trace->metric_samples.table, samples, count));
+    TSW_TRY(tsw_otf2_name_by_scope(&layout->metrics, trace));
     return tsw_table_concat(&trace->io_operations.table, io, count);
 }
 
