@@ -103,38 +103,63 @@ static void place_changes(tsw_split *split) {
     }
 }
 
+static bool is_uneven(const tsw_split *split, int side) {
+    return split->times[side].spread_ns >
+           split->figures->floors.relative * split->times[side].step_ns;
+}
+
 static bool has_samples(const tsw_part *part) {
     return fmin(part->call[TSW_BEFORE].samples, part->call[TSW_AFTER].samples) >=
                TSW_ENOUGH_SAMPLES &&
            part->call[TSW_BEFORE].ns > 0;
 }
 
-/* The machine is the factor that three quarters of the application's kinds of work, and of the
- * runtime's, have at least changed by. */
-static tsw_status find_machine_factor(tsw_split *split) {
+typedef struct {
+    size_t kinds;
+    double lower, upper;
+} quartiles;
+
+/* Of the factors by which the typical call changed, in the application's or the runtime's kinds of
+ * work that took at least `least_ns` of a step. `ratios` has room for each part. */
+static quartiles ratio_quartiles(const tsw_split *split, bool application, double least_ns,
+                                 int64_t *ratios) {
     static const double unit = 1e6;
+    size_t count = 0;
+    for (size_t i = 0; i < split->parts.count; i++) {
+        const tsw_part *part = &split->parts.items[i];
+        if (part->phase != TSW_PHASE_LOOP || !has_samples(part) ||
+            (part->role == TSW_ROLE_APPLICATION) != application ||
+            part->side[TSW_BEFORE].time_ns < least_ns)
+            continue;
+        const double ratio = part->call[TSW_AFTER].ns / part->call[TSW_BEFORE].ns;
+        /* What spares some nodes is not common to the machine. */
+        ratios[count++] = tsw_whole(unit * (application && part->uneven ? 1 : ratio));
+    }
+    if (count == 0)
+        return (quartiles){0, 1, 1};
+    const size_t quarter = (count - 1) / 4;
+    const double lower = (double)tsw_nth_value(ratios, count, quarter) / unit;
+    return (quartiles){count, lower,
+                       (double)tsw_nth_value(ratios, count, count - 1 - quarter) / unit};
+}
+
+/* The machine is the factor that three quarters of the application's kinds of work, and of the
+ * runtime's, have at least changed by. Sharing a processor with another job, though, stretches only
+ * long calls, and makes the iterations uneven: then the application's long kinds speak alone. */
+static tsw_status find_machine_factor(tsw_split *split) {
     TSW_OWNED int64_t *ratios = tsw_alloc(split->parts.count, sizeof *ratios);
     if (!ratios)
         return TSW_E_MEMORY;
-    double slower = INFINITY, faster = 0;
-    for (int application = 0; application < 2; application++) {
-        size_t count = 0;
-        for (size_t i = 0; i < split->parts.count; i++) {
-            const tsw_part *part = &split->parts.items[i];
-            if (part->phase != TSW_PHASE_LOOP || !has_samples(part) ||
-                (part->role == TSW_ROLE_APPLICATION) != application)
-                continue;
-            const double ratio = part->call[TSW_AFTER].ns / part->call[TSW_BEFORE].ns;
-            /* What spares some nodes is not common to the machine. */
-            ratios[count++] = tsw_whole(unit * (application && part->uneven ? 1 : ratio));
-        }
-        const size_t quarter = count ? (count - 1) / 4 : 0;
-        slower = fmin(slower, count ? (double)tsw_nth_value(ratios, count, quarter) / unit : 1);
-        faster = fmax(faster,
-                      count ? (double)tsw_nth_value(ratios, count, count - 1 - quarter) / unit : 1);
-    }
-    split->machine_slower = fmax(slower, 1);
-    split->machine_faster = fmin(faster, 1);
+    const quartiles own = ratio_quartiles(split, true, 0, ratios);
+    const quartiles runtime = ratio_quartiles(split, false, 0, ratios);
+    const double long_ns = split->figures->floors.relative * split->times[TSW_BEFORE].step_ns;
+    const quartiles long_work = ratio_quartiles(split, true, long_ns, ratios);
+    split->machine_slower = fmax(fmin(own.lower, runtime.lower), 1);
+    split->machine_faster = fmin(fmax(own.upper, runtime.upper), 1);
+    if (long_work.kinds > 1 && is_uneven(split, TSW_AFTER))
+        split->machine_slower = fmax(split->machine_slower, long_work.lower);
+    if (long_work.kinds > 1 && is_uneven(split, TSW_BEFORE))
+        split->machine_faster = fmin(split->machine_faster, long_work.upper);
     return TSW_OK;
 }
 

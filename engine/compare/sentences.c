@@ -16,7 +16,7 @@ static void put_doubt(const tsw_split *split, const tsw_judgement *j, tsw_bytes 
         return;
     case TSW_DOUBT_MACHINE:
         tsw_bytes_printf(out,
-                         "; most work, the runtime's too, is at least %.0f%% slower, as on a "
+                         "; most work is at least %.0f%% slower, as on a "
                          "slower or busier machine",
                          100 * (split->machine_slower - 1));
         return;

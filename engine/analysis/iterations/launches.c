@@ -42,14 +42,18 @@ typedef struct {
 
 typedef struct {
     TSW_VEC(operation) operations;
-    tsw_map index;
+    /* Legion counts operations up from 0, so nearly all are found by the array. */
+    uint32_t *row_plus_one;
+    size_t low_ids;
+    tsw_map row_of_high_id;
     TSW_VEC(uint32_t) launches; /* the operations with work, by parent and then as issued */
     TSW_VEC(task_launches) tasks;
 } launch_tree;
 
 static void launch_tree_release(launch_tree *tree) {
     tsw_free(tree->operations.items);
-    tsw_map_release(&tree->index);
+    tsw_free(tree->row_plus_one);
+    tsw_map_release(&tree->row_of_high_id);
     tsw_free(tree->launches.items);
     tsw_free(tree->tasks.items);
 }
@@ -72,22 +76,36 @@ static tsw_status list_work(const void *context, size_t begin, size_t end, void 
     return TSW_OK;
 }
 
+/* The row in `operations`, or -1. */
+static int64_t row_of(const launch_tree *tree, uint64_t op_id) {
+    if (op_id < tree->low_ids)
+        return (int64_t)tree->row_plus_one[op_id] - 1;
+    return tsw_map_get(&tree->row_of_high_id, op_id);
+}
+
 static tsw_status find_operation(launch_tree *tree, uint64_t op_id, operation **found) {
-    int64_t row;
-    TSW_TRY(tsw_map_number(&tree->index, op_id, &row));
-    if ((size_t)row == tree->operations.count)
-        TSW_TRY(TSW_PUSH(&tree->operations, (operation){.op_id = op_id}));
+    int64_t row = row_of(tree, op_id);
+    TSW_TRY(TSW_RESERVE(&tree->operations, 1));
+    if (row < 0) {
+        row = (int64_t)tree->operations.count++;
+        tree->operations.items[row] = (operation){.op_id = op_id};
+        if (op_id < tree->low_ids)
+            tree->row_plus_one[op_id] = (uint32_t)row + 1;
+        else
+            TSW_TRY(tsw_map_set(&tree->row_of_high_id, op_id, row));
+    }
     *found = &tree->operations.items[row];
     return TSW_OK;
 }
 
 /* Several nodes may each log a part of what is known of an operation. */
 static tsw_status add_links(launch_tree *tree, const tsw_operation_links *links) {
-    TSW_TRY(tsw_map_reserve(&tree->index, links->rows));
+    tree->row_plus_one = tsw_alloc(2 * links->rows, sizeof *tree->row_plus_one);
+    if (!tree->row_plus_one)
+        return TSW_E_MEMORY;
+    tree->low_ids = 2 * links->rows;
     TSW_TRY(TSW_RESERVE(&tree->operations, links->rows));
     for (size_t row = 0; row < links->rows; row++) {
-        if (row + TSW_MAP_AHEAD < links->rows)
-            tsw_map_prefetch(&tree->index, links->op_id[row + TSW_MAP_AHEAD]);
         operation *op;
         TSW_TRY(find_operation(tree, links->op_id[row], &op));
         if (links->parent_id[row] > op->parent_id)
@@ -101,7 +119,7 @@ static tsw_status add_links(launch_tree *tree, const tsw_operation_links *links)
 /* The launch that a point or a slice is part of. */
 static operation *launch_of(const launch_tree *tree, operation *op) {
     for (int level = 0; level < MOST_LEVELS && op->owner_id != 0; level++) {
-        const int64_t owner = tsw_map_get(&tree->index, op->owner_id);
+        const int64_t owner = row_of(tree, op->owner_id);
         if (owner < 0)
             break;
         op = &tree->operations.items[owner];
@@ -111,8 +129,6 @@ static operation *launch_of(const launch_tree *tree, operation *op) {
 
 static tsw_status add_work(launch_tree *tree, const tsw_operation_work *work) {
     for (size_t i = 0; i < work->rows; i++) {
-        if (i + TSW_MAP_AHEAD < work->rows)
-            tsw_map_prefetch(&tree->index, work->op_id[i + TSW_MAP_AHEAD]);
         const tsw_operation_work_row row = tsw_operation_work_get(work, i);
         operation *op;
         TSW_TRY(find_operation(tree, row.op_id, &op));
@@ -135,7 +151,7 @@ static void extend_to_children(const launch_tree *tree) {
     for (size_t i = 0; i < tree->launches.count; i++) {
         const operation *child = &tree->operations.items[tree->launches.items[i]];
         for (int level = 0; level < MOST_LEVELS && child->parent_id != 0; level++) {
-            const int64_t row = tsw_map_get(&tree->index, child->parent_id);
+            const int64_t row = row_of(tree, child->parent_id);
             operation *parent = row < 0 ? NULL : launch_of(tree, &tree->operations.items[row]);
             if (!parent || !parent->has_work || parent->stop_ns >= child->stop_ns)
                 break;

@@ -62,6 +62,12 @@ class Verdicts(Comparing):
         self.assertEqual(self.first(both, "name"), ("flux",))
         self.compare(base, self.lockstep(solver(1.3)), gate=1)
 
+    def test_a_shared_processor_is_inconclusive_though_short_calls_escape_it(self):
+        rng = random.Random(1)
+        busy = self.lockstep(lambda rank, step: solver(rng.uniform(2, 4))(rank, step), ranks=1)
+        diff = self.compare(self.lockstep(solver(), ranks=1), busy, gate=0)
+        self.assertRegex(diff["headline"], "^Inconclusive.*busier machine")
+
     def test_a_slower_start_up_is_inconclusive_and_named(self):
         runs = self.lockstep(solver(), start_up=100), self.lockstep(solver(), start_up=900)
         diff = self.compare(*runs, gate=0)
