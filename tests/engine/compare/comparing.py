@@ -35,7 +35,8 @@ class Comparing(Case):
     ):
         """Each rank runs work(rank, step), pairs of a region and its ms, and then they all meet.
 
-        A region named "" is time between calls. Unless `linked`, the meeting has no MPI events.
+        A region named "" is time between calls, and "flush" empties the trace buffer.
+        Unless `linked`, the meeting has no MPI events.
         """
         folder = self.dir / f"trace{self.outputs}"
         trace = Trace(folder, [[rank] for rank in range(ranks)], creator=creator)
@@ -50,7 +51,9 @@ class Comparing(Case):
             for rank in range(ranks):
                 for name, ms in work(rank, step):
                     start, arrivals[rank] = arrivals[rank], arrivals[rank] + int(ms * 1e6)
-                    if name:
+                    if name == "flush":
+                        trace.event(rank, start, "BufferFlush", arrivals[rank])
+                    elif name:
                         trace.visit(rank, start, arrivals[rank], name)
             now = max(arrivals) + int(meeting * 1e6)
             for rank, arrival in enumerate(arrivals):

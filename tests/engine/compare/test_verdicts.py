@@ -128,6 +128,18 @@ class Verdicts(Comparing):
         diff = self.compare(base, self.lockstep(noisy(28), steps=40), gate=1)
         self.assertEqual(self.first(diff, "name"), ("flux",))
 
+    def test_the_profilers_own_time_is_never_a_cause(self):
+        base = self.lockstep(solver())
+        for steps in ((7,), (3, 8, 15), range(20)):
+
+            def flushing(rank, step, steps=steps):
+                return solver()(rank, step) + [("flush", 90)] * (rank == 1 and step in steps)
+
+            diff = self.compare(base, self.lockstep(flushing), gate=0)
+            self.assertRegex(diff["headline"], "^Inconclusive.*profiler's own work")
+            last = diff["causes"][-1]
+            self.assertEqual((last["name"], last["significant"]), ("(measurement)", 0))
+
     def test_names_with_thread_ids_match(self):
         runs = (
             self.lockstep(
