@@ -64,7 +64,8 @@ class Verdicts(Comparing):
 
     def test_a_shared_processor_is_inconclusive_though_short_calls_escape_it(self):
         rng = random.Random(1)
-        busy = self.lockstep(lambda rank, step: solver(rng.uniform(2, 4))(rank, step), ranks=1)
+        slowed = [solver(rng.uniform(2, 4)) for _ in range(20)]
+        busy = self.lockstep(lambda rank, step: slowed[step](rank, step), ranks=1)
         diff = self.compare(self.lockstep(solver(), ranks=1), busy, gate=0)
         self.assertRegex(diff["headline"], "^Inconclusive.*busier machine")
 
