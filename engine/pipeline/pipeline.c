@@ -38,14 +38,15 @@ static const chain sweeping = {{{"sweep", tsw_trim},
                                 {NULL, tsw_measure_spans},
                                 {NULL, tsw_sweep_tracks},
                                 {"statistics", tsw_summarise_kinds}}};
-static const chain path_summaries = {{{"summaries", tsw_profile_critical_path}}};
+static const chain loop_and_path = {
+    {{"summaries", tsw_find_loop}, {NULL, tsw_profile_critical_path}}};
 static const chain other_summaries = {{{NULL, tsw_summarise_launches},
                                        {NULL, tsw_summarise_records},
                                        {NULL, tsw_summarise_regions},
                                        {NULL, tsw_summarise_heap},
                                        {NULL, tsw_find_outliers}}};
 static const chain conclusions = {
-    {{"iterations", tsw_find_iterations}, {"findings", tsw_diagnose}}};
+    {{"iterations", tsw_describe_iterations}, {"findings", tsw_diagnose}}};
 
 static tsw_status run_chain(tsw_job *job, const chain *steps, bool timed) {
     for (const stage *s = steps->stages; s < steps->stages + TSW_COUNT(steps->stages) && s->run;
@@ -145,7 +146,7 @@ static tsw_status analyze_linked(tsw_job *job) {
     /* The walk is serial, so it goes beside the sweeps, unless a trim must cut both in between. */
     TSW_TRY(run_both(job, &walking, &sweeping,
                      tsw_trims(job->settings) ? NULL : "path and statistics"));
-    TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
+    TSW_TRY(run_both(job, &loop_and_path, &other_summaries, "summaries"));
     return run_chain(job, &conclusions, true);
 }
 
@@ -219,7 +220,7 @@ static tsw_status restrict_stored(tsw_job *job) {
     release_results(job->model, &job->model->results.critical_path.table);
     TSW_TRY(tsw_otf2_restore_side_tables(job));
     TSW_TRY(run_chain(job, &sweeping, true));
-    TSW_TRY(run_both(job, &path_summaries, &other_summaries, "summaries"));
+    TSW_TRY(run_both(job, &loop_and_path, &other_summaries, "summaries"));
     return run_chain(job, &conclusions, true);
 }
 

@@ -21,7 +21,12 @@ COMMANDS = [
     "statistics",
     "--help",
 ]
-FOR_THE_COMMAND_LINE = {"engine/tracesweep.h", "engine/api/totals.h", "io/text/text.h"}
+FOR_THE_COMMAND_LINE = {
+    "engine/tracesweep.h",
+    "engine/api/compare.h",
+    "engine/api/totals.h",
+    "io/text/text.h",
+}
 # Where each outside library may be included.
 HOMES = {
     r"hdf5\.h|H5\w+\.h": "io/hdf5/",

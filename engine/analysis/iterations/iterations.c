@@ -36,12 +36,26 @@ static tsw_status share_iterations(tsw_job *job) {
     return tsw_table_allgather(&model->results.iterations.table, model->strings, job->comm);
 }
 
-static tsw_status find_loop(tsw_job *job, const tsw_lines *lines, bool has_launches) {
+static tsw_status count_on_all_ranks(tsw_job *job, size_t rows, int64_t *count) {
+    *count = (int64_t)rows;
+    return tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, count, 1);
+}
+
+tsw_status tsw_find_loop(tsw_job *job) {
+    const tsw_trace *trace = &job->model->trace;
+    int64_t spans, launches;
+    TSW_TRY(count_on_all_ranks(job, trace->spans.rows, &spans));
+    TSW_TRY(count_on_all_ranks(job, trace->launches.rows, &launches));
+    if (spans == 0)
+        return TSW_OK;
     TSW_SCOPED(tsw_steps) steps = {0};
-    if (has_launches)
-        TSW_TRY(tsw_steps_of_launches(job, lines, &steps));
-    else
+    TSW_SCOPED(tsw_lines) lines = {0};
+    if (launches > 0) {
+        TSW_TRY(tsw_lines_open(&lines, job));
+        TSW_TRY(tsw_steps_of_launches(job, &lines, &steps));
+    } else {
         TSW_TRY(tsw_steps_of_calls(job, &steps));
+    }
     TSW_TRY(store_steps(&job->model->results, &steps));
     return share_iterations(job);
 }
@@ -125,15 +139,13 @@ static tsw_status describe_work(tsw_job *job, const tsw_lines *lines) {
     return tsw_store_work(job->model, &sums);
 }
 
-tsw_status tsw_find_iterations(tsw_job *job) {
-    const tsw_trace *trace = &job->model->trace;
-    int64_t rows[] = {(int64_t)trace->spans.rows, (int64_t)trace->launches.rows};
-    TSW_TRY(tsw_comm_reduce(job->comm, TSW_REDUCE_SUM, rows, TSW_COUNT(rows)));
-    if (rows[0] == 0)
+tsw_status tsw_describe_iterations(tsw_job *job) {
+    int64_t spans;
+    TSW_TRY(count_on_all_ranks(job, job->model->trace.spans.rows, &spans));
+    if (spans == 0)
         return TSW_OK;
     TSW_SCOPED(tsw_lines) lines = {0};
     TSW_TRY(tsw_lines_open(&lines, job));
-    TSW_TRY(find_loop(job, &lines, rows[1] > 0));
     TSW_TRY(settle_loop(job));
     return describe_work(job, &lines);
 }

@@ -1,4 +1,4 @@
-/* The parts of tsw_find_iterations, in the order in which it runs them. */
+/* The parts of tsw_describe_iterations, in the order in which it runs them. */
 #ifndef TSW_ENGINE_ANALYSIS_ITERATIONS_STEPS_H
 #define TSW_ENGINE_ANALYSIS_ITERATIONS_STEPS_H
 

@@ -52,8 +52,8 @@ class Queues(Case):
     def test_a_task_that_resumes_queues_behind_one_that_then_waits(self):
         """a may go on at 40, but b keeps the processor until it blocks at 70."""
         log = Log().task(1, 0, 100).wait(1, 10, 40, 71, on=event(3))
-        log.task(2, 10, 110, create=10).wait(2, 70, 80, 100, on=event(4))
-        log.task(3, 0, 40, proc_id=processor(1)).task(4, 40, 80, proc_id=processor(1))
+        log.task(2, 10, 110, create=10).wait(2, 70, 95, 100, on=event(4))
+        log.task(3, 0, 40, proc_id=processor(1)).task(4, 40, 95, proc_id=processor(1))
         run = self.analyze(log.save(self.dir))
         self.assertEqual(
             segments(run, "start_ns", "stop_ns", "name", "in_queue")[-6:],
@@ -61,8 +61,8 @@ class Queues(Case):
                 (10, 40, "b", 0),
                 (40, 70, "b", 1),
                 (70, 71, "a", 1),
-                (71, 80, "a", 0),
-                (80, 100, "a", 1),
+                (71, 95, "a", 0),
+                (95, 100, "a", 1),
                 (100, 110, "b", 0),
             ],
         )
