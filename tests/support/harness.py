@@ -21,7 +21,7 @@ needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus; set TSW_CORPUS")
 
 
 def built_with(part):
-    """Whether the build has an optional library: "otf2" or "isal"."""
+    """Whether the build has an optional library, such as "otf2"."""
     return f"-DTSW_HAVE_{part.upper()}" in (BUILD / "compile_commands.json").read_text()
 
 
