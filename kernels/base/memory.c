@@ -92,8 +92,10 @@ static void *put_header(char *base, header head) {
 /* A block that is `growing` will do so again, and had better not be copied each time. */
 static void *obtain(size_t size, bool zeroed, bool growing) {
     header head = {size, NULL, sizeof head, FROM_MALLOC};
+    /* An empty block gets a byte: leak checkers do not count a pointer to a block's end. */
+    const size_t total = head.lead + size + (size == 0);
     if (size < PAGES_FROM)
-        return put_header(zeroed ? calloc(1, head.lead + size) : malloc(head.lead + size), head);
+        return put_header(zeroed ? calloc(1, total) : malloc(total), head);
     /* Columns that are walked together must not all start in the same cache set. A page has 64
      * lines, and steps of 7 modulo the prime 61 visit nearly all of them. */
     static atomic_uint turn;

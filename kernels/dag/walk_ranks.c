@@ -75,6 +75,8 @@ static tsw_status start_walkers(survey *s, tsw_mail *onward) {
             count = end - begin;
         }
     }
+    if (count == 0)
+        return TSW_OK;
     for (int64_t window = s->comm->rank; window < WINDOWS; window += s->comm->size) {
         const size_t earlier = tsw_lower_bound(edges->spans.start_ns + first, count,
                                                edges->start_ns + window * s->window_ns);

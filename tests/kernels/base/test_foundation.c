@@ -221,8 +221,9 @@ int main(void) {
         cmocka_unit_test(blocks_start_zero_and_keep_their_bytes),
         cmocka_unit_test(a_freed_place_is_used_again_and_zeroed),
         cmocka_unit_test(the_limit_refuses_and_says_so),
-        cmocka_unit_test(a_serial_step_beside_a_loop_counts_as_serial),
+        /* The larger team comes first: libomp 14 leaks when it has to enlarge one. */
         cmocka_unit_test(loops_nest_and_report_their_lowest_failure),
+        cmocka_unit_test(a_serial_step_beside_a_loop_counts_as_serial),
         cmocka_unit_test(sorts_are_stable_on_every_shape),
         cmocka_unit_test(maps_and_sets_agree_with_an_array),
         cmocka_unit_test(threads_share_one_id_for_each_valid_string),
