@@ -3,6 +3,7 @@
 #include "io/text/json.h"
 #include "kernels/base/memory.h"
 #include "kernels/table/exchange.h"
+#include "kernels/table/range_tables.h"
 
 #include <string.h>
 
@@ -34,9 +35,10 @@ tsw_status tsw_provenance_text(tsw_strings *strings, tsw_text logged, tsw_text *
     return found ? tsw_intern(strings, out.data, out.size, text) : TSW_OK;
 }
 
-static tsw_status add_distinct(const tsw_text *logged, size_t count, tsw_provenances *distinct) {
+static tsw_status add_distinct(const void *column, size_t begin, size_t end, void *distinct) {
+    const tsw_text *logged = column;
     TSW_SCOPED(tsw_numbering) seen = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         const size_t known = seen.map.count;
         uint32_t number;
         if (logged[i])
@@ -86,8 +88,10 @@ static tsw_status find_source_lines(tsw_lines *lines, tsw_job *job) {
     const tsw_trace *trace = &job->model->trace;
     tsw_strings *strings = job->model->strings;
     TSW_LOCAL_TABLE(provenances, distinct);
-    TSW_TRY(add_distinct(trace->operations.provenance, trace->operations.rows, &distinct));
-    TSW_TRY(add_distinct(trace->waits.provenance, trace->waits.rows, &distinct));
+    TSW_TRY(tsw_table_fill_ranges(&distinct.table, trace->operations.rows, add_distinct,
+                                  trace->operations.provenance));
+    TSW_TRY(tsw_table_fill_ranges(&distinct.table, trace->waits.rows, add_distinct,
+                                  trace->waits.provenance));
     TSW_TRY(tsw_table_unify(&distinct.table, strings, job->comm, NULL));
     lines->has_source_lines = distinct.rows > 0;
     if (!lines->has_source_lines)
@@ -98,8 +102,13 @@ static tsw_status find_source_lines(tsw_lines *lines, tsw_job *job) {
     for (size_t i = 0; i < distinct.rows; i++)
         TSW_TRY(tsw_provenance_text(strings, distinct.logged[i], &texts[i]));
     TSW_TRY(shorten_lines(strings, texts, distinct.rows));
+    const size_t text_count = tsw_strings_count(strings);
+    lines->line_of_provenance = tsw_alloc(text_count, sizeof *lines->line_of_provenance);
+    if (!lines->line_of_provenance)
+        return TSW_E_MEMORY;
+    lines->text_count = text_count;
     for (size_t i = 0; i < distinct.rows; i++)
-        TSW_TRY(tsw_map_set(&lines->line_of_provenance, distinct.logged[i], texts[i]));
+        lines->line_of_provenance[distinct.logged[i]] = texts[i];
     return tsw_operation_lines_find(&lines->provenance, job);
 }
 
@@ -110,25 +119,7 @@ tsw_status tsw_lines_open(tsw_lines *lines, tsw_job *job) {
 
 void tsw_lines_release(tsw_lines *lines) {
     tsw_operation_lines_release(&lines->provenance);
-    tsw_map_release(&lines->line_of_provenance);
-}
-
-tsw_text tsw_line_of_provenance(const tsw_lines *lines, tsw_text logged) {
-    if (!logged)
-        return 0;
-    const int64_t line = tsw_map_get(&lines->line_of_provenance, logged);
-    return line < 0 ? 0 : (tsw_text)line;
-}
-
-tsw_text tsw_line_of_operation(const tsw_lines *lines, uint64_t op_id) {
-    return tsw_line_of_provenance(lines, tsw_operation_line(&lines->provenance, op_id));
-}
-
-uint64_t tsw_span_operation(const tsw_trace *trace, size_t span) {
-    const uint8_t category = trace->kinds.category[trace->spans.kind[span]];
-    if (category == TSW_RUNTIME_CALL || category == TSW_APPLICATION_CALL)
-        span = (size_t)tsw_span_root(&trace->spans, (int32_t)span);
-    return trace->launches.op_id[span];
+    tsw_free(lines->line_of_provenance);
 }
 
 /* The kinds along a call path, innermost first. One more than are shown says that it goes on. */

@@ -15,8 +15,10 @@ enum {
     REGION_BYTES = 64 << 20,
     UNITS = REGION_BYTES / UNIT,
     UNITS_PER_PAGE = TSW_HUGE_PAGE / UNIT,
-    /* Freeing less keeps the page, or a loop that allocates would fault on every turn. */
-    RELEASE_FROM = 64
+    /* Freeing less keeps the page, or a loop that takes a buffer for each file would fault on every
+     * turn: that costs a tenth of the time on an OTF2 archive. */
+    RELEASE_FROM = UNITS_PER_PAGE,
+    TRIM_FROM = 64 /* a smaller gap is not worth a system call */
 };
 
 typedef struct region {
@@ -216,7 +218,7 @@ void tsw_pages_trim(void) {
              first = next_unit(r, end, false)) {
             end = next_unit(r, first, true);
             const size_t low = rounded_up(first, ALIGNMENT), high = end / ALIGNMENT * ALIGNMENT;
-            if (low + RELEASE_FROM <= high)
+            if (low + TRIM_FROM <= high)
                 madvise(r->base + low * UNIT, (high - low) * UNIT, MADV_DONTNEED);
         }
         pthread_mutex_unlock(&r->lock);

@@ -2,7 +2,8 @@
  *
  * A fault on a small page costs about fifteen times as much per byte as one on a huge page, and an
  * analysis touches most of its memory only a few times. So blocks of middle size are packed side by
- * side into regions of huge pages, and a page goes back to the system as soon as it is empty.
+ * side into regions of huge pages, and a page goes back to the system when a large block leaves it
+ * empty.
  *
  * Without the packing, the large benchmark run takes 16% more memory (blocks from 512 KiB mapped
  * one by one), or 10% more memory and 9% more time (blocks up to 2 MiB from malloc). */

@@ -20,8 +20,9 @@ typedef struct {
 static tsw_status gather_all_but_delays(tsw_job *job, tsw_evidence *evidence) {
     const tsw_program_time *program = &evidence->program;
     TSW_TRY(tsw_lines_open(&evidence->lines, job));
-    TSW_TRY(tsw_sum_path_work(job->model, program->working, &evidence->working_path));
-    TSW_TRY(tsw_sum_path_work(job->model, program->loop, &evidence->loop_path));
+    TSW_TRY(
+        tsw_sum_two_periods(job->model, (tsw_period[]){program->working, program->loop},
+                            (tsw_path_work *[]){&evidence->working_path, &evidence->loop_path}));
     TSW_TRY(tsw_find_efficiency(job, evidence));
     TSW_TRY(tsw_find_blocking_waits(job, evidence));
     TSW_TRY(tsw_summarise_instances(job, &evidence->lines, program->working.stop_ns));

@@ -1,6 +1,7 @@
 /* The path may have millions of segments, so ranges of it are summed side by side. */
 #include "engine/analysis/findings/path_work.h"
 
+#include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
 #include "kernels/table/range_tables.h"
 
@@ -40,16 +41,18 @@ static tsw_status sum_range(const void *context, size_t begin, size_t end, void 
     const summing *s = context;
     const tsw_critical_path *path = &s->model->results.critical_path;
     tsw_path_work *work = part;
+    TSW_SCOPED(tsw_numbering) places = {0}; /* names at lines */
+    _Static_assert(TSW_GRAIN <= 1 << 16, "a range's places are numbered in 16 bits");
     TSW_SCOPED(tsw_numbering) row_of = {0};
     for (size_t i = s->first_row + begin; i < s->first_row + end; i++) {
         tsw_path_work_row key = {.category = TSW_NO_CATEGORY, .node = -1};
         if (path->worked[i])
             key = (tsw_path_work_row){0, path->name[i], path->category[i], path->line[i],
                                       path->node[i]};
-        const uint32_t words[] = {key.name, key.line, (uint32_t)key.node,
-                                  (uint32_t)key.category << 8 | path->cause[i]};
-        uint32_t row;
-        TSW_TRY(tsw_number(&row_of, tsw_hash(words, sizeof words, 0), &row));
+        uint32_t place, row;
+        TSW_TRY(tsw_number(&places, (uint64_t)key.name << 32 | key.line, &place));
+        const uint32_t sort = place << 16 | (uint32_t)key.category << 8 | path->cause[i];
+        TSW_TRY(tsw_number(&row_of, (uint64_t)sort << 32 | (uint32_t)key.node, &row));
         if (row == work->rows) {
             key.use = use_of_segment(s->model, i);
             key.start_ns = tsw_max(path->start_ns[i], s->period.start_ns);
@@ -74,6 +77,24 @@ tsw_status tsw_sum_path_work(const tsw_model *model, tsw_period period, tsw_path
         TSW_TRY(tsw_table_fill_ranges(&work->table, end - first, sum_range,
                                       &(summing){model, period, first}));
     return tsw_table_reduce(&work->table, model->strings, NULL);
+}
+
+/* The periods mostly coincide, so what they share is summed once. */
+tsw_status tsw_sum_two_periods(const tsw_model *model, const tsw_period periods[2],
+                               tsw_path_work *const sums[2]) {
+    tsw_period shared = {tsw_max(periods[0].start_ns, periods[1].start_ns),
+                         tsw_min(periods[0].stop_ns, periods[1].stop_ns)};
+    shared.stop_ns = tsw_max(shared.start_ns, shared.stop_ns);
+    TSW_TRY(tsw_sum_path_work(model, shared, sums[0]));
+    TSW_TRY(tsw_table_append(&sums[1]->table, &sums[0]->table));
+    for (size_t i = 0; i < 2; i++) {
+        const tsw_period before = {periods[i].start_ns,
+                                   tsw_min(periods[i].stop_ns, shared.start_ns)};
+        TSW_TRY(tsw_sum_path_work(model, before, sums[i]));
+        TSW_TRY(
+            tsw_sum_path_work(model, (tsw_period){shared.stop_ns, periods[i].stop_ns}, sums[i]));
+    }
+    return TSW_OK;
 }
 
 int64_t tsw_path_time(const tsw_path_work *work, tsw_time_use use) {

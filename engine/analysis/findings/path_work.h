@@ -27,7 +27,11 @@ typedef enum {
 TSW_DECLARE_TABLE(path_work, TSW_PATH_WORK)
 // clang-format on
 
+/* Adds to `work`. */
 tsw_status tsw_sum_path_work(const tsw_model *model, tsw_period period, tsw_path_work *work);
+/* Fills an empty table for each period. */
+tsw_status tsw_sum_two_periods(const tsw_model *model, const tsw_period periods[2],
+                               tsw_path_work *const sums[2]);
 /* The sum over the rows of one use. */
 int64_t tsw_path_time(const tsw_path_work *work, tsw_time_use use);
 
