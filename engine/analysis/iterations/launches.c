@@ -3,6 +3,7 @@
  * points may be in any node's log, so rank 0 puts it together. */
 #include "engine/analysis/iterations/steps.h"
 #include "kernels/base/numbers.h"
+#include "kernels/base/parallel.h"
 #include "kernels/base/sort.h"
 #include "kernels/table/exchange.h"
 #include "kernels/table/range_tables.h"
@@ -127,12 +128,37 @@ static operation *launch_of(const launch_tree *tree, operation *op) {
     return op;
 }
 
+typedef struct {
+    const launch_tree *tree;
+    const uint64_t *op_ids;
+    int64_t *launch_rows; /* -1 for an operation that has no row yet */
+} launch_search;
+
+static tsw_status find_launches(void *context, size_t begin, size_t end) {
+    const launch_search *search = context;
+    operation *operations = search->tree->operations.items;
+    for (size_t i = begin; i < end; i++) {
+        const int64_t row = row_of(search->tree, search->op_ids[i]);
+        search->launch_rows[i] =
+            row < 0 ? -1 : launch_of(search->tree, &operations[row]) - operations;
+    }
+    return TSW_OK;
+}
+
+/* The way from a point to its launch is a chain of cache misses, so threads share that part. */
 static tsw_status add_work(launch_tree *tree, const tsw_operation_work *work) {
+    TSW_OWNED int64_t *launch_rows = tsw_realloc(NULL, work->rows, sizeof *launch_rows);
+    if (!launch_rows)
+        return TSW_E_MEMORY;
+    TSW_TRY(tsw_parallel_ranges(work->rows, TSW_GRAIN / 8, find_launches,
+                                &(launch_search){tree, work->op_id, launch_rows}));
     for (size_t i = 0; i < work->rows; i++) {
         const tsw_operation_work_row row = tsw_operation_work_get(work, i);
-        operation *op;
-        TSW_TRY(find_operation(tree, row.op_id, &op));
-        operation *launch = launch_of(tree, op);
+        operation *launch;
+        if (launch_rows[i] < 0)
+            TSW_TRY(find_operation(tree, row.op_id, &launch));
+        else
+            launch = &tree->operations.items[launch_rows[i]];
         if (!launch->has_work) {
             TSW_TRY(TSW_PUSH(&tree->launches, (uint32_t)(launch - tree->operations.items)));
             launch->has_work = true;

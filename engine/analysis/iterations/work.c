@@ -322,8 +322,10 @@ tsw_status tsw_sum_work(tsw_job *job, const tsw_lines *lines, const bool *examin
                         tsw_work_sums *sums) {
     const tsw_model *model = job->model;
     TSW_SCOPED(summing) all = {model, lines, tsw_loop_get(&model->results.loop, 0)};
-    /* Each share has rows of its own to be merged, so there are few. */
-    all.shares = (size_t)tsw_min(2 * (int64_t)tsw_threads(),
+    /* Each share has rows of its own to be merged, so there are few: enough to even out the load.
+     */
+    enum { SHARES_PER_THREAD = 2, LEAST_SHARES = 8 };
+    all.shares = (size_t)tsw_min(tsw_max(SHARES_PER_THREAD * (int64_t)tsw_threads(), LEAST_SHARES),
                                  (int64_t)model->trace.spans.rows / TSW_GRAIN + 1);
     all.of_share = tsw_alloc(all.shares, sizeof *all.of_share);
     if (!all.of_share)
