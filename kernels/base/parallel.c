@@ -113,14 +113,20 @@ static void run_indices(loop *work, bool shared) {
     tsw_budget_bind(outer_budget);
 }
 
+/* The loop waits for its own tasks alone. A taskwait would also wait for those of the loop around
+ * it, and so leave all the rest of that one to the other threads. */
 static void share_with_team(loop *work, size_t tasks) {
-    for (size_t i = 0; i < tasks; i++) {
-#pragma omp task default(none) firstprivate(work)
+    if (tasks == 0) { /* with one thread there is no region of ours */
         run_indices(work, true);
+        return;
     }
-    run_indices(work, true);
-    if (tasks > 0) { /* with one thread there is no region of ours, and the host may have tasks */
-#pragma omp taskwait
+#pragma omp taskgroup
+    {
+        for (size_t i = 0; i < tasks; i++) {
+#pragma omp task default(none) firstprivate(work)
+            run_indices(work, true);
+        }
+        run_indices(work, true);
     }
 }
 

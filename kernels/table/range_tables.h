@@ -10,5 +10,8 @@ typedef tsw_status (*tsw_range_filler)(const void *context, size_t begin, size_t
 /* Appends each range's rows to `table`, in the order of the ranges. */
 tsw_status tsw_table_fill_ranges(tsw_table *table, size_t count, tsw_range_filler fill,
                                  const void *context);
+/* The same in ranges of `grain`, for items that take far longer than those that TSW_GRAIN suits. */
+tsw_status tsw_table_fill_small_ranges(tsw_table *table, size_t count, size_t grain,
+                                       tsw_range_filler fill, const void *context);
 
 #endif

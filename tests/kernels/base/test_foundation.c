@@ -90,6 +90,42 @@ TEST(loops_nest_and_report_their_lowest_failure) {
     }
 }
 
+typedef struct {
+    atomic_bool second_began, first_ended;
+} rendezvous;
+
+/* The limit only turns a hang into a failure. */
+static tsw_status wait_until(const atomic_bool *flag) {
+    for (const int64_t limit_ns = tsw_now_ns() + INT64_C(20000000000); !*flag;)
+        if (tsw_now_ns() > limit_ns)
+            return TSW_FAIL(TSW_E_IO, "the other task never got there");
+    return TSW_OK;
+}
+
+static tsw_status end_first_before_second(void *context, size_t index) {
+    rendezvous *both = context;
+    if (index == 1) {
+        both->second_began = true;
+        return wait_until(&both->first_ended);
+    }
+    atomic_size_t sum = 0;
+    TSW_TRY(wait_until(&both->second_began));
+    TSW_TRY(nest_or_fail(&sum, 0));
+    both->first_ended = true;
+    return TSW_OK;
+}
+
+static tsw_status hold_pair(void *context, size_t index) {
+    return index == 0 ? tsw_parallel_for(2, end_first_before_second, context) : TSW_OK;
+}
+
+TEST(an_inner_loop_does_not_wait_for_the_loop_around_it) {
+    tsw_budget budget = {.threads = 2};
+    tsw_budget_bind(&budget);
+    assert_ok(tsw_parallel_for(2, hold_pair, &(rendezvous){0}));
+    tsw_budget_bind(NULL);
+}
+
 static tsw_status spin(void *spent_ns, __attribute__((unused)) size_t index) {
     const int64_t start_ns = tsw_now_ns();
     while (tsw_now_ns() - start_ns < 200000)
@@ -223,6 +259,7 @@ int main(void) {
         cmocka_unit_test(the_limit_refuses_and_says_so),
         /* The larger team comes first: libomp 14 leaks when it has to enlarge one. */
         cmocka_unit_test(loops_nest_and_report_their_lowest_failure),
+        cmocka_unit_test(an_inner_loop_does_not_wait_for_the_loop_around_it),
         cmocka_unit_test(a_serial_step_beside_a_loop_counts_as_serial),
         cmocka_unit_test(sorts_are_stable_on_every_shape),
         cmocka_unit_test(maps_and_sets_agree_with_an_array),

@@ -21,6 +21,8 @@ TSW_DEFINE_TABLE(excesses, TSW_EXCESSES, "excesses", TSW_SPLIT, "")
 TSW_PRIVATE_TABLE(sent_profiles, SENT_PROFILES)
 // clang-format on
 
+enum { WAITS_PER_RANGE = 512 }; /* each takes microseconds */
+
 typedef struct {
     const tsw_trace *trace;
     const tsw_held_waits *waits;
@@ -194,7 +196,8 @@ static tsw_status compare_received(const void *context, size_t begin, size_t end
 
 static tsw_status send_profiles(tsw_job *job, search *s) {
     const size_t tracks = s->trace->tracks.rows;
-    TSW_TRY(tsw_table_fill_ranges(&s->sent.table, s->wanted->rows, write_profiles, s));
+    TSW_TRY(tsw_table_fill_small_ranges(&s->sent.table, s->wanted->rows, WAITS_PER_RANGE,
+                                        write_profiles, s));
     TSW_OWNED int64_t *holder = tsw_alloc(tracks, sizeof *holder);
     TSW_OWNED int32_t *ranks = tsw_alloc(s->sent.rows, sizeof *ranks);
     if (!holder || !ranks)
@@ -224,7 +227,8 @@ tsw_status tsw_find_excesses(tsw_job *job, const tsw_held_waits *waits, int64_t 
     s.wait_starts = tsw_track_starts(waits->track, waits->rows, trace->tracks.rows);
     if (!s.span_starts || !s.wait_starts)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_table_fill_ranges(&excesses->table, wanted->rows, compare_held, &s));
+    TSW_TRY(tsw_table_fill_small_ranges(&excesses->table, wanted->rows, WAITS_PER_RANGE,
+                                        compare_held, &s));
     if (job->comm->size == 1)
         return TSW_OK;
     TSW_TRY(send_profiles(job, &s));
