@@ -27,12 +27,6 @@ static size_t width_of(const tsw_table *table, size_t column) {
     return tsw_type_bytes(table->info->columns[column].type);
 }
 
-void *tsw_table_column(const tsw_table *table, size_t column) {
-    void *cells;
-    memcpy(&cells, (const char *)table + table->info->columns[column].offset, sizeof cells);
-    return cells;
-}
-
 static void set_column(tsw_table *table, size_t column, void *cells) {
     memcpy((char *)table + table->info->columns[column].offset, &cells, sizeof cells);
 }
@@ -42,24 +36,6 @@ int tsw_table_find(const tsw_table_info *info, const char *column_name) {
         if (strcmp(info->columns[c].name, column_name) == 0)
             return (int)c;
     return -1;
-}
-
-int64_t tsw_table_integer(const tsw_table *table, size_t column, size_t row) {
-    const void *cells = tsw_table_column(table, column);
-    switch (table->info->columns[column].type) {
-    case TSW_TYPE_U8:
-    case TSW_TYPE_ENUM:
-        return ((const uint8_t *)cells)[row];
-    case TSW_TYPE_U16:
-        return ((const uint16_t *)cells)[row];
-    case TSW_TYPE_TEXT:
-        return ((const tsw_text *)cells)[row];
-    case TSW_TYPE_I32:
-    case TSW_TYPE_ROW:
-        return ((const int32_t *)cells)[row];
-    default:
-        return ((const int64_t *)cells)[row];
-    }
 }
 
 const char *tsw_table_text(const tsw_table *table, const tsw_strings *strings, size_t column,

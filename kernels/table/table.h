@@ -16,6 +16,8 @@
 
 #include "kernels/base/strings.h"
 
+#include <string.h>
+
 typedef enum {
     TSW_TYPE_U8,
     TSW_TYPE_U16,
@@ -89,11 +91,35 @@ static inline bool tsw_column_unknown(const tsw_table *table, size_t column) {
 #define TSW_MAX_ROWS ((size_t)INT32_MAX) /* in one table of one process */
 
 size_t tsw_type_bytes(tsw_type type);
-void *tsw_table_column(const tsw_table *table, size_t column);
+
+static inline void *tsw_table_column(const tsw_table *table, size_t column) {
+    void *cells;
+    memcpy(&cells, (const char *)table + table->info->columns[column].offset, sizeof cells);
+    return cells;
+}
+
 /* The column's index, or -1. */
 int tsw_table_find(const tsw_table_info *info, const char *column_name);
+
 /* Any cell but F64, widened. */
-int64_t tsw_table_integer(const tsw_table *table, size_t column, size_t row);
+static inline int64_t tsw_table_integer(const tsw_table *table, size_t column, size_t row) {
+    const void *cells = tsw_table_column(table, column);
+    switch (table->info->columns[column].type) {
+    case TSW_TYPE_U8:
+    case TSW_TYPE_ENUM:
+        return ((const uint8_t *)cells)[row];
+    case TSW_TYPE_U16:
+        return ((const uint16_t *)cells)[row];
+    case TSW_TYPE_TEXT:
+        return ((const tsw_text *)cells)[row];
+    case TSW_TYPE_I32:
+    case TSW_TYPE_ROW:
+        return ((const int32_t *)cells)[row];
+    default:
+        return ((const int64_t *)cells)[row];
+    }
+}
+
 /* A TEXT or ENUM cell. */
 const char *tsw_table_text(const tsw_table *table, const tsw_strings *strings, size_t column,
                            size_t row);
