@@ -310,6 +310,7 @@ static tsw_status gather_times(tsw_split *split) {
         tsw_run_times *mean = &split->times[r.side];
         mean->run_ns += r.weight * r.times.run_ns;
         mean->start_up_ns += r.weight * r.times.start_up_ns;
+        mean->warm_up_ns += r.weight * r.times.warm_up_ns;
         mean->steps += r.weight * r.times.steps;
         mean->step_ns += r.weight * r.times.step_ns;
         mean->variance += r.weight * r.weight * r.times.variance;

@@ -108,10 +108,11 @@ tsw_run_times tsw_times_of(const tsw_model *model, bool by_iteration) {
     for (size_t i = 0; i < all->rows; i++) {
         const double beyond_ns = (double)all->stop_ns[i] - (double)all->start_ns[i] - times.step_ns;
         if (all->excess_ns[i] > 0 && all->warm_up[i])
-            times.start_up_ns += beyond_ns;
+            times.warm_up_ns += beyond_ns;
         else if (all->excess_ns[i] > 0)
             times.outliers_ns += beyond_ns;
     }
+    times.start_up_ns += times.warm_up_ns;
     return times;
 }
 

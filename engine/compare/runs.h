@@ -39,7 +39,8 @@ void tsw_put_size(tsw_bytes *out, const tsw_model *model);
  * has one step. */
 typedef struct {
     double run_ns;
-    double start_up_ns; /* with what the warm-up lost */
+    double start_up_ns;
+    double warm_up_ns; /* the part of that which slow first iterations lost */
     double steps;
     double step_ns;   /* the mean, without warm-up and outliers */
     double variance;  /* of that mean */

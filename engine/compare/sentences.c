@@ -106,8 +106,10 @@ static void put_line(tsw_bytes *out, const char *what, tsw_unit unit, double bef
 static void put_summary(const tsw_split *split, const tsw_judgement *j, tsw_bytes *out) {
     const tsw_run_times *before = &split->times[TSW_BEFORE], *after = &split->times[TSW_AFTER];
     const double noise_ns = split->figures->floors.relative * before->step_ns * split->steps;
+    const bool warms_up = before->warm_up_ns > 0 || after->warm_up_ns > 0;
     if (fabs(after->start_up_ns - before->start_up_ns) > noise_ns)
-        put_line(out, "Start-up", TSW_UNIT_NS, before->start_up_ns, after->start_up_ns);
+        put_line(out, warms_up ? "Start-up and warm-up" : "Start-up", TSW_UNIT_NS,
+                 before->start_up_ns, after->start_up_ns);
     if (split->method != TSW_BY_ITERATION)
         return;
     if (after->steps != before->steps)
