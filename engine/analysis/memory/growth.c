@@ -11,6 +11,8 @@ void tsw_growth_add(tsw_growth *growth, int64_t sample, int64_t bytes) {
         growth->falls++;
     } else if (bytes > growth->last_bytes) {
         growth->rises++;
+        growth->largest_rise_bytes =
+            tsw_max(growth->largest_rise_bytes, bytes - growth->last_bytes);
         growth->last_rise = sample;
     }
     growth->last_sample = sample;
@@ -31,4 +33,13 @@ bool tsw_growth_is_steady(const tsw_growth *growth, int64_t samples) {
                          growth->last_sample == samples &&
                          growth->last_bytes >= growth->most_bytes - growth->most_bytes / 10;
     return repeats && steady && goes_on && growth->last_bytes > growth->first_bytes;
+}
+
+/* A line may make one array and a trickle of scalars. A rise that is most of the whole is such a
+ * step, and no growth; that of a container which doubles is only half. */
+int64_t tsw_growth_bytes(const tsw_growth *growth) {
+    const int64_t bytes = growth->last_bytes - growth->first_bytes;
+    if (growth->largest_rise_bytes > bytes - bytes / 4)
+        return tsw_max(bytes - growth->largest_rise_bytes, 0);
+    return bytes;
 }

@@ -10,6 +10,7 @@ typedef struct {
     int64_t first_sample, last_sample;
     int64_t first_bytes, last_bytes, most_bytes;
     int64_t rises, falls;
+    int64_t largest_rise_bytes;
     int64_t last_rise; /* the sample that showed it */
 } tsw_growth;
 
@@ -17,5 +18,7 @@ typedef struct {
 void tsw_growth_add(tsw_growth *growth, int64_t sample, int64_t bytes);
 /* `samples` is how many were taken in all. */
 bool tsw_growth_is_steady(const tsw_growth *growth, int64_t samples);
+/* By how much a steady one grew. */
+int64_t tsw_growth_bytes(const tsw_growth *growth);
 
 #endif

@@ -135,7 +135,7 @@ static tsw_status attribute_process(void *context, size_t index) {
          * heap. */
         row.growing = row.name && tsw_growth_is_steady(growth, a.trees);
         if (row.growing)
-            row.growth_bytes = growth->last_bytes - growth->first_bytes;
+            row.growth_bytes = tsw_growth_bytes(growth);
         if (row.peak_bytes > 0 || row.final_bytes > 0)
             TSW_TRY(tsw_memory_lines_push(&all->parts[index], row));
     }

@@ -161,7 +161,7 @@ static tsw_status add_line(tsw_model *model, const tsw_holdings *held, size_t fi
                                 held->bytes[first + AT_END],
                                 tsw_growth_is_steady(&growth, moments - FIRST_SAMPLE)};
     if (row.growing)
-        row.growth_bytes = growth.last_bytes - growth.first_bytes;
+        row.growth_bytes = tsw_growth_bytes(&growth);
     return tsw_memory_lines_push(&model->results.memory_lines, row);
 }
 
