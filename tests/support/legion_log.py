@@ -17,6 +17,7 @@ LAYOUTS = {
     "MetaDesc": "kind:4 message:1 name:-1",
     "MapperCallDesc": "kind:4 name:-1",
     "TaskKind": "task_id:4 name:-1 overwrite:1",
+    "OperationInstance": "op_id parent_id kind:4 provenance",
     "TaskInfo": TASK,
     "ImplicitTaskInfo": TASK,
     "GPUTaskInfo": TASK.replace("stop", "stop gpu_start gpu_stop"),

@@ -2,6 +2,7 @@
  *
  * The mark need not come first in an iteration. What follows the last mark is an iteration's tail;
  * what the tail lacks of a whole step, and precedes the first mark, is its head. */
+#include "engine/analysis/iterations/deferred.h"
 #include "engine/analysis/iterations/median.h"
 #include "engine/analysis/iterations/repeats.h"
 #include "kernels/base/numbers.h"
@@ -172,22 +173,6 @@ static void add_heads(cutter *c, size_t last_mark) {
         c->starts.items[i] = find_head(c, c->starts.items[i], i ? c->starts.items[i - 1] + 1 : 0);
 }
 
-/* Deferred work: an iteration ends when its last work does, and no earlier than the one before. */
-static void bound_by_ends(const cutter *c, int64_t *bounds_ns) {
-    const tsw_issued *items = c->sequence->items.items;
-    int64_t reached_ns = INT64_MIN;
-    bounds_ns[0] = INT64_MAX;
-    for (size_t k = 0; k < c->starts.count; k++) {
-        const size_t end = k + 1 < c->starts.count ? c->starts.items[k + 1] : c->end;
-        for (size_t i = c->starts.items[k]; i < end; i++) {
-            reached_ns = tsw_max(reached_ns, items[i].stop_ns);
-            if (k == 0)
-                bounds_ns[0] = tsw_min(bounds_ns[0], items[i].start_ns);
-        }
-        bounds_ns[k + 1] = reached_ns;
-    }
-}
-
 static int64_t gap_before(const cutter *c, size_t place) {
     const tsw_issued *items = c->sequence->items.items;
     if (place == 0 || place == c->sequence->items.count)
@@ -249,7 +234,9 @@ tsw_status tsw_cut_steps(const tsw_sequence *sequence, const tsw_marking *markin
         bound_by_calls(&c, steps->bounds_ns.items);
         return TSW_OK;
     }
-    bound_by_ends(&c, steps->bounds_ns.items);
+    TSW_TRY(tsw_bound_deferred_steps(
+        &(tsw_issued_steps){sequence, c.starts.items, c.starts.count, c.end},
+        steps->bounds_ns.items));
     if (run_side_by_side(&c, steps->bounds_ns.items))
         tsw_steps_release(steps);
     return TSW_OK;

@@ -4,6 +4,7 @@ import json
 import random
 
 from harness import CORPUS, DATA, Case, main, needs_corpus, rows
+from legion_log import Log, event, memory, processor
 from otf2_traces import MPI, Trace, needs_otf2
 
 
@@ -143,6 +144,61 @@ class Launches(Iterations):
     def test_a_killed_job_has_only_its_whole_iterations(self):
         self.assertEqual(len(self.iterations(DATA / "reruns" / "legion" / "heat-hung")), 25)
         self.assertEqual(rows(self.run_file, "results/loop")[0]["line"], "heat.py:29")
+
+
+class OutOfOrder(Iterations):
+    """Twenty steps that each launch a and then b. No a depends on an earlier step."""
+
+    STEPS = range(20)
+
+    def loop(self, time_of_a, time_of_b, processor_of_b=0):
+        log = Log()
+        for step in self.STEPS:
+            for kind, times, cpu in (1, time_of_a(step), 0), (2, time_of_b(step), processor_of_b):
+                operation = 10 + 2 * step + kind
+                log.add("OperationInstance", op_id=operation, parent_id=1)
+                log.task(operation, *times, task_id=kind, proc_id=processor(cpu))
+        return log
+
+    def durations(self, log):
+        return [row["stop_ns"] - row["start_ns"] for row in self.iterations(log.save(self.dir))]
+
+    def test_work_that_runs_ahead_and_holds_up_the_rest_counts_as_progress(self):
+        # Every a takes 900 ns and every b 100 ns, so a step is 1,000 ns of the one processor.
+        log = self.loop(
+            lambda step: (900 * step, 900 * step + 900),
+            lambda step: (18000 + 100 * step, 18100 + 100 * step),
+        )
+        durations = self.durations(log)
+        self.assertEqual((len(durations), sum(durations)), (20, 20000))
+        self.assertLess(max(durations), 2000)
+        self.assertAlmostEqual(rows(self.run_file, "results/loop")[0]["typical_ns"], 1000, delta=100)
+
+    def test_work_that_runs_ahead_on_its_own_processor_does_not(self):
+        log = self.loop(
+            lambda step: (600 * step, 600 * step + 600),
+            lambda step: (1000 * step, 1000 * step + 1000),
+            processor_of_b=1,
+        )
+        self.assertEqual(self.durations(log), [1000] * 20)
+
+    def test_one_large_instance_among_small_ones_is_no_growth(self):
+        for each, large, grows in (8, 10**6, False), (10**5, 0, True):
+            log = self.loop(
+                lambda step: (1000 * step, 1000 * step + 500),
+                lambda step: (1000 * step + 500, 1000 * step + 1000),
+            )
+            for step in self.STEPS:
+                made = {"create": 1000 * step, "ready": 1000 * step, "destroy": 30000}
+                size = each + (large if step == 10 else 0)
+                instance = {"inst_uid": event(100 + step), "mem_id": memory(0), "size": size}
+                log.add("InstTimelineInfo", **instance, **made)
+            self.durations(log)
+            (line,) = rows(self.run_file, "results/memory_lines")
+            # The first sample has two steps, and the large rise takes up to two more with it.
+            self.assertAlmostEqual(line["growth_bytes"], 18 * each, delta=2 * each)
+            kinds = [row["kind"] for row in rows(self.run_file, "results/findings")]
+            self.assertEqual("memory_growth" in kinds, grows)
 
 
 @needs_corpus
