@@ -172,7 +172,9 @@ class OutOfOrder(Iterations):
         durations = self.durations(log)
         self.assertEqual((len(durations), sum(durations)), (20, 20000))
         self.assertLess(max(durations), 2000)
-        self.assertAlmostEqual(rows(self.run_file, "results/loop")[0]["typical_ns"], 1000, delta=100)
+        self.assertAlmostEqual(
+            rows(self.run_file, "results/loop")[0]["typical_ns"], 1000, delta=100
+        )
 
     def test_work_that_runs_ahead_on_its_own_processor_does_not(self):
         log = self.loop(
