@@ -147,10 +147,11 @@ static tsw_status find_launches(void *context, size_t begin, size_t end) {
 
 /* The way from a point to its launch is a chain of cache misses, so threads share that part. */
 static tsw_status add_work(launch_tree *tree, const tsw_operation_work *work) {
+    enum { TASKS_PER_RANGE = 4096 }; /* each takes far longer than the items that TSW_GRAIN suits */
     TSW_OWNED int64_t *launch_rows = tsw_realloc(NULL, work->rows, sizeof *launch_rows);
     if (!launch_rows)
         return TSW_E_MEMORY;
-    TSW_TRY(tsw_parallel_ranges(work->rows, TSW_GRAIN / 8, find_launches,
+    TSW_TRY(tsw_parallel_ranges(work->rows, TASKS_PER_RANGE, find_launches,
                                 &(launch_search){tree, work->op_id, launch_rows}));
     for (size_t i = 0; i < work->rows; i++) {
         const tsw_operation_work_row row = tsw_operation_work_get(work, i);

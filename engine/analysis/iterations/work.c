@@ -53,8 +53,6 @@ static void summing_release(summing *all) {
 typedef struct {
     const summing *all;
     tsw_work_sums *sums;
-    tsw_spans spans; /* the trace's, at hand */
-    const int32_t *node_of_track;
     TSW_VEC(work_at_line) work;
     tsw_numbering numbers;
 } adder;
@@ -157,18 +155,17 @@ static inline tsw_status move_to(adder *a, work_at_line *work, int32_t node, int
 /* Such a span's own time is spread over the phases in a way that its row does not tell. */
 static inline bool encloses_loop(const tsw_loop_row *loop, int64_t start_ns, int64_t stop_ns,
                                  int64_t running_ns) {
-    const int64_t half_ns = (loop->stop_ns - loop->start_ns) / 2;
-    return stop_ns - start_ns > half_ns && running_ns < stop_ns - start_ns &&
-           tsw_min(stop_ns, loop->stop_ns) - tsw_max(start_ns, loop->start_ns) > half_ns;
+    const int64_t within_ns = tsw_min(stop_ns, loop->stop_ns) - tsw_max(start_ns, loop->start_ns);
+    return within_ns > (loop->stop_ns - loop->start_ns) / 2 && running_ns < stop_ns - start_ns;
 }
 
 static inline tsw_status add_span(adder *a, size_t span, uint32_t number, amount more) {
-    const tsw_spans *spans = &a->spans;
-    const int64_t start_ns = spans->start_ns[span], stop_ns = spans->stop_ns[span];
-    if (encloses_loop(&a->all->loop, start_ns, stop_ns, spans->running_ns[span]))
+    const tsw_trace *trace = &a->all->model->trace;
+    const int64_t start_ns = trace->spans.start_ns[span], stop_ns = trace->spans.stop_ns[span];
+    if (encloses_loop(&a->all->loop, start_ns, stop_ns, trace->spans.running_ns[span]))
         return TSW_OK;
     work_at_line *work = &a->work.items[number];
-    TSW_TRY(move_to(a, work, a->node_of_track[spans->track[span]],
+    TSW_TRY(move_to(a, work, trace->tracks.node[trace->spans.track[span]],
                     start_ns + (stop_ns - start_ns) / 2));
     work->pending.calls += more.calls;
     work->pending.time_ns = tsw_add(work->pending.time_ns, more.time_ns);
@@ -192,7 +189,7 @@ static inline tsw_status find_work(adder *a, size_t span, uint32_t *number) {
 }
 
 static tsw_status add_spans(adder *a, tsw_rows rows) {
-    const tsw_spans *spans = &a->spans;
+    const tsw_spans *spans = &a->all->model->trace.spans;
     for (size_t span = rows.begin; span < rows.end; span++) {
         uint32_t number;
         TSW_TRY(find_work(a, span, &number));
@@ -208,7 +205,7 @@ static tsw_status add_spans_by_call_path(adder *a, tsw_rows rows) {
         int32_t span;
         uint32_t path_plus_one;
     } caller;
-    const tsw_spans *spans = &a->spans;
+    const tsw_spans *spans = &a->all->model->trace.spans;
     TSW_SCOPED(tsw_numbering) paths = {0};
     TSW_LOCAL_VEC(uint32_t, work_of_path);
     TSW_LOCAL_VEC(caller, stack);
@@ -313,8 +310,7 @@ static tsw_rows share_of(size_t rows, size_t share, size_t shares) {
 static tsw_status sum_share(void *context, size_t share) {
     const summing *all = context;
     const tsw_model *model = all->model;
-    TSW_SCOPED(adder) a = {all, &all->of_share[share], model->trace.spans,
-                           model->trace.tracks.node};
+    TSW_SCOPED(adder) a = {all, &all->of_share[share]};
     const tsw_rows spans = share_of(model->trace.spans.rows, share, all->shares);
     TSW_TRY(all->lines->has_call_paths ? add_spans_by_call_path(&a, spans) : add_spans(&a, spans));
     TSW_TRY(take_off_waits(&a, share_of(model->trace.waits.rows, share, all->shares)));
@@ -326,10 +322,8 @@ tsw_status tsw_sum_work(tsw_job *job, const tsw_lines *lines, const bool *examin
                         tsw_work_sums *sums) {
     const tsw_model *model = job->model;
     TSW_SCOPED(summing) all = {model, lines, tsw_loop_get(&model->results.loop, 0)};
-    /* Each share has rows of its own to be merged, so there are few: enough to even out the load.
-     */
-    enum { SHARES_PER_THREAD = 2, LEAST_SHARES = 8 };
-    all.shares = (size_t)tsw_min(tsw_max(SHARES_PER_THREAD * (int64_t)tsw_threads(), LEAST_SHARES),
+    /* Each share has rows of its own to be merged, so there are few. */
+    all.shares = (size_t)tsw_min(2 * (int64_t)tsw_threads(),
                                  (int64_t)model->trace.spans.rows / TSW_GRAIN + 1);
     all.of_share = tsw_alloc(all.shares, sizeof *all.of_share);
     if (!all.of_share)
